@@ -1,0 +1,115 @@
+/* The table of C functions behind every truenear back end, built in or plugged in.
+ *
+ * A back end narrows a search down; the core scores what is left and orders it. The back end sees
+ * each metric as a *merit*, for which higher is always better: the float64 value of
+ * docs/exactness.md before it is rounded to float32 for cosine and dot, and minus the float64
+ * squared distance for l2 and l2sq.
+ *
+ * No function may throw or end the process. One that fails calls host->set_error on the same thread
+ * and returns the status. Structs with a struct_size only ever gain fields at their end. */
+#ifndef TRUENEAR_PLUGIN_H
+#define TRUENEAR_PLUGIN_H
+
+#include "truenear.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TN_PLUGIN_ABI 1
+
+/* What the core does for a back end. It lives as long as the process. */
+typedef struct tn_host {
+  size_t struct_size;
+  /* Copies the message of the failure that the caller is about to return. */
+  void (*set_error)(const char* message);
+  /* Runs task(context, i) for every i below count, on up to `threads` threads, and waits. */
+  void (*parallel_for)(size_t count, size_t threads, void (*task)(void* context, size_t index),
+                       void* context);
+} tn_host;
+
+/* The back end's own types: its state for one gallery, for one run of that gallery's rows, and for
+ * one thread's work on some queries. */
+typedef struct tn_session tn_session;
+typedef struct tn_segment tn_segment;
+typedef struct tn_scanner tn_scanner;
+
+typedef struct tn_session_config {
+  size_t struct_size;
+  const tn_host* host;
+  size_t dim;
+  tn_metric metric;
+} tn_session_config;
+
+/* Rows first_row to first_row + row_count of a segment. first_row is a multiple of 64. Row r of the
+ * segment is eligible if bit r % 64 of mask[r / 64] is set; no bit past the block's last row is
+ * set in its last word. */
+typedef struct tn_block {
+  const tn_segment* segment;
+  const uint64_t* mask;
+  size_t first_row;
+  size_t row_count;
+} tn_block;
+
+typedef struct tn_candidate {
+  double bound;   /* at least the row's merit; may be +infinity, never NaN */
+  uint32_t query; /* among the scanner's queries */
+  uint32_t block; /* among the request's blocks */
+  uint32_t row;   /* in the block's segment */
+} tn_candidate;
+
+typedef struct tn_scan_request {
+  size_t struct_size;
+  const tn_block* blocks;
+  size_t block_count;
+  /* One for each query; may be -infinity. They rise during calls of report, so report early and
+   * read them again. */
+  const double* cutoffs;
+  /* Call it on the thread that called scan. If it fails, stop and return its status. */
+  tn_status (*report)(void* context, const tn_candidate* candidates, size_t count);
+  void* context;
+} tn_scan_request;
+
+enum {
+  /* Used only when named, and rescored by the scalar form of the defined score. */
+  TN_BACKEND_ORACLE = 1
+};
+
+/* Scanners of one session work at the same time on different threads. No scanner exists while a
+ * segment of its session is made, appended to or freed. */
+typedef struct tn_backend {
+  size_t struct_size;
+  uint32_t abi; /* TN_PLUGIN_ABI */
+  uint32_t flags;
+  const char* name;
+
+  tn_status (*session_new)(const tn_session_config* config, tn_session** session);
+  void (*session_free)(tn_session* session);
+
+  /* rows has room for capacity x dim floats, and stays where it is until segment_free. */
+  tn_status (*segment_new)(tn_session* session, const float* rows, size_t capacity,
+                           tn_segment** segment);
+  /* The rows before first_row are as they were, the next row_count are new, and any after those are
+   * gone. Values are finite and within TN_MAX_MAGNITUDE, and no row is zero under cosine. After a
+   * failure the rows before first_row must still scan. */
+  tn_status (*segment_append)(tn_segment* segment, size_t first_row, size_t row_count,
+                              size_t threads);
+  void (*segment_free)(tn_segment* segment);
+
+  /* queries holds query_count x dim floats, valid as rows are, until scanner_free. */
+  tn_status (*scanner_new)(tn_session* session, const float* queries, size_t query_count,
+                           tn_scanner** scanner);
+  /* Reports, once each, every pair of a query and an eligible row whose merit is at least the
+   * query's cutoff. It may report more eligible pairs, never fewer. */
+  tn_status (*scan)(tn_scanner* scanner, const tn_scan_request* request);
+  void (*scanner_free)(tn_scanner* scanner);
+
+  /* Names the code that scans this many queries. The string lives as long as the process. */
+  const char* (*kernel_name)(const tn_session* session, size_t query_count);
+} tn_backend;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,218 @@
+/* The C ABI of libtruenear: exact similarity search over a gallery of float32 rows.
+ *
+ * Errors     Every function that can fail returns a tn_status and leaves its message in
+ *            tn_last_error(). A call that fails changes nothing and writes no output.
+ * Ownership  Inputs are read during the call, never written and never kept. What the library hands
+ *            out through a pointer to a pointer is the caller's until the matching tn_*_free.
+ * Threads    Any function may be called on one gallery from many threads at once, except
+ *            tn_gallery_free. Each call sees the gallery wholly before or wholly after a change.
+ * Growth     Structs with a struct_size, and those that the library allocates, only ever gain
+ *            fields at their end. Zero an options struct and set its struct_size; zero is the
+ *            default of every field, and a null pointer stands for all defaults. */
+#ifndef TRUENEAR_TRUENEAR_H
+#define TRUENEAR_TRUENEAR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(_WIN32)
+#define TN_API
+#else
+#define TN_API __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A library serves a program if the majors are equal and its minor is at least the program's. */
+#define TN_ABI_MAJOR 1
+#define TN_ABI_MINOR 0
+
+#define TN_MAX_DIM 65536
+/* No value of a row or query may be larger in magnitude, so that no score can overflow. */
+#define TN_MAX_MAGNITUDE 1e15F
+#define TN_MAX_THREADS 4096
+
+typedef int32_t tn_status;
+enum {
+  TN_OK = 0,
+  TN_ERROR_INPUT = 1,
+  TN_ERROR_BACKEND = 2,
+  TN_ERROR_FILE = 3,
+  TN_ERROR_MEMORY = 4,
+  TN_ERROR_CANCELLED = 5,
+  TN_ERROR_INTERNAL = 6
+};
+
+/* Higher is better for cosine and dot, lower for l2 and l2sq. docs/exactness.md defines each. */
+typedef int32_t tn_metric;
+enum { TN_METRIC_COSINE = 0, TN_METRIC_DOT = 1, TN_METRIC_L2 = 2, TN_METRIC_L2SQ = 3 };
+
+/* Vectors in the caller's memory. Value j of row i is data[i * row_stride + j * column_stride];
+ * strides count floats and may be zero or negative. */
+typedef struct tn_matrix {
+  const float* data;
+  size_t rows;
+  size_t dim;
+  ptrdiff_t row_stride;
+  ptrdiff_t column_stride;
+} tn_matrix;
+
+/* Describes rows that lie one after another. */
+static inline tn_matrix tn_dense(const float* data, size_t rows, size_t dim) {
+  const tn_matrix matrix = {data, rows, dim, (ptrdiff_t)dim, 1};
+  return matrix;
+}
+
+/* A gallery's ids are all of one kind, and so are its labels; the first of each decides.
+ * TN_KEYS_NONE is a list in which no entry has a value, such as the labels of unlabelled rows. */
+typedef int32_t tn_key_kind;
+enum { TN_KEYS_NONE = 0, TN_KEYS_INT64 = 1, TN_KEYS_STRING = 2 };
+
+/* A list of ids or labels. */
+typedef struct tn_keys {
+  tn_key_kind kind;
+  size_t count;
+  const int64_t* integers;    /* TN_KEYS_INT64 */
+  const char* const* strings; /* TN_KEYS_STRING: UTF-8, NUL-terminated; null means no label */
+  const uint8_t* present;     /* optional: 0 where a row has no label */
+} tn_keys;
+
+/* Called on the calling thread about every 50 ms of a long call, with the share done from 0 to 1.
+ * Returning nonzero ends the call with TN_ERROR_CANCELLED. It must not change the gallery. */
+typedef struct tn_progress {
+  int (*callback)(void* context, double share_done);
+  void* context;
+} tn_progress;
+
+/* ---- The library ---- */
+
+/* (major << 16) | minor of the library's ABI. */
+TN_API uint32_t tn_abi_version(void);
+/* The release, such as "0.1.0". */
+TN_API const char* tn_version(void);
+/* The message of this thread's last failed call; valid until its next one. */
+TN_API const char* tn_last_error(void);
+
+/* "cosine", "dot", "l2" or "l2sq"; null for any other value. */
+TN_API const char* tn_metric_name(tn_metric metric);
+TN_API tn_status tn_metric_from_name(const char* name, tn_metric* metric);
+
+/* ---- Galleries ---- */
+
+typedef struct tn_gallery tn_gallery;
+
+typedef struct tn_gallery_options {
+  size_t struct_size;
+  const char* backend; /* null: "auto" */
+  const char* model;   /* the name of the embedding model; may be null */
+  size_t threads;      /* 0: TRUENEAR_THREADS, or else the cores this process may use */
+} tn_gallery_options;
+
+/* Set struct_size before the call. The strings live as long as the gallery. */
+typedef struct tn_gallery_info {
+  size_t struct_size;
+  size_t size; /* rows */
+  size_t dim;
+  size_t threads; /* the most that one call uses */
+  tn_metric metric;
+  tn_key_kind id_kind;    /* TN_KEYS_NONE until the first row */
+  tn_key_kind label_kind; /* TN_KEYS_NONE until the first label */
+  const char* backend;    /* the one in use; never "auto" */
+  const char* model;      /* null if none was named */
+} tn_gallery_info;
+
+typedef struct tn_write_options {
+  size_t struct_size;
+  tn_progress progress;
+} tn_write_options;
+
+/* Rows copied out of a gallery. */
+typedef struct tn_rows {
+  size_t count;
+  size_t dim;
+  const float* vectors; /* count x dim, as they were added; null unless asked for */
+  tn_keys ids;
+  tn_keys labels;
+} tn_rows;
+
+/* What tn_gallery_get copies; combine with |. */
+enum { TN_GET_VECTORS = 1, TN_GET_IDS = 2, TN_GET_LABELS = 4 };
+
+TN_API tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options* options,
+                                tn_gallery** gallery);
+/* Accepts null. */
+TN_API void tn_gallery_free(tn_gallery* gallery);
+TN_API tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info);
+
+/* Appends rows. An id that is in the gallery, or twice in the list, is an error. Without ids the
+ * rows get consecutive integers above every id that the gallery ever held, starting at 0, and the
+ * first of them is stored in *first_id. ids, labels and first_id may be null. */
+TN_API tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
+                                const tn_keys* labels, const tn_write_options* options,
+                                int64_t* first_id);
+/* Like add, but a row whose id exists replaces it and moves to the end of the gallery's order.
+ * If labels is null, replaced rows keep theirs. */
+TN_API tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors,
+                                   const tn_keys* ids, const tn_keys* labels,
+                                   const tn_write_options* options);
+/* An id that is not in the gallery is an error, here and in relabel and get. */
+TN_API tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
+                                   const tn_write_options* options);
+/* One label for each id; an entry without a value takes the label away. */
+TN_API tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
+                                    const tn_write_options* options);
+
+/* Copies the given fields of the given rows, or of all rows in the gallery's order if ids is null.
+ */
+TN_API tn_status tn_gallery_get(const tn_gallery* gallery, const tn_keys* ids, uint32_t fields,
+                                tn_rows** rows);
+/* Accepts null. */
+TN_API void tn_rows_free(tn_rows* rows);
+/* Stores 1 or 0 in found[i] for each id. Ids of the other kind are not found. */
+TN_API tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* ids, uint8_t* found);
+
+/* ---- Search ---- */
+
+/* A row is eligible if it passes every filter that is not null. An empty only_* list passes
+ * nothing, and ids or labels that the gallery does not hold match nothing. An entry of only_labels
+ * without a value matches unlabelled rows. */
+typedef struct tn_search_options {
+  size_t struct_size;
+  const tn_keys* only_ids;
+  const tn_keys* only_labels;
+  const tn_keys* exclude_ids;
+  tn_progress progress;
+} tn_search_options;
+
+/* The hits of query i are entries offsets[i] to offsets[i + 1] of scores, ids and labels: best
+ * first, equal scores by rising id (strings by their bytes). */
+typedef struct tn_result {
+  size_t query_count;
+  size_t columns; /* top-k: min(k, eligible rows), the hits of every query; range search: 0 */
+  const uint64_t* offsets;
+  const float* scores;
+  tn_keys ids;
+  tn_keys labels;
+  uint64_t rows_scanned;  /* eligible rows times queries */
+  uint64_t rows_rescored; /* of those, how many needed the defined score */
+  size_t threads;         /* how many the call was spread over */
+  const char* kernel;     /* the scan kernel that ran */
+} tn_result;
+
+/* The k best eligible rows for each query. k is at least 1. */
+TN_API tn_status tn_gallery_search(const tn_gallery* gallery, const tn_matrix* queries, size_t k,
+                                   const tn_search_options* options, tn_result** result);
+/* Every eligible row whose score is as good as the threshold or better. */
+TN_API tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_matrix* queries,
+                                         float threshold, const tn_search_options* options,
+                                         tn_result** result);
+/* Accepts null. A result may outlive its gallery. */
+TN_API void tn_result_free(tn_result* result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
