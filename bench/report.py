@@ -1,0 +1,47 @@
+"""What a suite hands back, and how it is printed."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Table:
+    """Formatted `rows` for people, unrounded `records` for programs."""
+
+    title: str
+    rows: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    records: list[dict[str, Any]] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)  # Wrong answers from truenear.
+
+    def markdown(self) -> str:
+        widths = {
+            column: max(len(column), *(len(row[column]) for row in self.rows))
+            for column in self.rows[0]
+        }
+        header = {column: column for column in widths}
+        rule = {column: "-" * width for column, width in widths.items()}
+        lines = [f"## {self.title}", ""]
+        for row in (header, rule, *self.rows):
+            cells = (row[column].ljust(width) for column, width in widths.items())
+            lines.append(f"| {' | '.join(cells)} |")
+        if self.notes:
+            lines += ["", *(f"- {note}" for note in self.notes)]
+        return "\n".join(lines) + "\n"
+
+
+def duration(seconds: float) -> str:
+    """Three significant digits, in a unit that suits."""
+    for unit, scale in (("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def verdict(target: str, met: bool) -> str:
+    return f"{target} {'met' if met else 'MISSED'}"
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
