@@ -1,0 +1,52 @@
+// Arrays in and out, without copies.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <truenear/truenear.h>
+
+#include <array>
+#include <cstddef>
+
+namespace truenear::python {
+
+// Borrows an aligned, native float32 array of one or two dimensions, as as_vectors() returns.
+// The buffer protocol is used directly because it costs a fraction of a DLPack exchange.
+class BorrowedMatrix {
+ public:
+  explicit BorrowedMatrix(nanobind::handle array);
+  BorrowedMatrix(const BorrowedMatrix&) = delete;
+  BorrowedMatrix(BorrowedMatrix&&) = delete;
+  BorrowedMatrix& operator=(const BorrowedMatrix&) = delete;
+  BorrowedMatrix& operator=(BorrowedMatrix&&) = delete;
+  ~BorrowedMatrix() { PyBuffer_Release(&buffer_); }
+
+  [[nodiscard]] const tn_matrix* get() const { return &matrix_; }
+  [[nodiscard]] bool is_single_vector() const { return buffer_.ndim == 1; }
+
+ private:
+  Py_buffer buffer_{};
+  tn_matrix matrix_{};
+};
+
+struct Shape {
+  static Shape flat(size_t count) { return {1, {count, 0}}; }
+  static Shape table(size_t rows, size_t columns) { return {2, {rows, columns}}; }
+
+  size_t ndim;
+  std::array<size_t, 2> extents;
+};
+
+// A NumPy array over memory that `owner` keeps alive. It is writable, as callers expect of a
+// result: the memory is theirs, and the library only ever frees it.
+template <typename Value>
+nanobind::object view_of(const Value* values, const Shape& shape, nanobind::handle owner) {
+  // An empty result may have no storage, but an array needs an address.
+  static Value placeholder{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+  Value* data = values != nullptr ? const_cast<Value*>(values) : &placeholder;
+  return nanobind::ndarray<nanobind::numpy, Value>(data, shape.ndim, shape.extents.data(), owner)
+      .cast(nanobind::rv_policy::reference);
+}
+
+}  // namespace truenear::python

@@ -1,0 +1,35 @@
+// Runs one call on a gallery without the GIL, taking it back only to report progress.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <truenear/truenear.h>
+
+namespace truenear::python {
+
+// A thread never waits for a gallery while it holds the GIL, because the thread that has the
+// gallery may need the GIL for its progress callback.
+class Call {
+ public:
+  // on_progress is None or a callable that takes the share done.
+  explicit Call(nanobind::handle on_progress = nanobind::none()) : on_progress_(on_progress) {}
+
+  // Runs signal handlers and on_progress; an exception from either cancels the call.
+  tn_progress progress() { return {&Call::report, this}; }
+
+  // The function returns a tn_status, throws nothing and touches no Python object.
+  template <typename Function>
+  void run(const Function& function) {
+    thread_ = PyEval_SaveThread();
+    finish(function());
+  }
+
+ private:
+  static int report(void* context, double share_done);
+  void finish(tn_status status);
+
+  nanobind::handle on_progress_;
+  PyThreadState* thread_ = nullptr;
+  bool raised_ = false;
+};
+
+}  // namespace truenear::python

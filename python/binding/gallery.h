@@ -1,0 +1,23 @@
+// The owner of a tn_gallery. truenear.Gallery checks and converts the arguments.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <truenear/truenear.h>
+
+#include <memory>
+
+namespace truenear::python {
+
+struct Gallery {
+  struct Free {
+    void operator()(tn_gallery* gallery) const { tn_gallery_free(gallery); }
+  };
+
+  std::unique_ptr<tn_gallery, Free> handle;
+};
+
+nanobind::class_<Gallery> bind_gallery(nanobind::module_& module);
+void bind_writes(nanobind::class_<Gallery>& gallery);
+void bind_search(nanobind::class_<Gallery>& gallery);
+
+}  // namespace truenear::python

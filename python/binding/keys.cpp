@@ -1,0 +1,98 @@
+#include "keys.h"
+
+#include <nanobind/stl/optional.h>
+
+#include <algorithm>
+
+namespace nb = nanobind;
+
+namespace truenear::python {
+namespace {
+
+bool has_value(const tn_keys& keys, size_t index) {
+  if (keys.kind == TN_KEYS_NONE || (keys.present != nullptr && keys.present[index] == 0)) {
+    return false;
+  }
+  return keys.kind == TN_KEYS_INT64 || keys.strings[index] != nullptr;
+}
+
+bool all_integers(const tn_keys& keys) {
+  if (keys.kind != TN_KEYS_INT64) {
+    return keys.kind == TN_KEYS_NONE && keys.count == 0;
+  }
+  return keys.present == nullptr || std::all_of(keys.present, keys.present + keys.count,
+                                                [](uint8_t present) { return present != 0; });
+}
+
+nb::object key_at(const tn_keys& keys, size_t index) {
+  if (!has_value(keys, index)) {
+    return nb::none();
+  }
+  if (keys.kind == TN_KEYS_INT64) {
+    return nb::int_(keys.integers[index]);
+  }
+  return nb::str(keys.strings[index]);
+}
+
+}  // namespace
+
+Keys Keys::absent(size_t count) { return {TN_KEYS_NONE, count}; }
+
+Keys Keys::integers(const Column<int64_t>& values, const std::optional<Column<uint8_t>>& present) {
+  Keys keys(TN_KEYS_INT64, values.size());
+  keys.integers_.assign(values.data(), values.data() + values.size());
+  if (present) {
+    if (present->size() != values.size()) {
+      throw nb::value_error("expected one flag for each value");
+    }
+    keys.present_.assign(present->data(), present->data() + present->size());
+  }
+  return keys;
+}
+
+Keys Keys::strings(const nb::tuple& values) {
+  Keys keys(TN_KEYS_STRING, values.size());
+  keys.string_owner_ = values;
+  keys.strings_.reserve(values.size());
+  for (const nb::handle value : values) {
+    const char* text = value.is_none() ? nullptr : PyUnicode_AsUTF8(value.ptr());
+    if (text == nullptr && !value.is_none()) {
+      throw nb::python_error();
+    }
+    keys.strings_.push_back(text);
+  }
+  return keys;
+}
+
+tn_keys Keys::view() const {
+  return {.kind = kind_,
+          .count = count_,
+          .integers = integers_.data(),
+          .strings = strings_.data(),
+          .present = present_.empty() ? nullptr : present_.data()};
+}
+
+nb::object keys_to_array(const tn_keys& keys, const Shape& shape, nb::handle owner) {
+  if (all_integers(keys)) {
+    return view_of(keys.integers, shape, owner);
+  }
+  nb::list items;
+  for (size_t index = 0; index < keys.count; ++index) {
+    items.append(key_at(keys, index));
+  }
+  nb::object array = nb::module_::import_("numpy").attr("array")(items, "object");
+  if (shape.ndim == 1) {
+    return array;
+  }
+  return array.attr("reshape")(shape.extents[0], shape.extents[1]);
+}
+
+void bind_keys(nb::module_& module) {
+  nb::class_<Keys>(module, "Keys")
+      .def_static("absent", &Keys::absent)
+      .def_static("integers", &Keys::integers, nb::arg(), nb::arg().none())
+      .def_static("strings", &Keys::strings)
+      .def("__len__", &Keys::size);
+}
+
+}  // namespace truenear::python

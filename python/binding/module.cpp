@@ -1,0 +1,26 @@
+// truenear._core: a thin layer over the C ABI. python/truenear/_core.pyi gives its types.
+#include <nanobind/nanobind.h>
+#include <truenear/truenear.h>
+
+#include "errors.h"
+#include "gallery.h"
+#include "keys.h"
+#include "result.h"
+
+NB_MODULE(_core, module) {
+  namespace binding = truenear::python;
+
+  // A daemon thread that is inside a call at exit holds its objects for good, which is no fault.
+  nanobind::set_leak_warnings(false);
+  binding::translate_allocation_failures();
+
+  module.attr("VERSION") = tn_version();
+  module.attr("MAX_DIM") = TN_MAX_DIM;
+  module.attr("MAX_THREADS") = TN_MAX_THREADS;
+
+  binding::bind_keys(module);
+  binding::bind_result(module);
+  auto gallery = binding::bind_gallery(module);
+  binding::bind_writes(gallery);
+  binding::bind_search(gallery);
+}

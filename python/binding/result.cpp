@@ -1,0 +1,50 @@
+#include "result.h"
+
+#include "keys.h"
+
+namespace nb = nanobind;
+
+namespace truenear::python {
+namespace {
+
+using Self = nb::pointer_and_handle<Hits>;
+
+nb::object ids(Self self) { return keys_to_array(self.p->result->ids, self.p->shape, self.h); }
+
+nb::object labels(Self self) {
+  return keys_to_array(self.p->result->labels, self.p->shape, self.h);
+}
+
+nb::object scores(Self self) { return view_of(self.p->result->scores, self.p->shape, self.h); }
+
+nb::object offsets(Self self) {
+  const tn_result& result = *self.p->result;
+  // NumPy refuses uint64 for counts and turns it to float64 beside a signed integer.
+  return view_of(result.offsets, Shape::flat(result.query_count + 1), self.h).attr("view")("int64");
+}
+
+nb::tuple stats(const Hits& hits) {
+  const tn_result& result = *hits.result;
+  return nb::make_tuple(result.rows_scanned, result.rows_rescored, result.threads, result.kernel);
+}
+
+}  // namespace
+
+Hits hits_as_table(tn_result* result) {
+  return {.result{result, {}}, .shape = Shape::table(result->query_count, result->columns)};
+}
+
+Hits hits_as_list(tn_result* result) {
+  return {.result{result, {}}, .shape = Shape::flat(result->offsets[result->query_count])};
+}
+
+void bind_result(nb::module_& module) {
+  nb::class_<Hits>(module, "Hits")
+      .def("ids", &ids)
+      .def("labels", &labels)
+      .def("scores", &scores)
+      .def("offsets", &offsets)
+      .def("stats", &stats);
+}
+
+}  // namespace truenear::python

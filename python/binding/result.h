@@ -1,0 +1,28 @@
+// The owner of a tn_result. Its arrays are made on demand and keep it alive.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <truenear/truenear.h>
+
+#include <memory>
+
+#include "arrays.h"
+
+namespace truenear::python {
+
+struct Hits {
+  struct Free {
+    void operator()(tn_result* result) const { tn_result_free(result); }
+  };
+
+  std::unique_ptr<tn_result, Free> result;
+  Shape shape;  // of ids, scores and labels
+};
+
+// Both take ownership of the result.
+Hits hits_as_table(tn_result* result);
+Hits hits_as_list(tn_result* result);
+
+void bind_result(nanobind::module_& module);
+
+}  // namespace truenear::python

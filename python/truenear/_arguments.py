@@ -1,0 +1,75 @@
+"""Checks of the arguments that are single values."""
+
+import math
+import numbers
+import operator
+import reprlib
+import sys
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from truenear._errors import InputError
+
+Progress: TypeAlias = Callable[[float], object]
+
+
+def describe(value: object) -> str:
+    """A value and its type, short enough for a message."""
+    return f"{reprlib.repr(value)} ({type(value).__name__})"
+
+
+def as_count(value: Any, name: str, maximum: int | None = None) -> int:
+    """An integer from 1 to `maximum`. Without a maximum, one too large for C is clipped."""
+    try:
+        count = None if isinstance(value, (bool, np.bool_)) else operator.index(value)
+    except TypeError:
+        count = None
+    if count is None:
+        raise InputError(f"{name} must be an integer, not {describe(value)}")
+    if maximum is not None and not 1 <= count <= maximum:
+        raise InputError(f"{name} must be from 1 to {maximum}, not {count}")
+    if count < 1:
+        raise InputError(f"{name} must be at least 1, not {count}")
+    return min(count, sys.maxsize)
+
+
+def as_threshold(value: Any) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise InputError(f"threshold must be a number, not {describe(value)}")
+    try:
+        threshold = float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
+    if math.isnan(threshold):
+        raise InputError("threshold must be a number, not NaN")
+    return threshold
+
+
+def text_fault(text: str) -> str | None:
+    """Why the text cannot be a NUL-terminated UTF-8 string, or None if it can."""
+    if "\0" in text:
+        return "contains a NUL character"
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return "contains a lone surrogate, which UTF-8 cannot hold"
+    return None
+
+
+def as_text(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be a str, not {describe(value)}")
+    if fault := text_fault(value):
+        raise InputError(f"{name} {fault}")
+    return value
+
+
+def as_progress(value: Progress | None) -> Progress | None:
+    # Checked now, or else the mistake would show only on the first call long enough to report.
+    if value is not None and not callable(value):
+        raise InputError(f"progress must be callable, not {describe(value)}")
+    return value

@@ -1,0 +1,222 @@
+"""The gallery: rows with ids and labels, and the searches over them."""
+
+import sys
+from typing import SupportsFloat, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truenear import _core
+from truenear._arguments import Progress, as_count, as_progress, as_text, as_threshold
+from truenear._errors import InputError
+from truenear._keys import (
+    Ids,
+    KeyArray,
+    Labels,
+    as_ids,
+    as_labels,
+    id_set,
+    is_single,
+    label_set,
+    to_native,
+)
+from truenear._results import RangeResult, SearchResult
+from truenear._vectors import as_vectors, count_vectors
+
+
+class Gallery:
+    """Vectors held in memory for exact search, each with an id and an optional label.
+
+    Any method may be called from many threads at once. A call succeeds whole or changes nothing.
+    `progress`, where a method takes it, receives the share done about every 50 ms; an exception
+    that it raises cancels the call.
+
+    Args:
+        dim: The length of each vector, from 1 to 65,536.
+        metric: "cosine" or "dot" (higher is better), "l2" or "l2sq" (lower is better).
+        backend: "auto", "cpu" or "reference". The answers are the same on all.
+        threads: The most that one call uses. By default, the cores that this process may use.
+        model: The name of the embedding model, kept for your records.
+    """
+
+    def __init__(
+        self,
+        dim: SupportsIndex,
+        metric: str = "cosine",
+        backend: str = "auto",
+        threads: SupportsIndex | None = None,
+        model: str | None = None,
+    ) -> None:
+        self._native = _core.Gallery.create(
+            as_count(dim, "dim", _core.MAX_DIM),
+            as_text(metric, "metric"),
+            as_text(backend, "backend"),
+            0 if threads is None else as_count(threads, "threads", _core.MAX_THREADS),
+            None if model is None else as_text(model, "model"),
+        )
+        self._dim, self._metric, self._backend, self._threads, self._model = self._native.settings()
+
+    @property
+    def dim(self) -> int:
+        """The length of each vector."""
+        return self._dim
+
+    @property
+    def metric(self) -> str:
+        """The name of the metric."""
+        return self._metric
+
+    @property
+    def backend(self) -> str:
+        """The back end in use; never "auto"."""
+        return self._backend
+
+    @property
+    def threads(self) -> int:
+        """The most threads that one call uses."""
+        return self._threads
+
+    @property
+    def model(self) -> str | None:
+        """The name of the embedding model, if one was given."""
+        return self._model
+
+    @property
+    def ids(self) -> KeyArray:
+        """A copy of all ids, in the order in which their rows were added."""
+        return self._native.ids()
+
+    @property
+    def labels(self) -> KeyArray:
+        """A copy of all labels, in the order of `ids`, with None for rows that have none."""
+        return self._native.labels()
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __contains__(self, some_id: object) -> bool:
+        if not isinstance(some_id, (int, str, np.integer)):
+            return False
+        try:
+            key = id_set(some_id, "id")
+        except InputError:
+            return False
+        return self._native.contains(key)
+
+    def __repr__(self) -> str:
+        return (
+            f"<truenear.Gallery of {len(self)} rows, dim={self._dim}, "
+            f"metric={self._metric!r}, backend={self._backend!r}>"
+        )
+
+    def add(
+        self,
+        vectors: ArrayLike,
+        ids: Ids | None = None,
+        labels: Labels | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> KeyArray:
+        """Appends one vector or a 2-D array of them, and returns their ids.
+
+        Without `ids`, the rows get integers above every id that the gallery ever held. A single
+        label goes to all the rows.
+        """
+        rows = as_vectors(vectors, "vectors", self._dim)
+        count = count_vectors(rows)
+        # Made before the rows go in, so that nothing can fail afterwards.
+        new_ids = np.arange(count, dtype=np.int64) if ids is None else as_ids(ids)
+        first_id = self._native.add(
+            rows,
+            None if ids is None else to_native(new_ids),
+            None if labels is None else to_native(as_labels(labels, count)),
+            as_progress(progress),
+        )
+        if ids is None:
+            new_ids += first_id
+        return new_ids
+
+    def upsert(
+        self,
+        vectors: ArrayLike,
+        ids: Ids,
+        labels: Labels | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> None:
+        """Like `add`, but a row whose id exists replaces it and moves to the end of `ids`.
+
+        Without `labels`, replaced rows keep theirs.
+        """
+        rows = as_vectors(vectors, "vectors", self._dim)
+        self._native.upsert(
+            rows,
+            to_native(as_ids(ids)),
+            None if labels is None else to_native(as_labels(labels, count_vectors(rows))),
+            as_progress(progress),
+        )
+
+    def remove(self, ids: Ids, *, progress: Progress | None = None) -> None:
+        """Removes rows. An id that is not in the gallery is an error."""
+        self._native.remove(id_set(ids, "ids"), as_progress(progress))
+
+    def relabel(self, ids: Ids, labels: Labels | None, *, progress: Progress | None = None) -> None:
+        """Gives each id its label, or all of them a single one. None takes a label away."""
+        keys = to_native(as_ids(ids))
+        self._native.relabel(keys, to_native(as_labels(labels, len(keys))), as_progress(progress))
+
+    def get(self, ids: Ids) -> NDArray[np.float32]:
+        """A copy of the vectors as they were added: (len(ids), dim), or 1-D for a single id."""
+        vectors = self._native.vectors(to_native(as_ids(ids)))
+        return vectors.reshape(self._dim) if is_single(ids) else vectors
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: SupportsIndex = 10,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> SearchResult:
+        """The `k` best rows for each query, best first and equal scores by rising id.
+
+        Only rows that pass every given filter are eligible. None inside `only_labels` stands for
+        the rows without a label.
+        """
+        # The usual values are recognised inline, as each function call shows in a small search.
+        hits = self._native.search(
+            as_vectors(queries, "queries", self._dim),
+            k if type(k) is int and 0 < k <= sys.maxsize else as_count(k, "k"),
+            None if only_ids is None else id_set(only_ids, "only_ids"),
+            None if only_labels is None else label_set(only_labels, "only_labels"),
+            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            None if progress is None else as_progress(progress),
+        )
+        return SearchResult(hits)
+
+    def search_range(
+        self,
+        queries: ArrayLike,
+        threshold: SupportsFloat,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> RangeResult:
+        """Every row whose score is as good as `threshold` or better, with the filters of `search`.
+
+        The threshold is rounded to the nearest float32, as scores are, so a score from an earlier
+        result always finds its row, even after being printed and read back.
+        """
+        hits = self._native.search_range(
+            as_vectors(queries, "queries", self._dim),
+            as_threshold(threshold),
+            None if only_ids is None else id_set(only_ids, "only_ids"),
+            None if only_labels is None else label_set(only_labels, "only_labels"),
+            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            as_progress(progress),
+        )
+        return RangeResult(hits)
