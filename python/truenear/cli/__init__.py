@@ -1,0 +1,34 @@
+"""The `truenear` command. Each subcommand is a file in `commands`."""
+
+from typing import Annotated
+
+import typer
+
+import truenear
+from truenear.cli.commands.search import search
+from truenear.cli.failures import reports_failures
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(reports_failures(search))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"truenear {truenear.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Exact similarity search over embeddings."""
+
+
+def main() -> None:
+    app(prog_name="truenear")

@@ -1,0 +1,49 @@
+"""Options that are not particular to one command."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from truenear._core import MAX_THREADS
+from truenear.cli.formats import Format
+
+
+class Metric(str, enum.Enum):
+    COSINE = "cosine"
+    DOT = "dot"
+    L2 = "l2"
+    L2SQ = "l2sq"
+
+
+MetricOption = Annotated[
+    Metric,
+    typer.Option("--metric", help="Higher is better for cosine and dot, lower for l2 and l2sq."),
+]
+BackendOption = Annotated[str, typer.Option("--backend", help="auto, cpu or reference.")]
+ThreadsOption = Annotated[
+    int | None,
+    typer.Option("--threads", min=1, max=MAX_THREADS, help="By default, every usable core."),
+]
+IdsOption = Annotated[
+    Path | None,
+    typer.Option("--ids", help="A .npy file with an id for each row. By default, row numbers."),
+]
+LabelsOption = Annotated[
+    Path | None, typer.Option("--labels", help="A .npy file with a label for each row.")
+]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write to this file, whole or not at all.")
+]
+FormatOption = Annotated[
+    Format | None,
+    typer.Option("--format", help="By default, a table on a terminal and CSV in a pipe."),
+]
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    if output is None or not output.is_file():
+        return
+    if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
+        raise typer.BadParameter("this file is one of the inputs", param_hint="--output")
