@@ -1,0 +1,180 @@
+#ifndef TRUENEAR_CPP_GALLERY_HPP
+#define TRUENEAR_CPP_GALLERY_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "call.hpp"
+#include "error.hpp"
+#include "key.hpp"
+#include "keys.hpp"
+#include "matrix_view.hpp"
+#include "metric.hpp"
+#include "options.hpp"
+#include "progress.hpp"
+#include "result.hpp"
+#include "rows.hpp"
+
+namespace truenear {
+
+// Rows of one dimension, each with an id and perhaps a label, held in memory for exact search.
+//
+// Inputs are read during the call and never kept. A call that throws changes nothing. Many threads
+// may use one gallery at once, and each call sees it wholly before or wholly after a change; only
+// moving and destroying it need it alone. A gallery that was moved from throws InputError.
+class Gallery {
+ public:
+  explicit Gallery(std::size_t dim, Metric metric = Metric::cosine,
+                   const GalleryOptions& options = {})
+      : handle_(make(dim, metric, options), TRUENEAR_CALL(tn_gallery_free)) {}
+
+  // Appends rows and returns their ids. An id that is in the gallery, or twice in the list, is an
+  // InputError. So is a value that is not finite or exceeds TN_MAX_MAGNITUDE, or a zero row under
+  // cosine.
+  Keys add(const MatrixView& vectors, const AddOptions& options = {}) {
+    std::int64_t first_id = 0;
+    write(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_add)(handle_.get(), vectors.native(), or_null(options.ids),
+                                           or_null(options.labels), native, &first_id);
+    });
+    return options.ids ? *options.ids : Keys::consecutive(first_id, vectors.rows());
+  }
+
+  // Like add, but a row whose id exists replaces it and moves to the end of the gallery's order.
+  void upsert(const MatrixView& vectors, const Keys& ids, const UpsertOptions& options = {}) {
+    write(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_upsert)(handle_.get(), vectors.native(), ids.native(),
+                                              or_null(options.labels), native);
+    });
+  }
+
+  // An id that is not in the gallery is an InputError, here and in relabel and get.
+  void remove(const Keys& ids, const WriteOptions& options = {}) {
+    write(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_remove)(handle_.get(), ids.native(), native);
+    });
+  }
+
+  // One label for each id; std::nullopt takes the label away.
+  void relabel(const Keys& ids, const Keys& labels, const WriteOptions& options = {}) {
+    write(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_relabel)(handle_.get(), ids.native(), labels.native(),
+                                               native);
+    });
+  }
+
+  // The rows with these ids, in the order asked for.
+  [[nodiscard]] Rows get(const Keys& ids) const { return copy_out(ids.native(), kAllFields); }
+  // Every row, in the gallery's order.
+  [[nodiscard]] Rows rows() const { return copy_out(nullptr, kAllFields); }
+  [[nodiscard]] Keys ids() const { return copy_out(nullptr, TN_GET_IDS).ids(); }
+
+  [[nodiscard]] bool contains(const Key& id) const {
+    if (!id.has_value()) return false;
+    const Keys ids{id};
+    std::uint8_t found = 0;
+    detail::check(TRUENEAR_CALL(tn_gallery_contains)(handle_.get(), ids.native(), &found));
+    return found != 0;
+  }
+
+  // The k best eligible rows for each query, or all of them if there are fewer. k is at least 1.
+  [[nodiscard]] Result search(const MatrixView& queries, std::size_t k = 10,
+                              const SearchOptions& options = {}) const {
+    return find(options, [&](const tn_search_options* native, tn_result** result) {
+      return TRUENEAR_CALL(tn_gallery_search)(handle_.get(), queries.native(), k, native, result);
+    });
+  }
+
+  // Every eligible row whose score is as good as the threshold or better.
+  [[nodiscard]] Result search_range(const MatrixView& queries, float threshold,
+                                    const SearchOptions& options = {}) const {
+    return find(options, [&](const tn_search_options* native, tn_result** result) {
+      return TRUENEAR_CALL(tn_gallery_search_range)(handle_.get(), queries.native(), threshold,
+                                                    native, result);
+    });
+  }
+
+  [[nodiscard]] std::size_t size() const { return describe().size; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::size_t dim() const { return describe().dim; }
+  [[nodiscard]] Metric metric() const { return static_cast<Metric>(describe().metric); }
+  // The most that one call uses.
+  [[nodiscard]] std::size_t threads() const { return describe().threads; }
+  // The one in use; never "auto".
+  [[nodiscard]] std::string backend() const { return describe().backend; }
+  [[nodiscard]] std::optional<std::string> model() const {
+    const char* name = describe().model;
+    return name != nullptr ? std::optional<std::string>(name) : std::nullopt;
+  }
+
+  // For the C ABI. The gallery stays the owner.
+  [[nodiscard]] tn_gallery* native() { return handle_.get(); }
+  [[nodiscard]] const tn_gallery* native() const { return handle_.get(); }
+
+ private:
+  static constexpr std::uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
+
+  static tn_gallery* make(std::size_t dim, Metric metric, const GalleryOptions& options) {
+    detail::check_no_nul(options.backend, "a back end's name");
+    if (options.model) detail::check_no_nul(*options.model, "a model's name");
+    tn_gallery_options native{};
+    native.struct_size = sizeof native;
+    native.backend = options.backend.c_str();
+    native.model = options.model ? options.model->c_str() : nullptr;
+    native.threads = options.threads;
+    tn_gallery* gallery = nullptr;
+    detail::check(
+        TRUENEAR_CALL(tn_gallery_new)(dim, static_cast<tn_metric>(metric), &native, &gallery));
+    return gallery;
+  }
+
+  static const tn_keys* or_null(const std::optional<Keys>& keys) {
+    return keys ? keys->native() : nullptr;
+  }
+
+  template <typename Call>
+  static void write(const Progress& progress, const Call& call) {
+    detail::ProgressBridge bridge(progress);
+    tn_write_options native{};
+    native.struct_size = sizeof native;
+    native.progress = bridge.native();
+    bridge.finish(call(&native));
+  }
+
+  template <typename Call>
+  static Result find(const SearchOptions& options, const Call& call) {
+    detail::ProgressBridge bridge(options.progress);
+    tn_search_options native{};
+    native.struct_size = sizeof native;
+    native.only_ids = or_null(options.only_ids);
+    native.only_labels = or_null(options.only_labels);
+    native.exclude_ids = or_null(options.exclude_ids);
+    native.progress = bridge.native();
+    tn_result* result = nullptr;
+    bridge.finish(call(&native, &result));
+    return Result(result);
+  }
+
+  [[nodiscard]] Rows copy_out(const tn_keys* ids, std::uint32_t fields) const {
+    tn_rows* rows = nullptr;
+    detail::check(TRUENEAR_CALL(tn_gallery_get)(handle_.get(), ids, fields, &rows));
+    return Rows(rows);
+  }
+
+  [[nodiscard]] tn_gallery_info describe() const {
+    tn_gallery_info info{};
+    info.struct_size = sizeof info;
+    detail::check(TRUENEAR_CALL(tn_gallery_describe)(handle_.get(), &info));
+    return info;
+  }
+
+  // The deleter is looked up when the gallery is made, so the destructor has nothing that can fail.
+  std::unique_ptr<tn_gallery, void (*)(tn_gallery*)> handle_;
+};
+
+}  // namespace truenear
+
+#endif

@@ -1,0 +1,52 @@
+#ifndef TRUENEAR_CPP_OPTIONS_HPP
+#define TRUENEAR_CPP_OPTIONS_HPP
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "keys.hpp"
+#include "progress.hpp"
+
+// These structs are meant for designated initialisers. Every field has a default, so that leaving
+// one out draws no compiler warning.
+namespace truenear {
+
+struct GalleryOptions {
+  std::string backend = "auto";
+  // The most that one call uses. 0: TRUENEAR_THREADS, or else the cores this process may use.
+  std::size_t threads = 0;
+  // The name of the embedding model.
+  std::optional<std::string> model = std::nullopt;
+};
+
+struct AddOptions {
+  // Default: consecutive integers above every id that the gallery ever held.
+  std::optional<Keys> ids = std::nullopt;
+  std::optional<Keys> labels = std::nullopt;
+  Progress progress = nullptr;
+};
+
+struct UpsertOptions {
+  // Default: replaced rows keep their labels.
+  std::optional<Keys> labels = std::nullopt;
+  Progress progress = nullptr;
+};
+
+struct WriteOptions {
+  Progress progress = nullptr;
+};
+
+// A row is eligible if it passes every filter that is set. An empty Keys{} under only_* passes
+// nothing, and ids or labels that the gallery does not hold match nothing.
+struct SearchOptions {
+  std::optional<Keys> only_ids = std::nullopt;
+  // An entry of std::nullopt matches unlabelled rows.
+  std::optional<Keys> only_labels = std::nullopt;
+  std::optional<Keys> exclude_ids = std::nullopt;
+  Progress progress = nullptr;
+};
+
+}  // namespace truenear
+
+#endif

@@ -1,0 +1,41 @@
+#ifndef TRUENEAR_CPP_ROWS_HPP
+#define TRUENEAR_CPP_ROWS_HPP
+
+#include <cstddef>
+#include <memory>
+
+#include "call.hpp"
+#include "error.hpp"
+#include "keys.hpp"
+#include "shared_span.hpp"
+
+namespace truenear {
+
+// Rows copied out of a gallery, with the values that were added.
+class Rows {
+ public:
+  // Takes ownership.
+  explicit Rows(tn_rows* rows) : rows_(rows, TRUENEAR_CALL(tn_rows_free)) {}
+
+  [[nodiscard]] std::size_t size() const { return rows_->count; }
+  [[nodiscard]] std::size_t dim() const { return rows_->dim; }
+  // One vector. Throws InputError if the row is out of range.
+  SharedSpan<float> operator[](std::size_t row) const {
+    detail::check_index(row, size());
+    return {rows_, rows_->vectors + row * dim(), dim()};
+  }
+
+  // size() x dim() values, row after row.
+  [[nodiscard]] SharedSpan<float> vectors() const {
+    return {rows_, rows_->vectors, size() * dim()};
+  }
+  [[nodiscard]] Keys ids() const { return {rows_, rows_->ids}; }
+  [[nodiscard]] Keys labels() const { return {rows_, rows_->labels}; }
+
+ private:
+  std::shared_ptr<const tn_rows> rows_;
+};
+
+}  // namespace truenear
+
+#endif
