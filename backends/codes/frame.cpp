@@ -1,0 +1,58 @@
+#include "codes/frame.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace truenear::codes {
+namespace {
+
+// The mean of this many rows is off by a sixteenth of their spread, which lengthens them by 0.2%.
+constexpr size_t kSampleSize = 256;
+// A few huge rows would drag the mean away from all the others.
+constexpr double kOutlierFactor = 8;
+
+template <class Value>
+double norm_of(const Value* values, size_t count) {
+  std::array<double, kStepDims> sums{};
+  for (size_t start = 0; start < count; start += kStepDims) {
+    for (size_t lane = 0; lane < kStepDims && start + lane < count; ++lane) {
+      const double value = values[start + lane];
+      sums[lane] += value * value;
+    }
+  }
+  return std::sqrt((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+}  // namespace
+
+Frame::Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric)
+    : centre(step_count(dim) * kStepDims), axis(centre.size()) {
+  const size_t sample_size = std::min(row_count, kSampleSize);
+  const auto sampled = [&](size_t index) { return rows + index * row_count / sample_size * dim; };
+  std::array<double, kSampleSize> norms{};
+  for (size_t index = 0; index < sample_size; ++index) norms[index] = norm_of(sampled(index), dim);
+  std::array<double, kSampleSize> ordered = norms;
+  double* median = ordered.data() + sample_size / 2;
+  std::nth_element(ordered.data(), median, ordered.data() + sample_size);
+
+  size_t used = 0;
+  for (size_t index = 0; index < sample_size; ++index) {
+    if (metric != TN_METRIC_COSINE && norms[index] > kOutlierFactor * *median) continue;
+    const double factor = metric == TN_METRIC_COSINE ? 1 / norms[index] : 1;
+    const float* row = sampled(index);
+    for (size_t column = 0; column < dim; ++column) centre[column] += factor * row[column];
+    ++used;
+  }
+  for (double& value : centre) value /= static_cast<double>(used);
+  centre_norm = norm_of(centre.data(), dim);
+  if (centre_norm == 0) return;
+  for (size_t column = 0; column < dim; ++column) axis[column] = centre[column] / centre_norm;
+}
+
+bool Frame::is_outgrown(size_t old_count, size_t new_count) {
+  return old_count < 4 * kSampleSize && std::bit_width(old_count) != std::bit_width(new_count);
+}
+
+}  // namespace truenear::codes

@@ -1,0 +1,36 @@
+// What turns the integer product of a query's and a row's codes into a bound on their merit.
+// docs/exactness.md proves that the bound holds, in any order of evaluation, fused or not.
+#pragma once
+
+#include <cstdint>
+
+namespace truenear::codes {
+
+struct RowTerms {
+  float scale;  // the decoded row is scale times the codes
+  float error;  // the length of what coding lost
+  float norm;   // the row's length plus the error, which also covers the decoded row
+  float bias;   // the row's own share of the merit, before the query's weight
+};
+
+struct QueryTerms {
+  float scale;
+  float norm;
+  float error;  // with room for the rounding of the bound itself
+  float weight;
+  double base;  // the query's own share of the merit
+};
+
+// base + margin >= merit, in exact arithmetic.
+inline float margin(int32_t product, const QueryTerms& query, const RowTerms& row) {
+  return static_cast<float>(product) * row.scale * query.scale + query.norm * row.error +
+         query.error * row.norm + query.weight * row.bias;
+}
+
+// Rounding is monotonic and its target is a float already, so neither of these needs a direction.
+inline double bound(const QueryTerms& query, float margin) { return query.base + margin; }
+inline float least_margin(const QueryTerms& query, double cutoff) {
+  return static_cast<float>(cutoff - query.base);
+}
+
+}  // namespace truenear::codes

@@ -1,0 +1,157 @@
+// 32 rows by 2 queries with vpmaddubsw and vpaddw, widened to 32 bits only once a chunk.
+//
+// vpmaddubsw saturates, which the limit on a query's pair sums rules out. vpaddw wraps, which is
+// harmless: a lane ends at its true sum modulo 2^16, and by Cauchy-Schwarz the limits on the lane
+// norms keep that sum within 16 bits.
+#include "cpu/kernel.hpp"
+
+#ifdef TRUENEAR_AVX2
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace truenear::cpu {
+namespace {
+
+using codes::kChunkSteps;
+using codes::kStepBytes;
+
+constexpr codes::CodeLimits kQueryLimits{.lane_norm = 136, .pair_sum = 128};
+static_assert(kQueryLimits.lane_norm * kRowLimits.lane_norm <= INT16_MAX);
+static_assert(kQueryLimits.pair_sum * UINT8_MAX <= INT16_MAX);
+
+constexpr size_t kLanes = 8;
+constexpr size_t kRowVectors = codes::kPanelRows / kLanes;
+constexpr size_t kLineBytes = 64;
+
+// Given intrinsics, GCC copies each sum to another register and back, which costs a third of the
+// speed where moves compete for the multiplier's port.
+TRUENEAR_AVX2 inline void multiply_add(__m256i& sum, __m256i rows, __m256i query) {
+  const __m256i products = _mm256_maddubs_epi16(rows, query);
+  asm("vpaddw %1, %0, %0" : "+x"(sum) : "x"(products));
+}
+
+TRUENEAR_AVX2 inline __m256i broadcast(uint32_t word) {
+  return _mm256_set1_epi32(static_cast<int>(word));
+}
+
+// Spreads the fetching of the next panel over the work on this one.
+struct Prefetcher {
+  const char* next;
+  size_t lines_per_chunk;
+
+  void advance() {
+    for (size_t line = 0; line < lines_per_chunk; ++line, next += kLineBytes) {
+      __builtin_prefetch(next, 0, 2);
+    }
+  }
+};
+
+template <size_t kQueries>
+TRUENEAR_AVX2 inline void multiply(const uint8_t* steps, const CodedQueries& queries, size_t first,
+                                   Prefetcher& prefetcher,
+                                   __m256i (&totals)[kQueries][kRowVectors]) {
+  const uint32_t* query_codes = queries.codes + first * queries.steps;
+  const uint32_t* starts = queries.chunk_starts + first * queries.chunks;
+  for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
+    prefetcher.advance();
+    __m256i sums[kQueries][kRowVectors];
+#pragma GCC unroll 2
+    for (size_t query = 0; query < kQueries; ++query) {
+#pragma GCC unroll 4
+      for (__m256i& sum : sums[query]) sum = broadcast(starts[query * queries.chunks + chunk]);
+    }
+    const size_t end = std::min(queries.steps, (chunk + 1) * kChunkSteps);
+    for (size_t step = chunk * kChunkSteps; step < end; ++step) {
+      const auto* rows = reinterpret_cast<const __m256i*>(steps + step * kStepBytes);
+#pragma GCC unroll 2
+      for (size_t query = 0; query < kQueries; ++query) {
+        const __m256i factors = broadcast(query_codes[query * queries.steps + step]);
+#pragma GCC unroll 4
+        for (size_t vector = 0; vector < kRowVectors; ++vector) {
+          multiply_add(sums[query][vector], rows[vector], factors);
+        }
+      }
+    }
+#pragma GCC unroll 2
+    for (size_t query = 0; query < kQueries; ++query) {
+#pragma GCC unroll 4
+      for (size_t vector = 0; vector < kRowVectors; ++vector) {
+        totals[query][vector] = _mm256_add_epi32(
+            totals[query][vector], _mm256_madd_epi16(sums[query][vector], _mm256_set1_epi16(1)));
+      }
+    }
+    // Keeps the totals in memory; in registers they would crowd out the inner loop's values.
+    asm("" : "+m"(totals));
+  }
+}
+
+TRUENEAR_AVX2 inline Survivor* select(const codes::Panel& panel, uint32_t eligible,
+                                      const __m256i (&products)[kRowVectors],
+                                      const CodedQueries& queries, size_t query, Survivor* out) {
+  const codes::QueryTerms& terms = queries.terms[query];
+  const __m256 threshold = _mm256_set1_ps(queries.thresholds[query]);
+  alignas(32) float margins[codes::kPanelRows];
+  uint32_t passing = 0;
+#pragma GCC unroll 4
+  for (size_t vector = 0; vector < kRowVectors; ++vector) {
+    const size_t row = vector * kLanes;
+    __m256 margin = _mm256_cvtepi32_ps(products[vector]) * _mm256_load_ps(panel.scale + row) *
+                    _mm256_set1_ps(terms.scale);
+    margin = _mm256_fmadd_ps(_mm256_set1_ps(terms.norm), _mm256_load_ps(panel.error + row), margin);
+    margin = _mm256_fmadd_ps(_mm256_set1_ps(terms.error), _mm256_load_ps(panel.norm + row), margin);
+    margin =
+        _mm256_fmadd_ps(_mm256_set1_ps(terms.weight), _mm256_load_ps(panel.bias + row), margin);
+    _mm256_store_ps(margins + row, margin);
+    passing |=
+        static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(margin, threshold, _CMP_GE_OQ)))
+        << row;
+  }
+  for (passing &= eligible; passing != 0; passing &= passing - 1) {
+    const auto row = static_cast<uint32_t>(std::countr_zero(passing));
+    *out++ = {margins[row], static_cast<uint32_t>(query), row};
+  }
+  return out;
+}
+
+template <size_t kQueries>
+TRUENEAR_AVX2 inline Survivor* scan_tile(const codes::Panel& panel, uint32_t eligible,
+                                         const CodedQueries& queries, size_t first,
+                                         Prefetcher& prefetcher, Survivor* out) {
+  __m256i products[kQueries][kRowVectors];
+#pragma GCC unroll 2
+  for (auto& of_query : products) {
+#pragma GCC unroll 4
+    for (__m256i& product : of_query) product = _mm256_setzero_si256();
+  }
+  multiply(panel.steps(), queries, first, prefetcher, products);
+  for (size_t query = 0; query < kQueries; ++query) {
+    out = select(panel, eligible, products[query], queries, first + query, out);
+  }
+  return out;
+}
+
+TRUENEAR_AVX2 size_t scan_panel(const codes::Panel& panel, uint32_t eligible,
+                                const CodedQueries& queries, Survivor* survivors) {
+  const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
+  const size_t turns = (queries.count + 1) / 2 * queries.chunks;
+  Prefetcher prefetcher{reinterpret_cast<const char*>(&panel) + panel_bytes,
+                        (panel_bytes / kLineBytes + turns - 1) / turns};
+  Survivor* out = survivors;
+  size_t query = 0;
+  for (; query + 2 <= queries.count; query += 2) {
+    out = scan_tile<2>(panel, eligible, queries, query, prefetcher, out);
+  }
+  if (query < queries.count) out = scan_tile<1>(panel, eligible, queries, query, prefetcher, out);
+  return static_cast<size_t>(out - survivors);
+}
+
+}  // namespace
+
+const Kernel kAvx2Kernel{"i8-32x2-avx2", kQueryLimits, scan_panel};
+
+}  // namespace truenear::cpu
+
+#endif

@@ -1,0 +1,27 @@
+#include "cpu/backend.hpp"
+
+#include "cpu/scanner.hpp"
+#include "plugin/table.hpp"
+
+namespace truenear::cpu {
+namespace {
+
+const Kernel& kernel_for([[maybe_unused]] core::Isa isa) {
+#ifdef TRUENEAR_AVX2
+  if (isa == core::Isa::kAvx2) return kAvx2Kernel;
+#endif
+  return kPortableKernel;
+}
+
+}  // namespace
+
+Session::Session(const tn_session_config& config)
+    : coder{config.host, config.dim, config.metric, core::choose_isa(), kRowLimits},
+      kernel(kernel_for(coder.isa)) {}
+
+const tn_backend& backend() {
+  static constexpr tn_backend kTable = plugin::Table<Session, Segment, Scanner>::make("cpu", 0);
+  return kTable;
+}
+
+}  // namespace truenear::cpu

@@ -1,0 +1,91 @@
+#include "cpu/scanner.hpp"
+
+#include <algorithm>
+
+#include "plugin/table.hpp"
+
+namespace truenear::cpu {
+namespace {
+
+using codes::kPanelRows;
+
+uint32_t chunk_start(const uint32_t* query_codes, size_t steps) {
+  const auto* bytes = reinterpret_cast<const int8_t*>(query_codes);
+  int32_t low = 0;
+  int32_t high = 0;
+  for (size_t step = 0; step < steps; ++step, bytes += codes::kStepDims) {
+    low += bytes[0] + bytes[1];
+    high += bytes[2] + bytes[3];
+  }
+  const auto cancelling = [](int32_t sum) -> uint32_t {
+    return static_cast<uint16_t>(-codes::kCodeOffset * sum);
+  };
+  return cancelling(low) | cancelling(high) << 16U;
+}
+
+}  // namespace
+
+Scanner::Scanner(const Session& session, const float* queries, size_t query_count)
+    : session_(session),
+      queries_(queries),
+      encoder_(session.coder.dim, session.coder.metric, session.coder.isa),
+      codes_(query_count * codes::step_count(session.coder.dim)),
+      chunk_starts_(query_count * codes::chunk_count(session.coder.dim)),
+      terms_(query_count),
+      thresholds_(query_count),
+      coded_{.count = query_count,
+             .steps = codes::step_count(session.coder.dim),
+             .chunks = codes::chunk_count(session.coder.dim),
+             .codes = codes_.data(),
+             .chunk_starts = chunk_starts_.data(),
+             .terms = terms_.data(),
+             .thresholds = thresholds_.data()},
+      survivors_(new Survivor[query_count * kPanelRows]),
+      candidates_(new tn_candidate[query_count * kPanelRows]) {}
+
+void Scanner::encode_queries(const Segment& segment) {
+  for (size_t query = 0; query < coded_.count; ++query) {
+    uint32_t* query_codes = &codes_[query * coded_.steps];
+    terms_[query] = encoder_.encode_query(queries_ + query * session_.coder.dim, segment.frame(),
+                                          session_.kernel.query_limits, query_codes);
+    for (size_t chunk = 0; chunk < coded_.chunks; ++chunk) {
+      const size_t step = chunk * codes::kChunkSteps;
+      chunk_starts_[query * coded_.chunks + chunk] =
+          chunk_start(query_codes + step, std::min(codes::kChunkSteps, coded_.steps - step));
+    }
+  }
+  encoded_for_ = &segment;
+}
+
+void Scanner::set_thresholds(const double* cutoffs) {
+  for (size_t query = 0; query < coded_.count; ++query) {
+    thresholds_[query] = codes::least_margin(terms_[query], cutoffs[query]);
+  }
+}
+
+tn_status Scanner::scan(const tn_scan_request& request) {
+  for (uint32_t index = 0; index < request.block_count; ++index) {
+    const tn_block& block = request.blocks[index];
+    const auto& segment = plugin::segment_of<Segment>(block);
+    if (&segment != encoded_for_) encode_queries(segment);
+    set_thresholds(request.cutoffs);
+    for (size_t row = block.first_row; row < block.first_row + block.row_count; row += kPanelRows) {
+      const auto eligible = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
+      if (eligible == 0) continue;
+      const size_t count =
+          session_.kernel.scan_panel(segment.panel_of(row), eligible, coded_, survivors_.get());
+      if (count == 0) continue;
+      for (size_t position = 0; position < count; ++position) {
+        const Survivor& survivor = survivors_[position];
+        candidates_[position] = {codes::bound(terms_[survivor.query], survivor.margin),
+                                 survivor.query, index, static_cast<uint32_t>(row) + survivor.row};
+      }
+      const tn_status status = request.report(request.context, candidates_.get(), count);
+      if (status != TN_OK) return status;
+      set_thresholds(request.cutoffs);
+    }
+  }
+  return TN_OK;
+}
+
+}  // namespace truenear::cpu

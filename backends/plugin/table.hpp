@@ -1,0 +1,85 @@
+// Builds a back end's table of C functions from three classes, which report failure by throwing:
+//
+//   Session(const tn_session_config&)              const char* kernel_name(query_count) const
+//   Segment(Session&, rows, capacity)              void append(first_row, row_count, threads)
+//   Scanner(Session&, queries, query_count)        tn_status scan(const tn_scan_request&)
+#pragma once
+
+#include <truenear/plugin.h>
+
+#include <atomic>
+
+#include "base/failure.hpp"
+
+namespace truenear::plugin {
+
+template <class Segment>
+const Segment& segment_of(const tn_block& block) {
+  return *reinterpret_cast<const Segment*>(block.segment);
+}
+
+template <class Session, class Segment, class Scanner>
+class Table {
+ public:
+  static constexpr tn_backend make(const char* name, uint32_t flags) {
+    return {.struct_size = sizeof(tn_backend),
+            .abi = TN_PLUGIN_ABI,
+            .flags = flags,
+            .name = name,
+            .session_new = session_new,
+            .session_free = destroy<Session>,
+            .segment_new = create<Segment>,
+            .segment_append = segment_append,
+            .segment_free = destroy<Segment>,
+            .scanner_new = create<Scanner>,
+            .scan = scan,
+            .scanner_free = destroy<Scanner>,
+            .kernel_name = kernel_name};
+  }
+
+ private:
+  template <class Body>
+  static tn_status guarded(const Body& body) noexcept {
+    return core::to_status(host.load(std::memory_order_relaxed)->set_error, body);
+  }
+
+  static tn_status session_new(const tn_session_config* config, tn_session** session) {
+    host.store(config->host, std::memory_order_relaxed);
+    return guarded([&] { *session = reinterpret_cast<tn_session*>(new Session(*config)); });
+  }
+
+  template <class Object, class Handle>
+  static tn_status create(tn_session* session, const float* vectors, size_t count,
+                          Handle** handle) {
+    return guarded([&] {
+      *handle = reinterpret_cast<Handle*>(
+          new Object(*reinterpret_cast<Session*>(session), vectors, count));
+    });
+  }
+
+  template <class Object, class Handle>
+  static void destroy(Handle* handle) {
+    delete reinterpret_cast<Object*>(handle);
+  }
+
+  static tn_status segment_append(tn_segment* segment, size_t first_row, size_t row_count,
+                                  size_t threads) {
+    return guarded(
+        [&] { reinterpret_cast<Segment*>(segment)->append(first_row, row_count, threads); });
+  }
+
+  static tn_status scan(tn_scanner* scanner, const tn_scan_request* request) {
+    tn_status reported = TN_OK;
+    const tn_status status =
+        guarded([&] { reported = reinterpret_cast<Scanner*>(scanner)->scan(*request); });
+    return status != TN_OK ? status : reported;
+  }
+
+  static const char* kernel_name(const tn_session* session, size_t query_count) {
+    return reinterpret_cast<const Session*>(session)->kernel_name(query_count);
+  }
+
+  static inline std::atomic<const tn_host*> host{nullptr};
+};
+
+}  // namespace truenear::plugin

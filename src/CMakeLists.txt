@@ -1,0 +1,48 @@
+truenear_inner_library(truenear_core OBJECT
+  api/contents.cpp
+  api/gallery.cpp
+  api/library.cpp
+  api/search.cpp
+  base/cores.cpp
+  base/fair_lock.cpp
+  base/isa.cpp
+  base/last_error.cpp
+  base/pages.cpp
+  base/thread_pool.cpp
+  gallery/gallery.cpp
+  gallery/id_index.cpp
+  gallery/keys.cpp
+  gallery/label_table.cpp
+  gallery/row_store.cpp
+  gallery/segment.cpp
+  gallery/vectors.cpp
+  registry/host.cpp
+  registry/registry.cpp
+  registry/session.cpp
+  search/collector.cpp
+  search/filter.cpp
+  search/rescorer.cpp
+  search/scan.cpp
+  search/score.cpp
+  search/score_avx2.cpp
+  search/search.cpp)
+set_source_files_properties(api/library.cpp PROPERTIES
+  COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
+
+set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
+set(dependencies truenear_codes Threads::Threads)
+
+add_library(truenear SHARED ${objects})
+add_library(truenear::truenear ALIAS truenear)
+target_include_directories(truenear PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(truenear PRIVATE ${dependencies})
+if(NOT APPLE)
+  # The pool's threads run the library's code for as long as the process lives.
+  target_link_options(truenear PRIVATE LINKER:-z,nodelete)
+endif()
+
+if(TRUENEAR_BUILD_TESTS)
+  # The same code with its inner symbols in reach.
+  truenear_inner_library(truenear_internal STATIC ${objects})
+  target_link_libraries(truenear_internal PUBLIC ${dependencies})
+endif()

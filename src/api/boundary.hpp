@@ -1,0 +1,84 @@
+// What every function of the C ABI does at the boundary.
+#pragma once
+
+#include <truenear/truenear.h>
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "base/failure.hpp"
+#include "base/float_environment.hpp"
+#include "base/last_error.hpp"
+#include "gallery/gallery.hpp"
+
+struct tn_gallery : truenear::core::Gallery {
+  using Gallery::Gallery;
+};
+
+namespace truenear::core {
+
+template <class Body>
+tn_status api_call(const Body& body) noexcept {
+  const DefaultFloatEnvironment environment;
+  return to_status(set_last_error, body);
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail_input(name, " is null");
+  return *pointer;
+}
+
+template <class Struct>
+size_t known_size(const Struct& given) {
+  if (given.struct_size < sizeof(given.struct_size)) {
+    fail_input("struct_size is ", given.struct_size, "; set it to the size of the struct");
+  }
+  return std::min(given.struct_size, sizeof(Struct));
+}
+
+// Fields that the caller's header did not have yet are zero.
+template <class Options>
+Options read_options(const Options* given) {
+  Options options{};
+  if (given != nullptr) std::memcpy(&options, given, known_size(*given));
+  return options;
+}
+
+// Fills as much of `destination` as the caller's header knows of.
+template <class Info>
+void write_info(Info source, Info& destination) {
+  source.struct_size = destination.struct_size;
+  std::memcpy(&destination, &source, known_size(destination));
+}
+
+// A call's turn at a gallery, with the caller's progress hook.
+class Turn {
+ public:
+  Turn(const Gallery& gallery, FairLock::Access access, tn_progress hook = {})
+      : progress_(hook), hold_(gallery.lock(), access, progress_) {}
+  Progress& progress() { return progress_; }
+
+ private:
+  Progress progress_;
+  FairLock::Hold hold_;
+};
+
+inline KeyList id_list(const tn_keys* ids) {
+  return {required(ids, "ids"), "ids", KeyList::Gaps::kForbidden};
+}
+
+inline KeyList label_list(const tn_keys* labels) {
+  return {required(labels, "labels"), "labels", KeyList::Gaps::kAllowed};
+}
+
+inline VectorInput row_input(const Gallery& gallery, const tn_matrix* vectors) {
+  return {required(vectors, "vectors"), gallery.rows().dim(), gallery.rows().metric(), "row"};
+}
+
+inline VectorInput query_input(const Gallery& gallery, const tn_matrix* queries) {
+  return {required(queries, "queries"), gallery.rows().dim(), gallery.rows().metric(), "query"};
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,34 @@
+#include "search/search.hpp"
+
+#include "api/boundary.hpp"
+
+using namespace truenear::core;
+
+namespace {
+
+template <class Search, class Limit>
+tn_status run(Search search, const tn_gallery* gallery, const tn_matrix* queries, Limit limit,
+              const tn_search_options* given_options, tn_result** result) {
+  return api_call([&] {
+    tn_result*& output = required(result, "result");
+    const tn_search_options options = read_options(given_options);
+    Turn turn(required(gallery, "gallery"), FairLock::Access::kRead, options.progress);
+    output =
+        search(*gallery, query_input(*gallery, queries), limit, options, turn.progress()).release();
+  });
+}
+
+}  // namespace
+
+tn_status tn_gallery_search(const tn_gallery* gallery, const tn_matrix* queries, size_t k,
+                            const tn_search_options* options, tn_result** result) {
+  return run(search_top_k, gallery, queries, k, options, result);
+}
+
+tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_matrix* queries,
+                                  float threshold, const tn_search_options* options,
+                                  tn_result** result) {
+  return run(search_range, gallery, queries, threshold, options, result);
+}
+
+void tn_result_free(tn_result* result) { delete static_cast<SearchResult*>(result); }

@@ -1,0 +1,108 @@
+#include "base/fair_lock.hpp"
+
+#include <pthread.h>
+
+#include <new>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace truenear::core {
+namespace {
+
+// Every lock is on one list, so that a forked child can find them.
+std::mutex list_mutex;
+FairLock* first_lock = nullptr;
+
+thread_local const FairLock::Hold* innermost_hold = nullptr;
+
+}  // namespace
+
+const bool FairLock::kForkHandlersInstalled =
+    pthread_atfork([] { list_mutex.lock(); }, [] { list_mutex.unlock(); }, reset_all_after_fork) ==
+    0;
+
+// The child has none of the threads that held or awaited a lock. Making the fork wait for writers
+// instead could deadlock: the forking thread may hold what a writer's progress callback needs.
+void FairLock::reset_all_after_fork() {
+  for (FairLock* lock = first_lock; lock != nullptr; lock = lock->next_) {
+    const bool torn = lock->state_.writing || lock->state_.forked_in_write;
+    new (&lock->state_) State;
+    lock->state_.forked_in_write = torn;
+  }
+  list_mutex.unlock();
+}
+
+FairLock::FairLock() {
+  const std::lock_guard guard(list_mutex);
+  next_ = first_lock;
+  if (next_ != nullptr) next_->previous_ = this;
+  first_lock = this;
+}
+
+FairLock::~FairLock() {
+  const std::lock_guard guard(list_mutex);
+  (previous_ != nullptr ? previous_->next_ : first_lock) = next_;
+  if (next_ != nullptr) next_->previous_ = previous_;
+}
+
+bool FairLock::admits(Access access) const {
+  return !state_.writing && (access == Access::kRead || state_.readers == 0);
+}
+
+void FairLock::acquire(Access access, Progress& progress) {
+  std::unique_lock lock(state_.mutex);
+  if (state_.forked_in_write) {
+    fail_input("this process was forked while another thread was changing the gallery, so its ",
+               "copy is not whole; fork between changes, or build the gallery in the child");
+  }
+  if (!state_.queue.empty() || !admits(access)) wait_in_queue(lock, access, progress);
+  if (access == Access::kWrite) {
+    state_.writing = true;
+  } else {
+    ++state_.readers;
+  }
+}
+
+void FairLock::wait_in_queue(std::unique_lock<std::mutex>& lock, Access access,
+                             Progress& progress) {
+  const auto place = state_.queue.insert(state_.queue.end(), access);
+  const ScopeExit leave_queue([&] {
+    if (!lock.owns_lock()) lock.lock();
+    state_.queue.erase(place);
+    state_.changed.notify_all();
+  });
+  const auto my_turn = [&] { return place == state_.queue.begin() && admits(access); };
+  while (!state_.changed.wait_for(lock, Progress::kInterval, my_turn)) {
+    lock.unlock();
+    progress.report(0.0);
+    lock.lock();
+  }
+}
+
+void FairLock::release() {
+  const std::lock_guard guard(state_.mutex);
+  state_.writing = false;
+  if (state_.readers != 0) --state_.readers;
+  if (!state_.queue.empty()) state_.changed.notify_all();
+}
+
+FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress)
+    : lock_(lock), outer_(innermost_hold) {
+  for (const Hold* hold = outer_; hold != nullptr; hold = hold->outer_) {
+    nested_ = nested_ || &hold->lock_ == &lock;
+  }
+  if (nested_ && access == Access::kWrite) {
+    fail_input("a gallery cannot be changed from the progress callback of a call on it");
+  }
+  // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.
+  if (!nested_) lock.acquire(access, progress);
+  innermost_hold = this;
+}
+
+FairLock::Hold::~Hold() {
+  innermost_hold = outer_;
+  if (!nested_) lock_.release();
+}
+
+}  // namespace truenear::core

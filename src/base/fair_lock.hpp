@@ -1,0 +1,58 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+#include "base/progress.hpp"
+
+namespace truenear::core {
+
+// A readers-writer lock for a gallery. Unlike std::shared_mutex it serves threads in order of
+// arrival, so neither side starves; a wait can be cancelled; and it cannot hang after a fork or
+// when a progress callback re-enters.
+class FairLock {
+ public:
+  enum class Access { kRead, kWrite };
+
+  FairLock();
+  ~FairLock();
+  FairLock(const FairLock&) = delete;
+  FairLock& operator=(const FairLock&) = delete;
+
+  class Hold {
+   public:
+    Hold(FairLock& lock, Access access, Progress& progress);
+    ~Hold();
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+
+   private:
+    FairLock& lock_;
+    const Hold* outer_;  // what this thread held before
+    bool nested_ = false;
+  };
+
+ private:
+  struct State {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::list<Access> queue;
+    size_t readers = 0;
+    bool writing = false;
+    bool forked_in_write = false;
+  };
+
+  void acquire(Access access, Progress& progress);
+  void wait_in_queue(std::unique_lock<std::mutex>& lock, Access access, Progress& progress);
+  [[nodiscard]] bool admits(Access access) const;
+  void release();
+  static void reset_all_after_fork();
+
+  static const bool kForkHandlersInstalled;
+  State state_;
+  FairLock* previous_ = nullptr;
+  FairLock* next_ = nullptr;
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <truenear/truenear.h>
+
+#include <chrono>
+#include <thread>
+
+#include "base/failure.hpp"
+
+namespace truenear::core {
+
+// Tells the caller how far a call has come, and lets it cancel.
+class Progress {
+ public:
+  static constexpr std::chrono::milliseconds kInterval{50};
+
+  explicit Progress(tn_progress hook = {}) : hook_(hook) {
+    if (hook_.callback != nullptr) due_ = std::chrono::steady_clock::now() + kInterval;
+  }
+
+  // Any thread may call this; it acts only on the caller's, and only when a report is due.
+  void report(double share_done) {
+    if (hook_.callback == nullptr || std::this_thread::get_id() != caller_) return;
+    if (std::chrono::steady_clock::now() < due_) return;
+    if (hook_.callback(hook_.context, share_done) != 0) {
+      fail(TN_ERROR_CANCELLED, "the call was cancelled; nothing was changed");
+    }
+    due_ = std::chrono::steady_clock::now() + kInterval;
+  }
+
+ private:
+  tn_progress hook_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point due_;
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,22 @@
+// One pool for the process. Its threads start when first needed, and afresh after a fork.
+#pragma once
+
+#include <cstddef>
+
+namespace truenear::core {
+
+using Task = void (*)(void* context, size_t index);
+
+// Runs task(context, i) for every i below count, handed out in rising order, on this thread and up
+// to threads - 1 others. Once a task throws, no more are started and its exception is rethrown.
+// Any number of threads may call this at once, also from inside a task.
+void parallel_for(size_t count, size_t threads, Task task, void* context);
+
+template <class Body>
+void parallel_for(size_t count, size_t threads, Body body) {
+  parallel_for(
+      count, threads, [](void* context, size_t index) { (*static_cast<Body*>(context))(index); },
+      &body);
+}
+
+}  // namespace truenear::core

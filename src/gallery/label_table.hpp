@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "gallery/keys.hpp"
+
+namespace truenear::core {
+
+// Rows hold their label as a small number, so that filters need compare no strings.
+using LabelCode = uint32_t;
+inline constexpr LabelCode kNoLabel = 0;
+
+// The labels in use. One that no row has any more is forgotten, and its code is used again.
+class LabelTable {
+ public:
+  // References that are given back on destruction, unless rows take them over.
+  class References {
+   public:
+    // `labels` may be null, for no labels.
+    References(LabelTable& table, const KeyList* labels);
+    ~References();
+    References(const References&) = delete;
+    References& operator=(const References&) = delete;
+
+    [[nodiscard]] LabelCode take(size_t index) noexcept;
+
+   private:
+    explicit References(LabelTable& table) : table_(table) {}
+
+    LabelTable& table_;
+    tn_key_kind kind_ = TN_KEYS_NONE;
+    std::vector<LabelCode> codes_;
+  };
+
+  [[nodiscard]] tn_key_kind kind() const { return kind_; }
+  // Every code is below this.
+  [[nodiscard]] size_t code_limit() const { return entries_.size() + 1; }
+  [[nodiscard]] std::optional<LabelCode> find(const Key& label) const;
+  void write(LabelCode code, KeyOutput& output) const;
+  void release(LabelCode code) noexcept;
+
+ private:
+  struct Entry {
+    int64_t integer = 0;
+    std::string text;
+    size_t uses = 0;
+    LabelCode next_free = kNoLabel;
+
+    [[nodiscard]] Key key() const { return {integer, text}; }
+  };
+  struct Hash {
+    size_t operator()(const Key& key) const { return hash_key(key); }
+  };
+
+  LabelCode acquire(const Key& label);
+
+  tn_key_kind kind_ = TN_KEYS_NONE;
+  std::deque<Entry> entries_;  // at code - 1; a deque, since codes_ points into the entries
+  std::unordered_map<Key, LabelCode, Hash> codes_;
+  LabelCode first_free_ = kNoLabel;
+};
+
+}  // namespace truenear::core

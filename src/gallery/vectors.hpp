@@ -1,0 +1,31 @@
+// Checks a caller's vectors and copies them into the library's memory.
+#pragma once
+
+#include <truenear/truenear.h>
+
+#include "base/cores.hpp"
+
+namespace truenear::core {
+
+class VectorInput {
+ public:
+  // Checks the shape. `noun` is "row" or "query", for messages.
+  VectorInput(const tn_matrix& matrix, size_t dim, tn_metric metric, const char* noun);
+
+  [[nodiscard]] size_t size() const { return matrix_.rows; }
+
+  // Packs `count` vectors from `first` on into `destination`, or names the first bad one. It is the
+  // copy that is checked, so a caller who changes the input meanwhile cannot slip a NaN in.
+  void copy(size_t first, size_t count, float* destination, const ThreadLimit& threads) const;
+
+ private:
+  void copy_one(size_t index, float* destination) const;
+  [[nodiscard]] bool is_valid(const float* vector) const;
+  [[noreturn]] void reject(size_t index, const float* vector) const;
+
+  tn_matrix matrix_;
+  bool forbids_zero_;
+  const char* noun_;
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,38 @@
+#include "registry/session.hpp"
+
+#include "base/last_error.hpp"
+#include "registry/host.hpp"
+
+namespace truenear::core {
+
+Session::Session(const tn_backend& backend, size_t dim, tn_metric metric)
+    : backend_(&backend), session_(nullptr, backend.session_free) {
+  const tn_session_config config{
+      .struct_size = sizeof(tn_session_config), .host = &host(), .dim = dim, .metric = metric};
+  tn_session* session = nullptr;
+  throw_if_failed(backend.session_new(&config, &session));
+  session_.reset(session);
+}
+
+SegmentHandle Session::new_segment(const float* rows, size_t capacity) const {
+  tn_segment* segment = nullptr;
+  throw_if_failed(backend_->segment_new(session_.get(), rows, capacity, &segment));
+  return {segment, backend_->segment_free};
+}
+
+void Session::append(tn_segment* segment, size_t first_row, size_t row_count,
+                     size_t threads) const {
+  throw_if_failed(backend_->segment_append(segment, first_row, row_count, threads));
+}
+
+ScannerHandle Session::new_scanner(const float* queries, size_t query_count) const {
+  tn_scanner* scanner = nullptr;
+  throw_if_failed(backend_->scanner_new(session_.get(), queries, query_count, &scanner));
+  return {scanner, backend_->scanner_free};
+}
+
+void Session::scan(tn_scanner* scanner, const tn_scan_request& request) const {
+  throw_if_failed(backend_->scan(scanner, &request));
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <truenear/plugin.h>
+
+#include <memory>
+
+namespace truenear::core {
+
+using SegmentHandle = std::unique_ptr<tn_segment, void (*)(tn_segment*)>;
+using ScannerHandle = std::unique_ptr<tn_scanner, void (*)(tn_scanner*)>;
+
+// A back end opened for one gallery: its table of C functions, with ownership and exceptions.
+class Session {
+ public:
+  Session(const tn_backend& backend, size_t dim, tn_metric metric);
+
+  [[nodiscard]] const char* name() const { return backend_->name; }
+  [[nodiscard]] bool is_oracle() const { return (backend_->flags & TN_BACKEND_ORACLE) != 0; }
+  [[nodiscard]] const char* kernel_name(size_t query_count) const {
+    return backend_->kernel_name(session_.get(), query_count);
+  }
+
+  [[nodiscard]] SegmentHandle new_segment(const float* rows, size_t capacity) const;
+  void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
+  [[nodiscard]] ScannerHandle new_scanner(const float* queries, size_t query_count) const;
+  void scan(tn_scanner* scanner, const tn_scan_request& request) const;
+
+ private:
+  const tn_backend* backend_;
+  std::unique_ptr<tn_session, void (*)(tn_session*)> session_;
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "search/collector.hpp"
+
+namespace truenear::core {
+
+// One thread's way from a back end's candidates to the collector, for a group of queries.
+//
+// Rescoring reads a whole float32 row, so it is put off: now and then the most promising few are
+// rescored to raise the cutoff, and most of the rest fall under it before the scan ends.
+class Rescorer {
+ public:
+  // The group is queries `first_query` and up of the collector's batch, packed in `queries`.
+  Rescorer(const RowStore& rows, const Scorer& scorer, Collector& collector, const float* queries,
+           size_t first_query, size_t query_count);
+
+  // The most candidates that wait for one query, given the collector's depth.
+  static size_t backlog_limit(size_t depth) { return 1024 + 8 * depth; }
+
+  // As of the last refresh_cutoffs().
+  [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
+  void refresh_cutoffs();
+
+  void add(size_t query, Slot slot, double bound);
+  // Rescores all that still could matter.
+  void finish();
+  [[nodiscard]] uint64_t rescored() const { return rescored_; }
+
+ private:
+  struct Candidate {
+    double bound;
+    Slot slot;
+  };
+  struct Backlog {
+    std::vector<Candidate> candidates;
+    size_t review_at = 0;  // the size at which to look at it again
+    double query_square = 0;
+  };
+
+  [[nodiscard]] double cutoff(size_t query) const {
+    return collector_.cutoff(first_query_ + query);
+  }
+  void review(size_t query);
+  void drop_hopeless(size_t query);
+  void rescore_best(size_t query, size_t count);
+  void rescore(size_t query, std::span<const Candidate> candidates);
+
+  const RowStore& rows_;
+  const Scorer& scorer_;
+  Collector& collector_;
+  const float* queries_;
+  size_t first_query_;
+  size_t review_interval_;
+  std::vector<double> cutoffs_;
+  std::vector<Backlog> backlogs_;
+  uint64_t rescored_ = 0;
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "search/collector.hpp"
+#include "search/filter.hpp"
+
+namespace truenear::core {
+
+// Spreads the scan of a gallery over threads, a batch of queries at a time.
+//
+// A batch is cut into groups of queries and the rows into chunks. Each group has a cursor over the
+// chunks. Threads take a group each while there are any, which keeps a query's candidates in one
+// place, and then join the groups that are not done, so that one query uses them all too.
+class Scan {
+ public:
+  Scan(const RowStore& rows, const Eligible& eligible, const Scorer& scorer, Collector& collector,
+       size_t query_count, Progress& progress);
+
+  [[nodiscard]] size_t batch_size() const { return batch_size_; }
+  [[nodiscard]] size_t threads() const { return threads_; }
+  [[nodiscard]] const char* kernel() const { return rows_.session().kernel_name(group_size_); }
+  [[nodiscard]] uint64_t rescored() const { return rescored_; }
+
+  // Fills the collector for at most batch_size() packed queries.
+  void run(const float* queries, size_t count);
+
+ private:
+  struct alignas(64) Cursor {
+    std::atomic<size_t> next_chunk{0};
+  };
+
+  void cut_rows(const Eligible& eligible, size_t chunk_rows);
+  void work_on_group(const float* queries, size_t first_query, size_t count, Cursor& cursor);
+
+  const RowStore& rows_;
+  const Scorer& scorer_;
+  Collector& collector_;
+  size_t query_count_;
+  Progress& progress_;
+  size_t threads_ = 1;
+  size_t group_size_ = 1;
+  size_t batch_size_ = 1;
+  std::vector<tn_block> chunks_;
+  std::vector<uint32_t> chunk_segments_;
+  std::atomic<bool> stopped_{false};
+  alignas(64) std::atomic<uint64_t> work_done_{0};  // chunks times queries
+  std::atomic<uint64_t> rescored_{0};
+};
+
+}  // namespace truenear::core

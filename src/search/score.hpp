@@ -1,0 +1,60 @@
+// The defined score of docs/exactness.md. It is part of the public interface and never changes.
+#pragma once
+
+#include <truenear/truenear.h>
+
+#include <array>
+#include <cstddef>
+
+#include "base/isa.hpp"
+
+namespace truenear::core {
+
+inline constexpr size_t kRunningSums = 16;
+
+struct DotAndSquare {
+  double dot;     // query . row
+  double square;  // row . row
+};
+
+// The defined sums in one instruction set. Every set gives the same bits.
+struct SumKernels {
+  double (*dot)(const float* query, const float* row, size_t dim);
+  DotAndSquare (*dot_and_square)(const float* query, const float* row, size_t dim);
+  double (*squared_distance)(const float* query, const float* row, size_t dim);
+};
+
+extern const SumKernels kScalarSums;
+#ifdef TRUENEAR_AVX2
+extern const SumKernels kAvx2Sums;
+#endif
+
+constexpr bool is_distance(tn_metric metric) {
+  return metric == TN_METRIC_L2 || metric == TN_METRIC_L2SQ;
+}
+
+// A *merit* is the float64 value that back ends bound; a *grade* is the float32 score, negated for
+// distances. Higher is better for both.
+class Scorer {
+ public:
+  Scorer(tn_metric metric, size_t dim, Isa isa);
+
+  // What merit() needs to know of a query beyond its values.
+  [[nodiscard]] double query_square(const float* query) const;
+  [[nodiscard]] double merit(const float* query, double query_square, const float* row) const;
+
+  [[nodiscard]] float grade_of_merit(double merit) const;
+  // Turns a grade into its score, and a score into its grade.
+  [[nodiscard]] float flip(float value) const {
+    return is_distance(metric_) ? 0.0F - value : value;
+  }
+  // A merit that every row of at least this grade reaches.
+  [[nodiscard]] double cutoff_for(float grade) const;
+
+ private:
+  tn_metric metric_;
+  size_t dim_;
+  const SumKernels* sums_;
+};
+
+}  // namespace truenear::core
