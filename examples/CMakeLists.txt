@@ -1,0 +1,8 @@
+# Each example checks its own answer, so running it is its test.
+foreach(source c/search.c cpp/search.cpp cpp/filters.cpp)
+  string(REGEX REPLACE "^(.*)/(.*)\\..*$" "example_\\1_\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE truenear::truenear)
+  truenear_warnings(${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
