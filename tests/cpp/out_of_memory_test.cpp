@@ -1,0 +1,189 @@
+// Running out of memory at any point is an error that leaves the gallery as it was.
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <fstream>
+
+#include "support/assertions.hpp"
+#include "support/child_process.hpp"
+#include "support/environment.hpp"
+#include "support/failing_new.hpp"
+
+namespace truenear::test {
+namespace {
+
+constexpr std::size_t kDim = 8;
+constexpr std::size_t kRows = 60;
+
+// What a caller can see, the search included: it alone reads the codes.
+struct State {
+  explicit State(const Gallery& gallery)
+      : State(gallery, gallery.search(gaussian(2, kDim, 9).view())) {}
+  State(const Gallery& gallery, const Result& result)
+      : contents(gallery),
+        by_id(gallery.get(contents.ids)),
+        best_ids(result.ids()),
+        best_scores(result.scores().begin(), result.scores().end()) {}
+  bool operator==(const State&) const = default;
+
+  Contents contents;
+  Contents by_id;
+  Keys best_ids;
+  std::vector<float> best_scores;
+};
+
+// The parameter tells whether ids and labels are strings.
+class OutOfMemory : public testing::TestWithParam<bool> {
+ protected:
+  static Keys keys(std::size_t first, std::size_t count) {
+    std::vector<Key> list;
+    for (std::size_t i = first; i < first + count; ++i) {
+      list.push_back(GetParam() ? Key("long enough to need the heap " + std::to_string(i))
+                                : Key(i));
+    }
+    return list;
+  }
+
+  static Gallery make_gallery(std::size_t rows) {
+    Gallery gallery(kDim, Metric::cosine, {.backend = "cpu"});
+    gallery.add(gaussian(rows, kDim, 1).view(), {.ids = keys(0, rows), .labels = keys(0, rows)});
+    return gallery;
+  }
+
+  // Fails the call's first allocation, then its second, and so on until it needs no more. Each try
+  // has a new gallery, because room left over from an earlier one would hide allocations.
+  template <typename Call>
+  static void fail_every_allocation(std::size_t rows, const Call& call) {
+    Gallery undisturbed = make_gallery(rows);
+    const State before(undisturbed);
+    ASSERT_EQ(call(undisturbed.native()), TN_OK);
+    const State after(undisturbed);
+
+    for (std::int64_t allowed = 0;; ++allowed) {
+      SCOPED_TRACE("allocation " + std::to_string(allowed));
+      Gallery gallery = make_gallery(rows);
+      fail_allocations_after(allowed);
+      const tn_status status = call(gallery.native());
+      const bool ran_out = allow_allocations();
+      if (status != TN_OK) {
+        ASSERT_EQ(status, TN_ERROR_MEMORY) << tn_last_error();
+        ASSERT_TRUE(State(gallery) == before);
+        ASSERT_EQ(call(gallery.native()), TN_OK) << tn_last_error();
+      }
+      ASSERT_TRUE(State(gallery) == after);
+      if (!ran_out) {
+        ASSERT_GT(allowed, 0) << "no allocation was made to fail";
+        return;
+      }
+    }
+  }
+
+  const Table batch = gaussian(kRows, kDim, 2);
+  const MatrixView vectors = batch.view();
+  const Keys new_labels = keys(1000, kRows);
+};
+
+TEST_P(OutOfMemory, Add) {
+  const Keys ids = keys(5000, kRows);
+  // The batch starts a gallery, joins a few rows, and crosses a power of two.
+  for (const std::size_t rows : {std::size_t{0}, kRows, std::size_t{250}}) {
+    fail_every_allocation(rows, [&](tn_gallery* gallery) {
+      return tn_gallery_add(gallery, vectors.native(), GetParam() ? ids.native() : nullptr,
+                            new_labels.native(), nullptr, nullptr);
+    });
+  }
+}
+
+TEST_P(OutOfMemory, Upsert) {
+  const Keys half_known = keys(kRows / 2, kRows);
+  for (const tn_keys* labels : {new_labels.native(), static_cast<const tn_keys*>(nullptr)}) {
+    fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+      return tn_gallery_upsert(gallery, vectors.native(), half_known.native(), labels, nullptr);
+    });
+  }
+}
+
+TEST_P(OutOfMemory, Relabel) {
+  const Keys ids = keys(0, kRows);
+  fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+    return tn_gallery_relabel(gallery, ids.native(), new_labels.native(), nullptr);
+  });
+}
+
+TEST_P(OutOfMemory, Remove) {
+  const Keys most = keys(3, 290);
+  fail_every_allocation(
+      300, [&](tn_gallery* gallery) { return tn_gallery_remove(gallery, most.native(), nullptr); });
+}
+
+TEST_P(OutOfMemory, SearchAndGet) {
+  const Keys some = keys(5, 40);
+  const tn_search_options options{sizeof options, some.native(), some.native(), nullptr, {}};
+  fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+    tn_result* best = nullptr;
+    tn_result* near = nullptr;
+    tn_rows* rows = nullptr;
+    const tn_matrix queries = tn_dense(batch.values.data(), 5, kDim);
+    tn_status status = tn_gallery_search(gallery, &queries, 5, &options, &best);
+    if (status == TN_OK) status = tn_gallery_search_range(gallery, &queries, 0, nullptr, &near);
+    if (status == TN_OK)
+      status = tn_gallery_get(gallery, some.native(), TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS,
+                              &rows);
+    tn_result_free(best);
+    tn_result_free(near);
+    tn_rows_free(rows);
+    return status;
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(StringKeys, OutOfMemory, testing::Bool());
+
+TEST(OutOfMemoryOnWorkers, SearchFailsOrIsRight) {
+  const Problem problem = make_problem("gaussian", Metric::l2, {30000, 6, 128}, 1);
+  const Answers wanted = top(rank_all(problem), 10);
+  const MatrixView queries = problem.queries.view();
+  Gallery gallery(queries.dim(), problem.metric, {.threads = 3});
+  gallery.add(problem.rows.view());
+  ASSERT_GT(gallery.search(queries).stats().threads, 1U);
+
+  bool ran_out = true;
+  for (std::int64_t allowed = 0; ran_out; ++allowed) {
+    tn_result* result = nullptr;
+    fail_allocations_after(allowed);
+    const tn_status status =
+        tn_gallery_search(gallery.native(), queries.native(), 10, nullptr, &result);
+    ran_out = allow_allocations();
+    if (status == TN_OK) {
+      ASSERT_TRUE(same_bits(Result(result), wanted));
+    } else {
+      ASSERT_EQ(status, TN_ERROR_MEMORY) << tn_last_error();
+    }
+  }
+}
+
+// Large blocks are mapped, out of the reach of operator new.
+TEST(OutOfAddressSpace, AddChangesNothing) {
+  if (kSanitized) GTEST_SKIP() << "sanitizers need unlimited address space";
+  EXPECT_TRUE(passes_in_child([] {
+    constexpr std::size_t kWide = 1024;
+    const Table rows = gaussian(10, kWide, 1);
+    Gallery gallery(kWide, Metric::l2, {.threads = 2});
+    gallery.add(rows.view());
+    const Contents before(gallery);
+
+    rlim_t pages = 0;
+    ASSERT_TRUE(std::ifstream("/proc/self/statm") >> pages);
+    const rlim_t bytes = pages * static_cast<rlim_t>(getpagesize()) + (rlim_t{128} << 20U);
+    const rlimit limit{bytes, bytes};
+    ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+
+    EXPECT_THROW(gallery.add(MatrixView::strided(rows.values.data(), 100000, kWide, 0)),
+                 MemoryError);
+    EXPECT_EQ(Contents(gallery), before);
+    EXPECT_EQ(gallery.add(rows.row(0)), Keys{10});
+    EXPECT_TRUE(same_bits(gallery.search(rows.row(0), 2), {{{0, 0}, {10, 0}}}));
+  }));
+}
+
+}  // namespace
+}  // namespace truenear::test

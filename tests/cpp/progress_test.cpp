@@ -1,0 +1,66 @@
+// Progress and cancellation. Each call is far too long to end before its first report.
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "support/assertions.hpp"
+
+namespace truenear::test {
+namespace {
+
+constexpr std::size_t kDim = 256;
+
+class LongCall : public testing::Test {
+ protected:
+  void SetUp() override { gallery.add(overlapping_rows(20000)); }
+
+  // Each row starts one value after the last, so that many rows need little memory.
+  [[nodiscard]] MatrixView overlapping_rows(std::size_t count) const {
+    return MatrixView::strided(values.values.data(), count, kDim, 1);
+  }
+
+  const Table values = gaussian(1000000 + kDim, 1, 1);
+  Gallery gallery{kDim, Metric::l2, {.threads = 2}};
+};
+
+TEST_F(LongCall, SearchReportsOnTheCallingThreadAndCanBeCancelled) {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::vector<double> shares;
+  const Progress stop_at_third = [&](double share) {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    shares.push_back(share);
+    return shares.size() < 3;
+  };
+  EXPECT_THROW(
+      std::ignore = gallery.search(overlapping_rows(200000), 1, {.progress = stop_at_third}),
+      Cancelled);
+  ASSERT_EQ(shares.size(), 3U);
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  EXPECT_GE(shares.front(), 0);
+  EXPECT_LE(shares.back(), 1);
+  EXPECT_TRUE(same_bits(gallery.search(overlapping_rows(1), 1), {{{0, 0}}}));
+}
+
+TEST_F(LongCall, ExceptionFromTheCallbackComesOut) {
+  struct Interrupt : std::exception {};
+  const Progress interrupt = [](double /*share*/) -> bool { throw Interrupt(); };
+  EXPECT_THROW(
+      std::ignore = gallery.search_range(overlapping_rows(200000), 0, {.progress = interrupt}),
+      Interrupt);
+  EXPECT_THROW(gallery.add(overlapping_rows(1000000), {.progress = interrupt}), Interrupt);
+}
+
+TEST_F(LongCall, CancelledWriteChangesNothing) {
+  const Contents before(gallery);
+  const Progress stop = [](double /*share*/) { return false; };
+  EXPECT_THROW(gallery.add(overlapping_rows(1000000), {.progress = stop}), Cancelled);
+  EXPECT_THROW(
+      gallery.upsert(overlapping_rows(1000000), Keys::consecutive(7, 1000000), {.progress = stop}),
+      Cancelled);
+  EXPECT_EQ(Contents(gallery), before);
+  EXPECT_EQ(gallery.add(overlapping_rows(1)), Keys{20000});
+  EXPECT_TRUE(same_bits(gallery.search_range(overlapping_rows(1), 0), {{{0, 0}, {20000, 0}}}));
+}
+
+}  // namespace
+}  // namespace truenear::test

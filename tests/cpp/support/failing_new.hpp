@@ -1,0 +1,16 @@
+#ifndef TRUENEAR_TESTS_SUPPORT_FAILING_NEW_HPP
+#define TRUENEAR_TESTS_SUPPORT_FAILING_NEW_HPP
+
+#include <cstdint>
+
+// The program that links failing_new.cpp has an operator new that can be made to fail.
+namespace truenear::test {
+
+// Lets this many allocations through, on any thread, and fails all later ones.
+void fail_allocations_after(std::int64_t count);
+// Ends the failures, and tells whether there was one.
+bool allow_allocations();
+
+}  // namespace truenear::test
+
+#endif

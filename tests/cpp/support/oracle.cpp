@@ -1,0 +1,100 @@
+#include "support/oracle.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace truenear::test {
+namespace {
+
+bool is_distance(Metric metric) { return metric == Metric::l2 || metric == Metric::l2sq; }
+
+bool better(Metric metric, float a, float b) { return is_distance(metric) ? a < b : a > b; }
+
+template <typename Term>
+double ordered_sum(std::span<const float> a, std::span<const float> b, Term term) {
+  std::array<double, 16> sums{};
+  for (std::size_t j = 0; j < a.size(); ++j) sums[j % 16] += term(a[j], b[j]);
+  for (std::size_t half = 8; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) sums[i] += sums[i + half];
+  }
+  return sums[0];
+}
+
+double dot(std::span<const float> a, std::span<const float> b) {
+  return ordered_sum(a, b, [](double x, double y) { return x * y; });
+}
+
+}  // namespace
+
+double merit(Metric metric, std::span<const float> query, std::span<const float> row) {
+  if (is_distance(metric)) {
+    return -ordered_sum(query, row, [](double x, double y) { return (x - y) * (x - y); });
+  }
+  if (metric == Metric::dot) return dot(query, row);
+  return dot(query, row) / std::sqrt(dot(query, query) * dot(row, row));
+}
+
+float score(Metric metric, std::span<const float> query, std::span<const float> row) {
+  double value = merit(metric, query, row);
+  if (is_distance(metric)) value = -value;
+  if (metric == Metric::l2) value = std::sqrt(value);
+  const auto rounded = static_cast<float>(value);
+  return rounded == 0 ? 0.0F : rounded;
+}
+
+bool operator==(const Entry& a, const Entry& b) {
+  return a.id == b.id &&
+         std::bit_cast<std::uint32_t>(a.score) == std::bit_cast<std::uint32_t>(b.score);
+}
+
+std::ostream& operator<<(std::ostream& out, const Entry& entry) {
+  return out << entry.id << ": " << std::hexfloat << entry.score << std::defaultfloat;
+}
+
+Answers rank_all(const Problem& problem, const std::vector<std::int64_t>& ids) {
+  Answers ranking(problem.queries.size());
+  for (std::size_t query = 0; query < ranking.size(); ++query) {
+    for (std::size_t row = 0; row < problem.rows.size(); ++row) {
+      ranking[query].push_back(
+          {ids.empty() ? static_cast<std::int64_t>(row) : ids[row],
+           score(problem.metric, problem.queries.row(query), problem.rows.row(row))});
+    }
+    std::ranges::sort(ranking[query], [&](const Entry& a, const Entry& b) {
+      return a.score != b.score ? better(problem.metric, a.score, b.score) : a.id < b.id;
+    });
+  }
+  return ranking;
+}
+
+Answers top(Answers ranking, std::size_t k) {
+  for (Answer& answer : ranking) answer.resize(std::min(k, answer.size()));
+  return ranking;
+}
+
+Answers within(Answers ranking, Metric metric, float threshold) {
+  for (Answer& answer : ranking) {
+    std::erase_if(answer,
+                  [&](const Entry& entry) { return better(metric, threshold, entry.score); });
+  }
+  return ranking;
+}
+
+Answers only(Answers ranking, const std::function<bool(std::int64_t id)>& eligible) {
+  for (Answer& answer : ranking) {
+    std::erase_if(answer, [&](const Entry& entry) { return !eligible(entry.id); });
+  }
+  return ranking;
+}
+
+Answers answers(const Result& result) {
+  Answers found;
+  for (const Hits& hits : result) {
+    Answer& answer = found.emplace_back();
+    for (const Hit& hit : hits) answer.push_back({hit.id.integer(), hit.score});
+  }
+  return found;
+}
+
+}  // namespace truenear::test

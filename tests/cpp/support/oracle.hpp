@@ -1,0 +1,43 @@
+#ifndef TRUENEAR_TESTS_SUPPORT_ORACLE_HPP
+#define TRUENEAR_TESTS_SUPPORT_ORACLE_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <ostream>
+#include <span>
+#include <truenear/cpp/result.hpp>
+#include <vector>
+
+#include "support/data.hpp"
+
+// The defined score and order, written from the definition and sharing no code with the library.
+namespace truenear::test {
+
+// The float64 value for cosine and dot, and minus the squared distance for l2 and l2sq.
+double merit(Metric metric, std::span<const float> query, std::span<const float> row);
+float score(Metric metric, std::span<const float> query, std::span<const float> row);
+
+struct Entry {
+  std::int64_t id;
+  float score;
+};
+// Compares bits, so -0 differs from +0.
+bool operator==(const Entry& a, const Entry& b);
+std::ostream& operator<<(std::ostream& out, const Entry& entry);
+
+using Answer = std::vector<Entry>;
+using Answers = std::vector<Answer>;
+
+// Every row for every query, best first. Without ids, rows go by their numbers.
+Answers rank_all(const Problem& problem, const std::vector<std::int64_t>& ids = {});
+Answers top(Answers ranking, std::size_t k);
+Answers within(Answers ranking, Metric metric, float threshold);
+Answers only(Answers ranking, const std::function<bool(std::int64_t id)>& eligible);
+
+// What the library found, for a gallery with integer ids.
+Answers answers(const Result& result);
+
+}  // namespace truenear::test
+
+#endif
