@@ -1,0 +1,130 @@
+"""Shows that the bound test fails whenever the bound is too narrow.
+
+Copies the source tree, breaks the bound in one way at a time, rebuilds the bound test and demands
+that it fails. Run it from anywhere; name mutations to try only those.
+"""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = ("CMakeLists.txt", "backends", "cmake", "examples", "include", "src", "tests")
+ENCODER = "backends/codes/encoder.cpp"
+TERMS = "backends/codes/terms.hpp"
+
+
+@dataclass(frozen=True)
+class Mutation:
+    name: str
+    path: str
+    old: str
+    new: str
+    # Only this kernel family depends on what is broken. Otherwise each one must notice.
+    kernel: str | None = None
+
+
+def shrink(name: str, path: str, term: str) -> Mutation:
+    return Mutation(name, path, term, f"0.9F * {term}")
+
+
+MUTATIONS = (
+    shrink("row-error", ENCODER, "to_normal_float(row.error)"),
+    shrink("row-norm", ENCODER, "to_normal_float(std::sqrt(row.square) + row.error)"),
+    shrink("product-query-error", ENCODER, "to_normal_float(rest.error +"),
+    shrink("product-query-norm", ENCODER, "to_normal_float(norm)"),
+    shrink("distance-query-error", ENCODER, "to_normal_float(2 * (rest.error +"),
+    shrink("distance-query-norm", ENCODER, "to_normal_float(2 * norm)"),
+    Mutation("no-float-slack", ENCODER, "kFloatSlack = ", "kFloatSlack = 0 * "),
+    Mutation("no-double-slack", ENCODER, "kDoubleSlack = ", "kDoubleSlack = 0 * "),
+    Mutation("no-underflow-slack", ENCODER, "kUnderflowSlack = ", "kUnderflowSlack = 0 * "),
+    Mutation("no-pair-cap", ENCODER, "largest(pair_peak)", "0 * largest(pair_peak)", "avx2"),
+    Mutation("no-chunk-cap", ENCODER, "largest(lane_peak)", "0 * largest(lane_peak)", "avx2"),
+    Mutation("raised-cutoff", TERMS, "(cutoff - query.base)", "(cutoff - query.base + 1e-30)"),
+)
+
+
+class Checkout:
+    """A private copy of the sources, with its own build."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.build_folder = folder / "build"
+        for name in SOURCES:
+            if (ROOT / name).is_dir():
+                shutil.copytree(ROOT / name, folder / name)
+            else:
+                shutil.copy(ROOT / name, folder / name)
+        self.cmake("-S", folder, "-B", self.build_folder, "-GNinja", "-DTRUENEAR_BUILD_TESTS=ON")
+
+    @staticmethod
+    def cmake(*arguments: str | Path) -> None:
+        done = subprocess.run(["cmake", *arguments], capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(done.stdout + done.stderr)
+
+    def build(self) -> None:
+        self.cmake("--build", self.build_folder, "--target", "bound_test")
+
+    def outcome(self, kernel: str) -> str:
+        """Runs one kernel family's tests. A crash is no proof that the bound was checked."""
+        done = subprocess.run(
+            [
+                self.build_folder / "tests" / "bound_test",
+                f"--gtest_filter=*.Holds*/cpu_{kernel}",
+                "--gtest_fail_fast",
+            ],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if done.returncode != 0:
+            noticed = "is under merit" in done.stdout or "was reported" in done.stdout
+            return "failed" if noticed else "crashed"
+        return "passed" if "[       OK ]" in done.stdout else "skipped"
+
+    def outcomes_with(self, mutation: Mutation, kernels: list[str]) -> list[str]:
+        path = self.folder / mutation.path
+        original = path.read_text()
+        if original.count(mutation.old) != 1:
+            sys.exit(f"{mutation.name}: {mutation.path} must hold {mutation.old!r} exactly once")
+        path.write_text(original.replace(mutation.old, mutation.new))
+        self.build()
+        path.write_text(original)
+        return [self.outcome(kernel) for kernel in kernels]
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - {mutation.name for mutation in MUTATIONS}:
+        sys.exit(f"no such mutation: {', '.join(sorted(unknown))}")
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        checkout = Checkout(Path(folder))
+        checkout.build()
+        baseline = {kernel: checkout.outcome(kernel) for kernel in ("portable", "avx2")}
+        if baseline["portable"] != "passed" or baseline["avx2"] not in ("passed", "skipped"):
+            sys.exit(f"the bound test must pass before any mutation: {baseline}")
+        runnable = [kernel for kernel, outcome in baseline.items() if outcome == "passed"]
+
+        for mutation in MUTATIONS:
+            if names and mutation.name not in names:
+                continue
+            kernels = [kernel for kernel in runnable if mutation.kernel in (None, kernel)]
+            if not kernels:
+                verdict = f"skipped: this CPU cannot run {mutation.kernel}"
+            elif set(outcomes := checkout.outcomes_with(mutation, kernels)) == {"failed"}:
+                verdict = "caught"
+            else:
+                verdict = f"MISSED: {dict(zip(kernels, outcomes, strict=True))}"
+                missed += 1
+            print(f"{mutation.name:22} {verdict}", flush=True)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
