@@ -11,7 +11,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/result.cpp
   binding/search.cpp
   binding/writes.cpp)
-target_compile_features(_core PRIVATE cxx_std_20)
+truenear_warnings(_core)
 target_link_libraries(_core PRIVATE truenear)
 
 if(APPLE)
