@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <new>
+#include <utility>
 
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
@@ -87,22 +88,40 @@ void FairLock::release() {
   if (!state_.queue.empty()) state_.changed.notify_all();
 }
 
-FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress)
-    : lock_(lock), outer_(innermost_hold) {
+// For a read from the callback of a call that is still waiting, which must not queue behind it.
+void FairLock::read_out_of_turn() {
+  std::unique_lock lock(state_.mutex);
+  state_.changed.wait(lock, [this] { return !state_.writing; });
+  ++state_.readers;
+}
+
+FairLock::Hold::Hold(FairLock& lock) : lock_(lock), outer_(std::exchange(innermost_hold, this)) {}
+
+// Delegating makes the destructor run if the body throws.
+FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(lock) {
+  bool nested = false;
+  bool covered = false;
   for (const Hold* hold = outer_; hold != nullptr; hold = hold->outer_) {
-    nested_ = nested_ || &hold->lock_ == &lock;
+    if (&hold->lock_ != &lock) continue;
+    nested = true;
+    covered = covered || hold->acquired_;
   }
-  if (nested_ && access == Access::kWrite) {
+  if (nested && access == Access::kWrite) {
     fail_input("a gallery cannot be changed from the progress callback of a call on it");
   }
   // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.
-  if (!nested_) lock.acquire(access, progress);
-  innermost_hold = this;
+  if (covered) return;
+  if (nested) {
+    lock.read_out_of_turn();
+  } else {
+    lock.acquire(access, progress);
+  }
+  acquired_ = true;
 }
 
 FairLock::Hold::~Hold() {
   innermost_hold = outer_;
-  if (!nested_) lock_.release();
+  if (acquired_) lock_.release();
 }
 
 }  // namespace truenear::core

@@ -28,9 +28,11 @@ class FairLock {
     Hold& operator=(const Hold&) = delete;
 
    private:
+    explicit Hold(FairLock& lock);
+
     FairLock& lock_;
     const Hold* outer_;  // what this thread held before
-    bool nested_ = false;
+    bool acquired_ = false;
   };
 
  private:
@@ -46,6 +48,7 @@ class FairLock {
   void acquire(Access access, Progress& progress);
   void wait_in_queue(std::unique_lock<std::mutex>& lock, Access access, Progress& progress);
   [[nodiscard]] bool admits(Access access) const;
+  void read_out_of_turn();
   void release();
   static void reset_all_after_fork();
 

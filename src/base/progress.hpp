@@ -2,10 +2,12 @@
 
 #include <truenear/truenear.h>
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 
 #include "base/failure.hpp"
+#include "base/float_environment.hpp"
 
 namespace truenear::core {
 
@@ -18,17 +20,25 @@ class Progress {
     if (hook_.callback != nullptr) due_ = std::chrono::steady_clock::now() + kInterval;
   }
 
-  // Any thread may call this; it acts only on the caller's, and only when a report is due.
+  // Any thread may call this. It throws once the call is cancelled or abandoned, and runs the
+  // callback only on the caller's thread and when a report is due.
   void report(double share_done) {
+    if (abandoned_.load(std::memory_order_relaxed)) throw Abandoned();
     if (hook_.callback == nullptr || std::this_thread::get_id() != caller_) return;
     if (std::chrono::steady_clock::now() < due_) return;
+    const DefaultFloatEnvironment undoes_changes_by_callback;
     if (hook_.callback(hook_.context, share_done) != 0) {
       fail(TN_ERROR_CANCELLED, "the call was cancelled; nothing was changed");
     }
     due_ = std::chrono::steady_clock::now() + kInterval;
   }
 
+  // Makes the other threads of a call that has failed stop at their next report.
+  void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
+  struct Abandoned {};
+
  private:
+  std::atomic<bool> abandoned_{false};
   tn_progress hook_;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point due_;

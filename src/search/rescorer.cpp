@@ -1,9 +1,13 @@
 #include "search/rescorer.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 namespace truenear::core {
 namespace {
+
+constexpr size_t kValuesPerPoll = size_t{1} << 20;
 
 // Enough to hide the wait for memory; the hardware follows a longer row by itself.
 void prefetch_row(const float* row, size_t dim) {
@@ -47,25 +51,28 @@ void Rescorer::review(size_t query) {
   Backlog& backlog = backlogs_[query];
   const size_t depth = collector_.depth();
   if (depth != 0) {
-    rescore_best(query, depth);
+    move_best_last(query, depth);
+    rescore_last(query, depth);
     drop_hopeless(query);
   }
   // Waiting gains nothing where the cutoff is fixed, or where it separates too little.
   if (depth == 0 || backlog.candidates.size() + review_interval_ > backlog_limit(depth)) {
-    rescore(query, backlog.candidates);
-    backlog.candidates.clear();
+    rescore_last(query, backlog.candidates.size());
   }
   // A backlog that does not shrink is looked at ever less often, so that each entry costs O(1).
   const size_t size = backlog.candidates.size();
   backlog.review_at = std::min(size + std::max(size, review_interval_), backlog_limit(depth));
 }
 
-void Rescorer::finish() {
+void Rescorer::finish(const std::function<void()>& poll) {
+  const size_t rows_per_poll = 1 + kValuesPerPoll / rows_.dim();
   for (size_t query = 0; query < backlogs_.size(); ++query) {
     drop_hopeless(query);
-    rescore_best(query, collector_.depth());
-    drop_hopeless(query);
-    rescore(query, backlogs_[query].candidates);
+    move_best_last(query, collector_.depth());
+    while (!backlogs_[query].candidates.empty()) {
+      rescore_last(query, rows_per_poll);
+      poll();
+    }
   }
 }
 
@@ -81,29 +88,36 @@ void Rescorer::drop_hopeless(size_t query) {
   candidates.resize(kept);
 }
 
-void Rescorer::rescore_best(size_t query, size_t count) {
+void Rescorer::move_best_last(size_t query, size_t count) {
   std::vector<Candidate>& candidates = backlogs_[query].candidates;
-  const auto best = candidates.end() - static_cast<ptrdiff_t>(std::min(count, candidates.size()));
+  if (count == 0 || count >= candidates.size()) return;
   std::nth_element(
-      candidates.begin(), best, candidates.end(),
+      candidates.begin(), candidates.end() - static_cast<ptrdiff_t>(count), candidates.end(),
       [](const Candidate& left, const Candidate& right) { return left.bound < right.bound; });
-  rescore(query, {best, candidates.end()});
-  candidates.erase(best, candidates.end());
 }
 
-void Rescorer::rescore(size_t query, std::span<const Candidate> candidates) {
+// Takes up to `count` candidates off the end of the backlog.
+void Rescorer::rescore_last(size_t query, size_t count) {
   const size_t dim = rows_.dim();
-  for (size_t index = 0; index < candidates.size(); ++index) {
-    const Candidate& candidate = candidates[index];
-    if (index + 1 < candidates.size() && candidates[index + 1].bound >= cutoff(query)) {
-      prefetch_row(rows_.row(candidates[index + 1].slot), dim);
+  Backlog& backlog = backlogs_[query];
+  const size_t first = backlog.candidates.size() - std::min(count, backlog.candidates.size());
+  const auto next_hopeful = [&]() -> std::optional<Slot> {
+    while (backlog.candidates.size() > first) {
+      const Candidate candidate = backlog.candidates.back();
+      backlog.candidates.pop_back();
+      if (candidate.bound < cutoff(query)) continue;
+      prefetch_row(rows_.row(candidate.slot), dim);
+      return candidate.slot;
     }
-    if (candidate.bound < cutoff(query)) continue;
-    const double merit = scorer_.merit(queries_ + query * dim, backlogs_[query].query_square,
-                                       rows_.row(candidate.slot));
+    return std::nullopt;
+  };
+  for (std::optional<Slot> next = next_hopeful(); next;) {
+    const Slot slot = *std::exchange(next, next_hopeful());
+    const double merit =
+        scorer_.merit(queries_ + query * dim, backlog.query_square, rows_.row(slot));
     ++rescored_;
     if (merit >= cutoff(query)) {
-      collector_.offer(first_query_ + query, {scorer_.grade_of_merit(merit), candidate.slot});
+      collector_.offer(first_query_ + query, {scorer_.grade_of_merit(merit), slot});
     }
   }
 }

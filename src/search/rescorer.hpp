@@ -1,6 +1,7 @@
 #pragma once
 
-#include <span>
+#include <functional>
+
 #include <vector>
 
 #include "search/collector.hpp"
@@ -25,8 +26,8 @@ class Rescorer {
   void refresh_cutoffs();
 
   void add(size_t query, Slot slot, double bound);
-  // Rescores all that still could matter.
-  void finish();
+  // Rescores all that still could matter, calling `poll` now and then so that it can cancel.
+  void finish(const std::function<void()>& poll);
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
 
  private:
@@ -45,8 +46,8 @@ class Rescorer {
   }
   void review(size_t query);
   void drop_hopeless(size_t query);
-  void rescore_best(size_t query, size_t count);
-  void rescore(size_t query, std::span<const Candidate> candidates);
+  void move_best_last(size_t query, size_t count);
+  void rescore_last(size_t query, size_t count);
 
   const RowStore& rows_;
   const Scorer& scorer_;

@@ -20,7 +20,7 @@ constexpr size_t kChunksPerThread = 8;
 constexpr size_t kSmallestOwnGroup = 16;
 constexpr size_t kLargestGroup = 256;
 constexpr size_t kMostGroupValues = size_t{1} << 19;
-// Bounds each thread's working memory, whatever k is.
+// Groups shrink as k grows, so that a thread's waiting candidates stay within this or one query's.
 constexpr size_t kMostWaitingCandidates = size_t{1} << 20;
 
 struct ReportContext {
@@ -97,8 +97,10 @@ void Scan::run(const float* queries, size_t count) {
     try {
       work_on_group(queries + first * rows_.dim(), first, std::min(group_size_, count - first),
                     cursors[group]);
+    } catch (const Progress::Abandoned&) {
+      return;  // the thread that failed carries the cause
     } catch (...) {
-      stopped_ = true;
+      progress_.abandon();
       throw;
     }
   });
@@ -112,7 +114,6 @@ void Scan::work_on_group(const float* queries, size_t first_query, size_t count,
   Rescorer rescorer(rows_, scorer_, collector_, queries, first_query, count);
   const double total_work = static_cast<double>(chunks_.size()) * static_cast<double>(query_count_);
   for (; chunk < chunks_.size(); chunk = cursor.next_chunk++) {
-    if (stopped_) return;
     rescorer.refresh_cutoffs();
     ReportContext context{rescorer, &chunk_segments_[chunk]};
     session.scan(scanner.get(), {.struct_size = sizeof(tn_scan_request),
@@ -123,7 +124,7 @@ void Scan::work_on_group(const float* queries, size_t first_query, size_t count,
                                  .context = &context});
     progress_.report(static_cast<double>(work_done_ += count) / total_work);
   }
-  rescorer.finish();
+  rescorer.finish([&] { progress_.report(static_cast<double>(work_done_) / total_work); });
   rescored_ += rescorer.rescored();
 }
 

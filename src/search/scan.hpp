@@ -45,7 +45,7 @@ class Scan {
   size_t batch_size_ = 1;
   std::vector<tn_block> chunks_;
   std::vector<uint32_t> chunk_segments_;
-  std::atomic<bool> stopped_{false};
+
   alignas(64) std::atomic<uint64_t> work_done_{0};  // chunks times queries
   std::atomic<uint64_t> rescored_{0};
 };

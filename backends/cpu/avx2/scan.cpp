@@ -16,7 +16,6 @@ namespace truenear::cpu {
 namespace {
 
 using codes::kChunkSteps;
-using codes::kStepBytes;
 
 constexpr codes::CodeLimits kQueryLimits{.lane_norm = 136, .pair_sum = 128};
 static_assert(kQueryLimits.lane_norm * kRowLimits.lane_norm <= INT16_MAX);
@@ -29,8 +28,10 @@ constexpr size_t kLineBytes = 64;
 // Given intrinsics, GCC copies each sum to another register and back, which costs a third of the
 // speed where moves compete for the multiplier's port.
 TRUENEAR_AVX2 inline void multiply_add(__m256i& sum, __m256i rows, __m256i query) {
-  const __m256i products = _mm256_maddubs_epi16(rows, query);
-  asm("vpaddw %1, %0, %0" : "+x"(sum) : "x"(products));
+  __m256i products;
+  asm("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+      : "+x"(sum), "=x"(products)
+      : "x"(rows), "x"(query));
 }
 
 TRUENEAR_AVX2 inline __m256i broadcast(uint32_t word) {
@@ -50,41 +51,37 @@ struct Prefetcher {
 };
 
 template <size_t kQueries>
-TRUENEAR_AVX2 inline void multiply(const uint8_t* steps, const CodedQueries& queries, size_t first,
-                                   Prefetcher& prefetcher,
-                                   __m256i (&totals)[kQueries][kRowVectors]) {
-  const uint32_t* query_codes = queries.codes + first * queries.steps;
-  const uint32_t* starts = queries.chunk_starts + first * queries.chunks;
-  for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
-    prefetcher.advance();
-    __m256i sums[kQueries][kRowVectors];
+[[gnu::always_inline]] TRUENEAR_AVX2 inline void multiply_chunk(
+    const __m256i* rows, size_t step_total, const uint32_t* const (&query_codes)[kQueries],
+    const uint32_t (&starts)[kQueries], __m256i (&totals)[kQueries][kRowVectors]) {
+  __m256i sums[kQueries][kRowVectors];
+#pragma GCC unroll 2
+  for (size_t query = 0; query < kQueries; ++query) {
+#pragma GCC unroll 4
+    for (__m256i& sum : sums[query]) sum = broadcast(starts[query]);
+  }
+#pragma GCC unroll 16
+  for (size_t step = 0; step < step_total; ++step, rows += kRowVectors) {
+    __m256i factors[kQueries];
 #pragma GCC unroll 2
     for (size_t query = 0; query < kQueries; ++query) {
-#pragma GCC unroll 4
-      for (__m256i& sum : sums[query]) sum = broadcast(starts[query * queries.chunks + chunk]);
+      factors[query] = broadcast(query_codes[query][step]);
     }
-    const size_t end = std::min(queries.steps, (chunk + 1) * kChunkSteps);
-    for (size_t step = chunk * kChunkSteps; step < end; ++step) {
-      const auto* rows = reinterpret_cast<const __m256i*>(steps + step * kStepBytes);
+#pragma GCC unroll 4
+    for (size_t vector = 0; vector < kRowVectors; ++vector) {
 #pragma GCC unroll 2
       for (size_t query = 0; query < kQueries; ++query) {
-        const __m256i factors = broadcast(query_codes[query * queries.steps + step]);
-#pragma GCC unroll 4
-        for (size_t vector = 0; vector < kRowVectors; ++vector) {
-          multiply_add(sums[query][vector], rows[vector], factors);
-        }
+        multiply_add(sums[query][vector], rows[vector], factors[query]);
       }
     }
+  }
 #pragma GCC unroll 2
-    for (size_t query = 0; query < kQueries; ++query) {
+  for (size_t query = 0; query < kQueries; ++query) {
 #pragma GCC unroll 4
-      for (size_t vector = 0; vector < kRowVectors; ++vector) {
-        totals[query][vector] = _mm256_add_epi32(
-            totals[query][vector], _mm256_madd_epi16(sums[query][vector], _mm256_set1_epi16(1)));
-      }
+    for (size_t vector = 0; vector < kRowVectors; ++vector) {
+      totals[query][vector] = _mm256_add_epi32(
+          totals[query][vector], _mm256_madd_epi16(sums[query][vector], _mm256_set1_epi16(1)));
     }
-    // Keeps the totals in memory; in registers they would crowd out the inner loop's values.
-    asm("" : "+m"(totals));
   }
 }
 
@@ -126,7 +123,26 @@ TRUENEAR_AVX2 inline Survivor* scan_tile(const codes::Panel& panel, uint32_t eli
 #pragma GCC unroll 4
     for (__m256i& product : of_query) product = _mm256_setzero_si256();
   }
-  multiply(panel.steps(), queries, first, prefetcher, products);
+  const auto* rows = reinterpret_cast<const __m256i*>(panel.steps());
+  for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
+    const size_t step = chunk * kChunkSteps;
+    const uint32_t* query_codes[kQueries];
+    uint32_t starts[kQueries];
+#pragma GCC unroll 2
+    for (size_t query = 0; query < kQueries; ++query) {
+      query_codes[query] = queries.codes + (first + query) * queries.steps + step;
+      starts[query] = queries.chunk_starts[(first + query) * queries.chunks + chunk];
+    }
+    prefetcher.advance();
+    if (step + kChunkSteps <= queries.steps) {
+      multiply_chunk(rows + step * kRowVectors, kChunkSteps, query_codes, starts, products);
+    } else {
+      multiply_chunk(rows + step * kRowVectors, queries.steps - step, query_codes, starts,
+                     products);
+    }
+    // Keeps the products in memory; in registers they would crowd out the chunk's values.
+    asm("" : : "r"(products) : "memory");
+  }
   for (size_t query = 0; query < kQueries; ++query) {
     out = select(panel, eligible, products[query], queries, first + query, out);
   }
