@@ -1,6 +1,7 @@
 #include "search/rescorer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -29,12 +30,7 @@ Rescorer::Rescorer(const RowStore& rows, const Scorer& scorer, Collector& collec
       first_query_(first_query),
       review_interval_(std::max<size_t>(32, 8 * collector.depth())),
       cutoffs_(query_count),
-      backlogs_(query_count) {
-  for (size_t query = 0; query < query_count; ++query) {
-    backlogs_[query].review_at = review_interval_;
-    backlogs_[query].query_square = scorer.query_square(queries + query * rows.dim());
-  }
-}
+      backlogs_(query_count, {.review_at = review_interval_}) {}
 
 void Rescorer::refresh_cutoffs() {
   for (size_t query = 0; query < cutoffs_.size(); ++query) cutoffs_[query] = cutoff(query);
@@ -51,8 +47,7 @@ void Rescorer::review(size_t query) {
   Backlog& backlog = backlogs_[query];
   const size_t depth = collector_.depth();
   if (depth != 0) {
-    move_best_last(query, depth);
-    rescore_last(query, depth);
+    rescore_last(query, move_best_last(query, depth));
     drop_hopeless(query);
   }
   // Waiting gains nothing where the cutoff is fixed, or where it separates too little.
@@ -88,12 +83,34 @@ void Rescorer::drop_hopeless(size_t query) {
   candidates.resize(kept);
 }
 
-void Rescorer::move_best_last(size_t query, size_t count) {
+// Moves about `count` of the highest bounds to the end, and returns how many to take from there.
+// Bisecting on the bound needs no unpredictable branch or store, which on short lists take most of
+// std::nth_element's time. The choice affects only the speed, so it need not be exact.
+size_t Rescorer::move_best_last(size_t query, size_t count) {
   std::vector<Candidate>& candidates = backlogs_[query].candidates;
-  if (count == 0 || count >= candidates.size()) return;
+  if (count == 0 || count >= candidates.size()) return count;
+  double low = candidates[0].bound;
+  double high = low;
+  for (const Candidate& candidate : candidates) {
+    low = std::min(low, candidate.bound);
+    high = std::max(high, candidate.bound);
+  }
+  const size_t enough = count + count / 4;
+  for (int round = 0; round < 12 && low < high && std::isfinite(high); ++round) {
+    const double middle = (low + high) / 2;
+    size_t above = 0;
+    for (const Candidate& candidate : candidates) above += candidate.bound >= middle ? 1 : 0;
+    if (above >= count && above <= enough) {
+      std::partition(candidates.begin(), candidates.end(),
+                     [middle](const Candidate& candidate) { return candidate.bound < middle; });
+      return above;
+    }
+    (above > enough ? low : high) = middle;
+  }
   std::nth_element(
       candidates.begin(), candidates.end() - static_cast<ptrdiff_t>(count), candidates.end(),
       [](const Candidate& left, const Candidate& right) { return left.bound < right.bound; });
+  return count;
 }
 
 // Takes up to `count` candidates off the end of the backlog.
@@ -113,8 +130,9 @@ void Rescorer::rescore_last(size_t query, size_t count) {
   };
   for (std::optional<Slot> next = next_hopeful(); next;) {
     const Slot slot = *std::exchange(next, next_hopeful());
-    const double merit =
-        scorer_.merit(queries_ + query * dim, backlog.query_square, rows_.row(slot));
+    if (widened_ != query) scorer_.load(queries_ + query * dim, wide_query_);
+    widened_ = query;
+    const double merit = scorer_.merit(wide_query_, rows_.row(slot));
     ++rescored_;
     if (merit >= cutoff(query)) {
       collector_.offer(first_query_ + query, {scorer_.grade_of_merit(merit), slot});

@@ -19,7 +19,7 @@ class Rescorer {
            size_t first_query, size_t query_count);
 
   // The most candidates that wait for one query, given the collector's depth.
-  static size_t backlog_limit(size_t depth) { return 1024 + 8 * depth; }
+  static size_t backlog_limit(size_t depth) { return 1024 + 16 * depth; }
 
   // As of the last refresh_cutoffs().
   [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
@@ -36,9 +36,8 @@ class Rescorer {
     Slot slot;
   };
   struct Backlog {
-    std::vector<Candidate> candidates;
+    std::vector<Candidate> candidates = {};
     size_t review_at = 0;  // the size at which to look at it again
-    double query_square = 0;
   };
 
   [[nodiscard]] double cutoff(size_t query) const {
@@ -46,7 +45,7 @@ class Rescorer {
   }
   void review(size_t query);
   void drop_hopeless(size_t query);
-  void move_best_last(size_t query, size_t count);
+  size_t move_best_last(size_t query, size_t count);
   void rescore_last(size_t query, size_t count);
 
   const RowStore& rows_;
@@ -57,6 +56,8 @@ class Rescorer {
   size_t review_interval_;
   std::vector<double> cutoffs_;
   std::vector<Backlog> backlogs_;
+  WideQuery wide_query_;
+  size_t widened_ = SIZE_MAX;  // which query that is
   uint64_t rescored_ = 0;
 };
 

@@ -1,15 +1,18 @@
 #include "search/score.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+
+#include "base/sizes.hpp"
 
 namespace truenear::core {
 namespace {
 
 // Term j joins running sum j % 16; the sums are then folded in halves.
 template <class Term>
-double defined_sum(const float* query, const float* row, size_t dim, const Term& term) {
+double defined_sum(const double* query, const float* row, size_t dim, const Term& term) {
   std::array<double, kRunningSums> sums{};
   size_t start = 0;
   for (; start + kRunningSums <= dim; start += kRunningSums) {
@@ -26,17 +29,20 @@ double defined_sum(const float* query, const float* row, size_t dim, const Term&
   return sums[0];
 }
 
-double dot(const float* query, const float* row, size_t dim) {
+void widen(const float* values, size_t dim, double* wide) { std::copy_n(values, dim, wide); }
+
+double dot(const double* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim, [](double left, double right) { return left * right; });
 }
 
-DotAndSquare dot_and_square(const float* query, const float* row, size_t dim) {
-  return {dot(query, row, dim), dot(row, row, dim)};
+DotAndSquare dot_and_square(const double* query, const float* row, size_t dim) {
+  const auto square = [](double /*left*/, double right) { return right * right; };
+  return {dot(query, row, dim), defined_sum(query, row, dim, square)};
 }
 
 // The square is rounded before it is added: the build turns off contraction to a fused
 // multiply-add.
-double squared_distance(const float* query, const float* row, size_t dim) {
+double squared_distance(const double* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim,
                      [](double left, double right) { return (left - right) * (left - right); });
 }
@@ -50,20 +56,23 @@ const SumKernels* sums_for([[maybe_unused]] Isa isa) {
 
 }  // namespace
 
-const SumKernels kScalarSums{dot, dot_and_square, squared_distance};
+const SumKernels kScalarSums{widen, dot, dot_and_square, squared_distance};
 
 Scorer::Scorer(tn_metric metric, size_t dim, Isa isa)
     : metric_(metric), dim_(dim), sums_(sums_for(isa)) {}
 
-double Scorer::query_square(const float* query) const {
-  return metric_ == TN_METRIC_COSINE ? sums_->dot(query, query, dim_) : 0.0;
+void Scorer::load(const float* values, WideQuery& query) const {
+  query.values.resize(round_up(dim_, kRunningSums));
+  sums_->widen(values, dim_, query.values.data());
+  if (metric_ == TN_METRIC_COSINE) query.square = sums_->dot(query.values.data(), values, dim_);
 }
 
-double Scorer::merit(const float* query, double query_square, const float* row) const {
-  if (is_distance(metric_)) return -sums_->squared_distance(query, row, dim_);
-  if (metric_ == TN_METRIC_DOT) return sums_->dot(query, row, dim_);
-  const DotAndSquare sums = sums_->dot_and_square(query, row, dim_);
-  return sums.dot / std::sqrt(query_square * sums.square);
+double Scorer::merit(const WideQuery& query, const float* row) const {
+  const double* values = query.values.data();
+  if (is_distance(metric_)) return -sums_->squared_distance(values, row, dim_);
+  if (metric_ == TN_METRIC_DOT) return sums_->dot(values, row, dim_);
+  const DotAndSquare sums = sums_->dot_and_square(values, row, dim_);
+  return sums.dot / std::sqrt(query.square * sums.square);
 }
 
 float Scorer::grade_of_merit(double merit) const {

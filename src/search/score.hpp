@@ -3,8 +3,8 @@
 
 #include <truenear/truenear.h>
 
-#include <array>
 #include <cstddef>
+#include <vector>
 
 #include "base/isa.hpp"
 
@@ -19,9 +19,10 @@ struct DotAndSquare {
 
 // The defined sums in one instruction set. Every set gives the same bits.
 struct SumKernels {
-  double (*dot)(const float* query, const float* row, size_t dim);
-  DotAndSquare (*dot_and_square)(const float* query, const float* row, size_t dim);
-  double (*squared_distance)(const float* query, const float* row, size_t dim);
+  void (*widen)(const float* values, size_t dim, double* wide);
+  double (*dot)(const double* query, const float* row, size_t dim);
+  DotAndSquare (*dot_and_square)(const double* query, const float* row, size_t dim);
+  double (*squared_distance)(const double* query, const float* row, size_t dim);
 };
 
 extern const SumKernels kScalarSums;
@@ -33,15 +34,20 @@ constexpr bool is_distance(tn_metric metric) {
   return metric == TN_METRIC_L2 || metric == TN_METRIC_L2SQ;
 }
 
+// A query converted once for the many rows that it meets.
+struct WideQuery {
+  std::vector<double> values;  // padded with zeros to a multiple of kRunningSums
+  double square = 0;           // under cosine
+};
+
 // A *merit* is the float64 value that back ends bound; a *grade* is the float32 score, negated for
 // distances. Higher is better for both.
 class Scorer {
  public:
   Scorer(tn_metric metric, size_t dim, Isa isa);
 
-  // What merit() needs to know of a query beyond its values.
-  [[nodiscard]] double query_square(const float* query) const;
-  [[nodiscard]] double merit(const float* query, double query_square, const float* row) const;
+  void load(const float* values, WideQuery& query) const;
+  [[nodiscard]] double merit(const WideQuery& query, const float* row) const;
 
   [[nodiscard]] float grade_of_merit(double merit) const;
   // Turns a grade into its score, and a score into its grade.

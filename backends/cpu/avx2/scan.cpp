@@ -153,8 +153,12 @@ TRUENEAR_AVX2 size_t scan_panel(const codes::Panel& panel, uint32_t eligible,
                                 const CodedQueries& queries, Survivor* survivors) {
   const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
   const size_t turns = (queries.count + 1) / 2 * queries.chunks;
-  Prefetcher prefetcher{reinterpret_cast<const char*>(&panel) + panel_bytes,
-                        (panel_bytes / kLineBytes + turns - 1) / turns};
+  const auto* start = reinterpret_cast<const char*>(&panel);
+  // The terms are used last. Touching them now keeps the reads in one unbroken stream, which the
+  // hardware follows better by itself while a single tile does the reading.
+  Prefetcher{start, sizeof(panel) / kLineBytes}.advance();
+  Prefetcher prefetcher{start + panel_bytes,
+                        queries.count <= 2 ? 0 : (panel_bytes / kLineBytes + turns - 1) / turns};
   Survivor* out = survivors;
   size_t query = 0;
   for (; query + 2 <= queries.count; query += 2) {

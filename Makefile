@@ -1,0 +1,78 @@
+# Every target does its own set-up: system packages through scripts/need, the rest in .venv.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/python
+NEED := scripts/need
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+export PATH := $(BIN):$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+
+SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
+	'*.c' '*.cpp' '*.h' '*.hpp' '*.cu'))
+INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD)
+
+.PHONY: demo test test-all bench lint format package build sanitize clean
+.NOTPARALLEL:
+
+demo: package
+	$(BIN)/python examples/python/demo.py
+
+test: build lint
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow
+	$(BIN)/pytest -q
+
+test-all: test sanitize
+	$(NEED) qemu-x86_64:qemu-user
+	TRUENEAR_TEST_SEEDS=5 ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+	$(BIN)/pytest -q -m slow
+	$(BIN)/python tests/mutation/narrow_the_bound.py
+
+# For example: make bench ARGS="search --only minilm"
+bench: package
+	$(NEED) /usr/share/datasets/fashion-mnist:dataset-fashion-mnist /usr/share/wordnet:wordnet-base
+	$(INSTALL) --editable '.[bench]'
+	$(BIN)/python -m bench $(ARGS)
+
+lint: build
+	$(NEED) clang-format:clang-format clang-tidy:clang-tidy
+	@clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python scripts/tidy.py $(BUILD)
+
+format: .venv/ready
+	@clang-format -i $(SOURCES)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# The Python package, editable.
+package: .venv/ready
+	$(INSTALL) --editable '.[test]' -Ccmake.define.TRUENEAR_BUILD_TESTS=OFF
+
+# The package and the C++ tests, from one build of the core.
+build: .venv/ready
+	$(NEED) '/*/include/gtest:libgtest-dev'
+	$(INSTALL) --editable '.[dev]' -Ccmake.define.TRUENEAR_BUILD_TESTS=ON \
+		-Ccmake.define.TRUENEAR_WERROR=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	cmake --build $(BUILD)
+
+sanitize: sanitize-address,undefined sanitize-thread
+
+sanitize-%: .venv/ready
+	$(NEED) '/*/include/gtest:libgtest-dev'
+	cmake -S . -B 'build/$(subst $(COMMA),-,$*)' -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_SANITIZE=$*
+	cmake --build 'build/$(subst $(COMMA),-,$*)'
+	ctest --test-dir 'build/$(subst $(COMMA),-,$*)' --output-on-failure --parallel $(JOBS) \
+		--label-exclude slow
+COMMA := ,
+
+.venv/ready: pyproject.toml
+	$(NEED) c++:g++ $(PYTHON):python3
+	$(PYTHON) -m venv .venv || { $(NEED) /nowhere:python3-venv && $(PYTHON) -m venv .venv; }
+	$(BIN)/pip install --quiet --upgrade pip 'scikit-build-core>=1.0' 'nanobind>=3.1,<4' cmake ninja
+	touch $@
+
+clean:
+	rm -rf build .venv
