@@ -47,6 +47,7 @@ truenear_test(api_test truenear::truenear
   cpp/progress_test.cpp)
 
 truenear_test(bound_test truenear_internal cpp/bound_test.cpp)
+truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp
   cpp/support/failing_new.cpp)

@@ -1,6 +1,8 @@
 // Progress and cancellation. Each call is far too long to end before its first report.
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <cfenv>
 #include <thread>
 
 #include "support/assertions.hpp"
@@ -48,6 +50,39 @@ TEST_F(LongCall, ExceptionFromTheCallbackComesOut) {
       std::ignore = gallery.search_range(overlapping_rows(200000), 0, {.progress = interrupt}),
       Interrupt);
   EXPECT_THROW(gallery.add(overlapping_rows(1000000), {.progress = interrupt}), Interrupt);
+}
+
+TEST_F(LongCall, CallbackOfAWaitingWriteCanRead) {
+  std::atomic<std::size_t> size_seen{0};
+  std::thread writer;
+  const Progress read = [&](double /*share*/) {
+    size_seen = gallery.size();
+    return true;
+  };
+  const Progress hold_until_read = [&](double /*share*/) {
+    writer = std::thread([&] { gallery.add(overlapping_rows(1), {.progress = read}); });
+    while (size_seen == 0) std::this_thread::yield();
+    return false;
+  };
+  EXPECT_THROW(
+      std::ignore = gallery.search(overlapping_rows(200000), 1, {.progress = hold_until_read}),
+      Cancelled);
+  writer.join();
+  EXPECT_EQ(size_seen, 20000U);
+  EXPECT_EQ(gallery.size(), 20001U);
+}
+
+TEST_F(LongCall, CallbackCannotChangeTheRoundingOfTheCall) {
+  int reports = 0;
+  const Progress round_upward = [&](double /*share*/) {
+    ++reports;
+    return std::fesetround(FE_UPWARD) == 0;
+  };
+  const MatrixView queries = overlapping_rows(4000);
+  const Result disturbed = gallery.search(queries, 3, {.progress = round_upward});
+  std::fesetround(FE_TONEAREST);
+  if (reports == 0) GTEST_SKIP() << "the search ended before its first report";
+  EXPECT_TRUE(same_bits(disturbed, answers(gallery.search(queries, 3))));
 }
 
 TEST_F(LongCall, CancelledWriteChangesNothing) {
