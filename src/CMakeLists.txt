@@ -1,14 +1,23 @@
+# What plug-ins use too. Each gets its own copy, so nothing here may hold state that is shared.
+truenear_inner_library(truenear_base STATIC
+  base/isa.cpp
+  base/pages.cpp
+  base/shared_library.cpp)
+target_link_libraries(truenear_base PUBLIC ${CMAKE_DL_LIBS})
+
 truenear_inner_library(truenear_core OBJECT
+  api/backends.cpp
   api/contents.cpp
   api/gallery.cpp
   api/library.cpp
+  api/scores.cpp
   api/search.cpp
   base/cores.cpp
   base/fair_lock.cpp
-  base/isa.cpp
   base/last_error.cpp
-  base/pages.cpp
+  base/log.cpp
   base/thread_pool.cpp
+  gallery/auto_placement.cpp
   gallery/gallery.cpp
   gallery/id_index.cpp
   gallery/keys.cpp
@@ -16,10 +25,15 @@ truenear_inner_library(truenear_core OBJECT
   gallery/row_store.cpp
   gallery/segment.cpp
   gallery/vectors.cpp
+  registry/backend.cpp
   registry/host.cpp
+  registry/plugin_files.cpp
   registry/registry.cpp
+  registry/self_check.cpp
   registry/session.cpp
   search/collector.cpp
+  search/dense.cpp
+  search/dense_finish.cpp
   search/filter.cpp
   search/rescorer.cpp
   search/scan.cpp
@@ -29,8 +43,12 @@ truenear_inner_library(truenear_core OBJECT
 set_source_files_properties(api/library.cpp PROPERTIES
   COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
 
+# Lets the loops of comparisons and square roots vectorise; no result changes.
+set_source_files_properties(search/dense_finish.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+
 set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
-set(dependencies truenear_codes Threads::Threads)
+set(dependencies truenear_base truenear_codes Threads::Threads)
 
 add_library(truenear SHARED ${objects})
 add_library(truenear::truenear ALIAS truenear)

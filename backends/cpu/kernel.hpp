@@ -11,6 +11,7 @@
 #include "base/isa.hpp"
 #include "codes/encoder.hpp"
 #include "codes/panel.hpp"
+#include "plugin/product.hpp"
 
 namespace truenear::cpu {
 
@@ -31,6 +32,8 @@ struct Survivor {
   uint32_t row;  // in the panel
 };
 
+using plugin::Product;
+
 struct Kernel {
   const char* name;
   codes::CodeLimits query_limits;
@@ -38,14 +41,18 @@ struct Kernel {
   // that would follow in memory.
   size_t (*scan_panel)(const codes::Panel& panel, uint32_t eligible, const CodedQueries& queries,
                        Survivor* survivors);
+  // The float32 product behind scores(). It handles every size and allocates nothing.
+  void (*multiply)(const Product& product);
 };
 
 // Rows are coded the same way for every kernel, so they keep to the strictest one's limits.
 inline constexpr codes::CodeLimits kRowLimits{.lane_norm = 240,
                                               .pair_sum = codes::kNoLimits.pair_sum};
 
+void multiply_portable(const Product& product);
 extern const Kernel kPortableKernel;
 #ifdef TRUENEAR_AVX2
+void multiply_avx2(const Product& product);
 extern const Kernel kAvx2Kernel;
 #endif
 

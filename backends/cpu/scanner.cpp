@@ -66,7 +66,7 @@ void Scanner::set_thresholds(const double* cutoffs) {
 tn_status Scanner::scan(const tn_scan_request& request) {
   for (uint32_t index = 0; index < request.block_count; ++index) {
     const tn_block& block = request.blocks[index];
-    const auto& segment = plugin::segment_of<Segment>(block);
+    const auto& segment = plugin::segment_of<Segment>(block.segment);
     if (&segment != encoded_for_) encode_queries(segment);
     set_thresholds(request.cutoffs);
     for (size_t row = block.first_row; row < block.first_row + block.row_count; row += kPanelRows) {

@@ -8,6 +8,7 @@ namespace truenear::cpu {
 
 Segment::Segment(const Session& session, const float* rows, size_t capacity)
     : coder_(session.coder),
+      kernel_(session.kernel),
       rows_(rows),
       panels_(core::divide_up(capacity, codes::kPanelRows) * codes::Panel::bytes(coder_.dim)) {}
 

@@ -11,6 +11,9 @@ class Segment {
   Segment(const Session& session, const float* rows, size_t capacity);
 
   void append(size_t first_row, size_t row_count, size_t threads);
+  void multiply(const tn_multiply_request& request) const {
+    kernel_.multiply(Product::of(request, rows_, coder_.dim));
+  }
 
   [[nodiscard]] const codes::Frame& frame() const { return frame_; }
   [[nodiscard]] const codes::Panel& panel_of(size_t row) const {
@@ -20,6 +23,7 @@ class Segment {
 
  private:
   const codes::RowCoder& coder_;
+  const Kernel& kernel_;
   const float* rows_;
   core::Pages panels_;
   codes::Frame frame_;

@@ -1,8 +1,11 @@
 // Builds a back end's table of C functions from three classes, which report failure by throwing:
 //
-//   Session(const tn_session_config&)              const char* kernel_name(query_count) const
-//   Segment(Session&, rows, capacity)              void append(first_row, row_count, threads)
-//   Scanner(Session&, queries, query_count)        tn_status scan(const tn_scan_request&)
+//   Session(const tn_session_config&)        static void probe(const Probe&)
+//                                            const char* kernel_name(query_count) const
+//                                            void work_shape(tn_work_shape&) const    (optional)
+//   Segment(Session&, rows, capacity)        void append(first_row, row_count, threads)
+//                                            void multiply(const tn_multiply_request&) const
+//   Scanner(Session&, queries, query_count)  tn_status scan(const tn_scan_request&)
 #pragma once
 
 #include <truenear/plugin.h>
@@ -14,9 +17,24 @@
 namespace truenear::plugin {
 
 template <class Segment>
-const Segment& segment_of(const tn_block& block) {
-  return *reinterpret_cast<const Segment*>(block.segment);
+const Segment& segment_of(const tn_segment* segment) {
+  return *reinterpret_cast<const Segment*>(segment);
 }
+
+class Probe {
+ public:
+  explicit Probe(const tn_probe& probe) : probe_(probe) {}
+
+  [[nodiscard]] const tn_host& host() const { return *probe_.host; }
+  void set_remedy(const char* remedy) const { probe_.set_remedy(probe_.context, remedy); }
+  void add_device(tn_device device) const {
+    device.struct_size = sizeof(device);
+    probe_.add_device(probe_.context, &device);
+  }
+
+ private:
+  const tn_probe& probe_;
+};
 
 template <class Session, class Segment, class Scanner>
 class Table {
@@ -26,6 +44,7 @@ class Table {
             .abi = TN_PLUGIN_ABI,
             .flags = flags,
             .name = name,
+            .probe = probe,
             .session_new = session_new,
             .session_free = destroy<Session>,
             .segment_new = create<Segment>,
@@ -34,13 +53,20 @@ class Table {
             .scanner_new = create<Scanner>,
             .scan = scan,
             .scanner_free = destroy<Scanner>,
-            .kernel_name = kernel_name};
+            .kernel_name = kernel_name,
+            .multiply = multiply,
+            .work_shape = work_shape};
   }
 
  private:
   template <class Body>
   static tn_status guarded(const Body& body) noexcept {
     return core::to_status(host.load(std::memory_order_relaxed)->set_error, body);
+  }
+
+  static tn_status probe(const tn_probe* request) {
+    host.store(request->host, std::memory_order_relaxed);
+    return guarded([&] { Session::probe(Probe(*request)); });
   }
 
   static tn_status session_new(const tn_session_config* config, tn_session** session) {
@@ -77,6 +103,16 @@ class Table {
 
   static const char* kernel_name(const tn_session* session, size_t query_count) {
     return reinterpret_cast<const Session*>(session)->kernel_name(query_count);
+  }
+
+  static tn_status multiply(tn_session* /*session*/, const tn_multiply_request* request) {
+    return guarded([&] { segment_of<Segment>(request->segment).multiply(*request); });
+  }
+
+  static void work_shape(const tn_session* session, tn_work_shape* shape) {
+    if constexpr (requires { &Session::work_shape; }) {
+      reinterpret_cast<const Session*>(session)->work_shape(*shape);
+    }
   }
 
   static inline std::atomic<const tn_host*> host{nullptr};

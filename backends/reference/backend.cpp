@@ -9,13 +9,37 @@ namespace truenear::reference {
 namespace {
 
 struct Session {
-  explicit Session(const tn_session_config& /*config*/) {}
+  explicit Session(const tn_session_config& config) : dim(config.dim) {}
+  static void probe(const plugin::Probe& probe) {
+    probe.add_device({.description = "the plain scalar oracle"});
+  }
   static const char* kernel_name(size_t /*query_count*/) { return "f64-scalar"; }
+
+  size_t dim;
 };
 
-struct Segment {
-  Segment(Session& /*session*/, const float* /*rows*/, size_t /*capacity*/) {}
+class Segment {
+ public:
+  Segment(const Session& session, const float* rows, size_t /*capacity*/)
+      : rows_(rows), dim_(session.dim) {}
   static void append(size_t /*first_row*/, size_t /*row_count*/, size_t /*threads*/) {}
+
+  void multiply(const tn_multiply_request& request) const {
+    for (size_t query = 0; query < request.query_count; ++query) {
+      for (size_t row = 0; row < request.row_count; ++row) {
+        const float* left = request.queries + query * request.query_stride;
+        const float* right = rows_ + (request.first_row + row) * dim_;
+        double sum = 0;
+        for (size_t column = 0; column < dim_; ++column)
+          sum += double{left[column]} * right[column];
+        request.products[query * request.product_stride + row] = static_cast<float>(sum);
+      }
+    }
+  }
+
+ private:
+  const float* rows_;
+  size_t dim_;
 };
 
 class Scanner {
@@ -47,8 +71,8 @@ class Scanner {
 }  // namespace
 
 const tn_backend& backend() {
-  static constexpr tn_backend kTable =
-      plugin::Table<Session, Segment, Scanner>::make("reference", TN_BACKEND_ORACLE);
+  static constexpr tn_backend kTable = plugin::Table<Session, Segment, Scanner>::make(
+      "reference", TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE);
   return kTable;
 }
 

@@ -1,5 +1,8 @@
 /* The table of C functions behind every truenear back end, built in or plugged in.
  *
+ * A plug-in is a shared library named libtruenear-NAME.so that exports tn_plugin_entry. It does not
+ * link to libtruenear, and is never unloaded.
+ *
  * A back end narrows a search down; the core scores what is left and orders it. The back end sees
  * each metric as a *merit*, for which higher is always better: the float64 value of
  * docs/exactness.md before it is rounded to float32 for cosine and dot, and minus the float64
@@ -26,7 +29,40 @@ typedef struct tn_host {
   /* Runs task(context, i) for every i below count, on up to `threads` threads, and waits. */
   void (*parallel_for)(size_t count, size_t threads, void (*task)(void* context, size_t index),
                        void* context);
+  void (*log)(tn_log_level level, const char* message);
 } tn_host;
+
+typedef struct tn_device {
+  size_t struct_size;
+  const char* description;
+  uint64_t memory_bytes; /* its own memory; 0 if it uses the host's */
+  /* Rough figures, by which "auto" chooses: a search for one query is taken to last
+   * overhead_seconds + rows * dim / values_per_second. A rate of 0 means only when named. */
+  double values_per_second;
+  double overhead_seconds;
+} tn_device;
+
+/* Receives what a back end finds on this machine. Everything passed to it is copied. */
+typedef struct tn_probe {
+  size_t struct_size;
+  const tn_host* host;
+  void* context;
+  /* Devices are numbered from 0 in the order in which they are added. */
+  void (*add_device)(void* context, const tn_device* device);
+  /* What the user can do about the failure that probe is about to return. */
+  void (*set_remedy)(void* context, const char* remedy);
+} tn_probe;
+
+/* How a back end wants its work cut up. The core zeroes it; zero suits a back end that works on the
+ * calling thread. */
+typedef struct tn_work_shape {
+  size_t struct_size;
+  /* Nonzero if one call keeps the whole device, or threads of its own, busy. The core then hands
+   * over large pieces, and calls from at most this many threads for one search. */
+  size_t callers;
+  size_t queries;           /* the most that one scanner or multiply call should get */
+  uint64_t multiplications; /* about the most for one call; a search is cancelled between calls */
+} tn_work_shape;
 
 /* The back end's own types: its state for one gallery, for one run of that gallery's rows, and for
  * one thread's work on some queries. */
@@ -39,6 +75,7 @@ typedef struct tn_session_config {
   const tn_host* host;
   size_t dim;
   tn_metric metric;
+  size_t device;
 } tn_session_config;
 
 /* Rows first_row to first_row + row_count of a segment. first_row is a multiple of 64. Row r of the
@@ -70,18 +107,37 @@ typedef struct tn_scan_request {
   void* context;
 } tn_scan_request;
 
+/* products[i * product_stride + j] = query i . row (first_row + j) of the segment, in true float32
+ * arithmetic and any order, for the rows as they were added, whatever the metric. */
+typedef struct tn_multiply_request {
+  size_t struct_size;
+  const tn_segment* segment;
+  size_t first_row;
+  size_t row_count;
+  const float* queries;
+  size_t query_count;
+  size_t query_stride; /* in floats, at least dim */
+  float* products;
+  size_t product_stride; /* in floats, at least row_count */
+} tn_multiply_request;
+
 enum {
-  /* Used only when named, and rescored by the scalar form of the defined score. */
-  TN_BACKEND_ORACLE = 1
+  /* "auto" neither probes nor picks it. */
+  TN_BACKEND_ONLY_WHEN_NAMED = 1,
+  /* Its candidates get the defined score in its scalar form. */
+  TN_BACKEND_ORACLE = 2
 };
 
-/* Scanners of one session work at the same time on different threads. No scanner exists while a
- * segment of its session is made, appended to or freed. */
+/* Scanners and multiply calls of one session work at the same time on different threads. None is
+ * under way while a segment of its session is made, appended to or freed. */
 typedef struct tn_backend {
   size_t struct_size;
   uint32_t abi; /* TN_PLUGIN_ABI */
   uint32_t flags;
-  const char* name;
+  const char* name; /* the NAME of the file: lower-case letters, digits, '-' and '_' */
+
+  /* Called once, before anything else: opens vendor libraries and lists the devices. */
+  tn_status (*probe)(const tn_probe* probe);
 
   tn_status (*session_new)(const tn_session_config* config, tn_session** session);
   void (*session_free)(tn_session* session);
@@ -106,7 +162,16 @@ typedef struct tn_backend {
 
   /* Names the code that scans this many queries. The string lives as long as the process. */
   const char* (*kernel_name)(const tn_session* session, size_t query_count);
+
+  tn_status (*multiply)(tn_session* session, const tn_multiply_request* request);
+
+  /* From here on, a function may be null or lie past struct_size. */
+  void (*work_shape)(const tn_session* session, tn_work_shape* shape);
 } tn_backend;
+
+/* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve
+ * several, and returns a table that lives as long as the process. It should do nothing else. */
+TN_API const tn_backend* tn_plugin_entry(uint32_t core_abi);
 
 #ifdef __cplusplus
 }

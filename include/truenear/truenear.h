@@ -99,13 +99,57 @@ TN_API const char* tn_last_error(void);
 TN_API const char* tn_metric_name(tn_metric metric);
 TN_API tn_status tn_metric_from_name(const char* name, tn_metric* metric);
 
+/* ---- Logging ---- */
+
+typedef int32_t tn_log_level;
+enum { TN_LOG_OFF = 0, TN_LOG_ERROR = 1, TN_LOG_WARN = 2, TN_LOG_INFO = 3, TN_LOG_DEBUG = 4 };
+
+/* May be called from any thread, by several at once. It must not use a gallery. */
+typedef void (*tn_log_callback)(void* context, tn_log_level level, const char* message);
+
+/* The most detailed level that is logged. It starts at TRUENEAR_LOG, or else TN_LOG_WARN. */
+TN_API tn_log_level tn_get_log_level(void);
+TN_API tn_status tn_set_log_level(tn_log_level level);
+/* Null restores the default, which writes to standard error. A message that another thread is
+ * logging at this moment may still reach the callback that was set before. */
+TN_API void tn_set_log_callback(tn_log_callback callback, void* context);
+
+/* ---- Back ends ---- */
+
+typedef struct tn_device_info {
+  const char* name;        /* what to ask for, such as "cuda:1" */
+  const char* description; /* such as the model */
+  uint64_t memory_bytes;   /* its own memory; 0 if it uses the host's */
+  const char* reason;      /* why it cannot be used; null if it can */
+} tn_device_info;
+
+typedef struct tn_backend_info {
+  const char* name;
+  const char* path;   /* of the plug-in; null for a built-in back end */
+  int32_t available;  /* 1 if at least one device can be used */
+  const char* reason; /* why not; null if available */
+  const char* remedy; /* what to do about it; null if available */
+  size_t device_count;
+  const tn_device_info* const* devices;
+} tn_backend_info;
+
+typedef struct tn_backend_list {
+  size_t count;
+  const tn_backend_info* const* backends; /* the built-in ones, then plug-ins by name */
+} tn_backend_list;
+
+/* Opens and checks every plug-in that can be found. A broken one is listed with its reason. */
+TN_API tn_status tn_backends(tn_backend_list** list);
+/* Accepts null. */
+TN_API void tn_backend_list_free(tn_backend_list* list);
+
 /* ---- Galleries ---- */
 
 typedef struct tn_gallery tn_gallery;
 
 typedef struct tn_gallery_options {
   size_t struct_size;
-  const char* backend; /* null: "auto" */
+  const char* backend; /* a back end or a device, such as "cuda:1"; null: "auto" */
   const char* model;   /* the name of the embedding model; may be null */
   size_t threads;      /* 0: TRUENEAR_THREADS, or else the cores this process may use */
 } tn_gallery_options;
@@ -119,7 +163,7 @@ typedef struct tn_gallery_info {
   tn_metric metric;
   tn_key_kind id_kind;    /* TN_KEYS_NONE until the first row */
   tn_key_kind label_kind; /* TN_KEYS_NONE until the first label */
-  const char* backend;    /* the one in use; never "auto" */
+  const char* backend;    /* the one in use now; never "auto", under which it may change */
   const char* model;      /* null if none was named */
 } tn_gallery_info;
 
@@ -210,6 +254,29 @@ TN_API tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_mat
                                          tn_result** result);
 /* Accepts null. A result may outlive its gallery. */
 TN_API void tn_result_free(tn_result* result);
+
+/* ---- The dense score matrix ---- */
+
+typedef struct tn_scores_options {
+  size_t struct_size;
+  size_t query_stride; /* floats from one query's scores to the next's; 0: `columns` */
+  tn_progress progress;
+} tn_scores_options;
+
+/* Writes the score of every query against every row, with the accuracy of a float32 matrix product
+ * rather than the defined bits: that of query i and row j of the gallery's order goes to
+ * scores[i * query_stride + j]. The buffer must not overlap the queries, and after a failure it
+ * holds anything.
+ *
+ * `columns` is how many rows the buffer has room for. If row_count is null it must be the gallery's
+ * size. Otherwise *row_count receives the size that this call saw, and the call writes no scores
+ * (and succeeds) if that is more than `columns`; so a caller can race with a writer.
+ *
+ * On cpu the call allocates nothing, once the pool's threads have started and provided that each
+ * query's values lie one after another. */
+TN_API tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
+                                   float* scores, size_t columns, const tn_scores_options* options,
+                                   size_t* row_count);
 
 #ifdef __cplusplus
 }

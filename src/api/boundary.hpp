@@ -57,10 +57,16 @@ void write_info(Info source, Info& destination) {
 class Turn {
  public:
   Turn(const Gallery& gallery, FairLock::Access access, tn_progress hook = {})
-      : progress_(hook), hold_(gallery.lock(), access, progress_) {}
+      : progress_(hook), hold_(ready_lock(gallery, progress_), access, progress_) {}
   Progress& progress() { return progress_; }
 
  private:
+  // Changing the back end changes nothing that a const gallery promises.
+  static FairLock& ready_lock(const Gallery& gallery, Progress& progress) {
+    const_cast<Gallery&>(gallery).leave_device_after_fork(progress);
+    return gallery.lock();
+  }
+
   Progress progress_;
   FairLock::Hold hold_;
 };

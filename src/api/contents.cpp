@@ -59,7 +59,7 @@ tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info) 
                                  .metric = rows.metric(),
                                  .id_kind = rows.id_kind(),
                                  .label_kind = gallery->labels().kind(),
-                                 .backend = rows.session().name(),
+                                 .backend = rows.placement().name,
                                  .model = gallery->model() ? gallery->model()->c_str() : nullptr},
                                 required(info, "info"));
   });

@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "api/boundary.hpp"
+#include "base/log.hpp"
 
 using namespace truenear::core;
 
@@ -32,4 +33,14 @@ tn_status tn_metric_from_name(const char* name, tn_metric* metric) {
     }
     required(metric, "metric") = static_cast<tn_metric>(found - kMetricNames.begin());
   });
+}
+
+tn_log_level tn_get_log_level() { return log_level(); }
+
+tn_status tn_set_log_level(tn_log_level level) {
+  return api_call([&] { set_log_level(level); });
+}
+
+void tn_set_log_callback(tn_log_callback callback, void* context) {
+  set_log_callback(callback, context);
 }

@@ -1,5 +1,6 @@
 #include "base/isa.hpp"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
@@ -33,6 +34,12 @@ constexpr std::array<IsaEntry, 2> kIsas{{
 }};
 
 }  // namespace
+
+Isa best_isa() {
+  return std::find_if(kIsas.begin(), kIsas.end(),
+                      [](const IsaEntry& entry) { return entry.supported(); })
+      ->isa;
+}
 
 Isa choose_isa() {
   const std::string_view wanted = environment_variable("TRUENEAR_ISA");

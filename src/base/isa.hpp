@@ -13,7 +13,9 @@ namespace truenear::core {
 
 enum class Isa { kPortable, kAvx2 };
 
-// The one that TRUENEAR_ISA names, or else the best that the CPU and operating system support.
+// The best that the CPU and the operating system support.
+Isa best_isa();
+// The one that TRUENEAR_ISA names, or else the best.
 Isa choose_isa();
 
 }  // namespace truenear::core

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
-#include "registry/registry.hpp"
+#include "base/log.hpp"
 
 namespace truenear::core {
 namespace {
@@ -43,10 +43,25 @@ std::optional<Key> find_repeated(const KeyList& ids) {
 }  // namespace
 
 Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options)
+    : Gallery(dim, metric, options,
+              find_placement(options.backend != nullptr ? options.backend : "")) {}
+
+Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
+                 const std::optional<Placement>& named)
     : model_(checked_model(options.model)),
-      rows_(find_backend(options.backend != nullptr ? options.backend : ""), checked_dim(dim),
-            checked_metric(metric), ThreadLimit(options.threads)),
-      index_(rows_) {}
+      rows_(named.value_or(cpu_placement()), checked_dim(dim), checked_metric(metric),
+            ThreadLimit(options.threads)),
+      auto_placement_(rows_, !named),
+      index_(rows_) {
+  log(TN_LOG_INFO, "a gallery of dimension ", dim, " starts on back end '", rows_.placement().name,
+      "'");
+}
+
+void Gallery::leave_device_after_fork(Progress& progress) {
+  if (!auto_placement_.is_stranded()) return;
+  const FairLock::Hold hold(lock_, FairLock::Access::kWrite, progress);
+  auto_placement_.return_to_cpu(progress);
+}
 
 std::vector<Slot> Gallery::slots_of(const KeyList& ids) const {
   ids.require_kind(rows_.id_kind());
@@ -86,6 +101,7 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
                  " is already in the gallery; use upsert to replace its row");
     }
   }
+  auto_placement_.prepare_for(rows_.live_count() + ids.size(), progress);
   {
     LabelTable::References references(labels_, labels);
     index_.reserve(ids.size());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/fair_lock.hpp"
+#include "gallery/auto_placement.hpp"
 #include "gallery/id_index.hpp"
 #include "gallery/label_table.hpp"
 #include "gallery/row_store.hpp"
@@ -34,13 +35,20 @@ class Gallery {
   void remove(const KeyList& ids);
   void relabel(const KeyList& ids, const KeyList& labels);
 
+  // Takes the lock itself, and does nothing but in the child of a fork.
+  void leave_device_after_fork(Progress& progress);
+
  private:
+  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
+          const std::optional<Placement>& named);
+
   LabelCode remove_row(Slot slot) noexcept;
   void reclaim_removed() noexcept;
 
   mutable FairLock lock_;
   std::optional<std::string> model_;
   RowStore rows_;
+  AutoPlacement auto_placement_;
   IdIndex index_;
   LabelTable labels_;
   uint64_t next_id_ = 0;  // above every integer id ever held; 2^63 once they are used up

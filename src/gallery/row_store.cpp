@@ -30,7 +30,7 @@ RowStore::Staged::Staged(RowStore& store, const VectorInput& vectors, const KeyL
     size_t text_bytes = 0;
     for (size_t row = done; row < done + count; ++row) text_bytes += ids[row].text.size();
     vectors.copy(done, count, segment.spare_rows(), store.threads_);
-    segment.stage(store.session_, count, id_kind_, text_bytes, store.encoding_threads(count));
+    segment.stage(store.session(), count, id_kind_, text_bytes, store.encoding_threads(count));
     done += count;
     progress.report(static_cast<double>(done) / static_cast<double>(vectors.size()));
   }
@@ -50,8 +50,27 @@ Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
   return {static_cast<uint32_t>(segment_), static_cast<uint32_t>(segment.size() - 1)};
 }
 
-RowStore::RowStore(const tn_backend& backend, size_t dim, tn_metric metric, ThreadLimit threads)
-    : dim_(dim), metric_(metric), threads_(threads), session_(backend, dim, metric) {}
+RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads)
+    : dim_(dim),
+      metric_(metric),
+      threads_(threads),
+      placement_(placement),
+      session_(std::make_unique<Session>(*placement.table, placement.device, dim, metric)) {}
+
+void RowStore::move_to(const Placement& placement, Progress& progress) {
+  auto session = std::make_unique<Session>(*placement.table, placement.device, dim_, metric_);
+  std::vector<SegmentHandle> handles;
+  handles.reserve(segments_.size());
+  for (const auto& segment : segments_) {
+    handles.push_back(segment->copy_to(*session, encoding_threads(segment->size())));
+    progress.report(0.0);
+  }
+  for (size_t index = 0; index < handles.size(); ++index) {
+    segments_[index]->adopt(std::move(handles[index]));
+  }
+  session_ = std::move(session);
+  placement_ = placement;
+}
 
 size_t RowStore::largest_capacity() const {
   return std::min(size_t{1} << Slot::kRowBits,
@@ -69,7 +88,7 @@ void RowStore::add_segment(size_t rows_wanted) {
   }
   const size_t rows = std::max({rows_wanted, 3 * live_count_, kSmallestSegmentValues / dim_});
   const size_t capacity = round_up(std::min(rows, largest_capacity()), kRowsPerWord);
-  segments_.push_back(std::make_unique<Segment>(session_, dim_, capacity));
+  segments_.push_back(std::make_unique<Segment>(session(), dim_, capacity));
 }
 
 LabelCode RowStore::remove(Slot slot) noexcept {
@@ -93,14 +112,14 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
   };
   std::unique_ptr<Segment> merged;
   if (live_rows != 0) {
-    merged = std::make_unique<Segment>(session_, dim_, round_up(live_rows, kRowsPerWord));
+    merged = std::make_unique<Segment>(session(), dim_, round_up(live_rows, kRowsPerWord));
     float* destination = merged->spare_rows();
     size_t text_bytes = 0;
     for_each_kept([&](const Segment& segment, size_t row) {
       destination = std::copy_n(segment.row(row), dim_, destination);
       text_bytes += segment.id(row).text.size();
     });
-    merged->stage(session_, live_rows, id_kind_, text_bytes, encoding_threads(live_rows));
+    merged->stage(session(), live_rows, id_kind_, text_bytes, encoding_threads(live_rows));
     for_each_kept([&](const Segment& segment, size_t row) {
       merged->commit_row(segment.id(row), id_kind_, segment.label(row));
     });

@@ -8,6 +8,7 @@
 #include "base/progress.hpp"
 #include "gallery/segment.hpp"
 #include "gallery/vectors.hpp"
+#include "registry/registry.hpp"
 
 namespace truenear::core {
 
@@ -44,13 +45,14 @@ class RowStore {
     size_t segment_;  // the first that may have room
   };
 
-  RowStore(const tn_backend& backend, size_t dim, tn_metric metric, ThreadLimit threads);
+  RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads);
 
   [[nodiscard]] size_t dim() const { return dim_; }
   [[nodiscard]] tn_metric metric() const { return metric_; }
   [[nodiscard]] const ThreadLimit& threads() const { return threads_; }
-  [[nodiscard]] const Session& session() const { return session_; }
-  [[nodiscard]] Isa scoring_isa() const { return session_.is_oracle() ? Isa::kPortable : isa_; }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Session& session() const { return *session_; }
+  [[nodiscard]] Isa scoring_isa() const { return session_->is_oracle() ? Isa::kPortable : isa_; }
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }
 
@@ -73,6 +75,9 @@ class RowStore {
   LabelCode remove(Slot slot) noexcept;
   LabelCode exchange_label(Slot slot, LabelCode label) noexcept;
 
+  // Hands all rows to another back end; all or nothing.
+  void move_to(const Placement& placement, Progress& progress);
+
   // Once a third of the rows are removed ones, rewrites the segments without them, one at a time
   // so that little extra memory is needed. Returns whether any slot changed.
   bool reclaim_removed() noexcept;
@@ -87,7 +92,8 @@ class RowStore {
   tn_metric metric_;
   ThreadLimit threads_;
   Isa isa_ = choose_isa();
-  Session session_;
+  Placement placement_;
+  std::unique_ptr<Session> session_;
   std::vector<std::unique_ptr<Segment>> segments_;
   tn_key_kind id_kind_ = TN_KEYS_NONE;
   size_t live_count_ = 0;

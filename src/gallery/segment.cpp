@@ -10,8 +10,15 @@ Segment::Segment(const Session& session, size_t dim, size_t capacity)
     : dim_(dim),
       capacity_(capacity),
       rows_(capacity * dim * sizeof(float)),
-      handle_(session.new_segment(rows_.as<float>(), capacity)) {
+      handle_(session.new_segment(rows_.as<float>(), capacity)),
+      dense_terms_(capacity) {
   live_.reserve(divide_up(capacity, kRowsPerWord));
+}
+
+SegmentHandle Segment::copy_to(const Session& session, size_t threads) const {
+  SegmentHandle handle = session.new_segment(rows_.as<float>(), capacity_);
+  session.append(handle.get(), 0, size(), threads);
+  return handle;
 }
 
 void Segment::stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,

@@ -8,6 +8,7 @@
 #include "base/pages.hpp"
 #include "gallery/keys.hpp"
 #include "gallery/label_table.hpp"
+#include "gallery/row_cache.hpp"
 #include "registry/session.hpp"
 
 namespace truenear::core {
@@ -15,6 +16,12 @@ namespace truenear::core {
 inline constexpr size_t kRowsPerWord = 64;
 
 constexpr uint64_t row_bit(size_t row) { return uint64_t{1} << (row % kRowsPerWord); }
+
+inline size_t count_set_bits(std::span<const uint64_t> words) {
+  size_t count = 0;
+  for (const uint64_t word : words) count += static_cast<size_t>(std::popcount(word));
+  return count;
+}
 
 template <class Visit>
 void for_each_set_bit(std::span<const uint64_t> words, const Visit& visit) {
@@ -41,6 +48,12 @@ class Segment {
   [[nodiscard]] std::span<const uint64_t> live_mask() const { return live_; }
   [[nodiscard]] const tn_segment* backend_segment() const { return handle_.get(); }
 
+  [[nodiscard]] const RowCache& dense_terms() const { return dense_terms_; }
+
+  // Moving to another back end takes two steps too.
+  [[nodiscard]] SegmentHandle copy_to(const Session& session, size_t threads) const;
+  void adopt(SegmentHandle handle) noexcept { handle_ = std::move(handle); }
+
   // Where the vectors of the next rows are written before stage().
   [[nodiscard]] float* spare_rows() { return rows_.as<float>() + size() * dim_; }
   void stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,
@@ -56,6 +69,7 @@ class Segment {
   size_t capacity_;
   Pages rows_;
   SegmentHandle handle_;
+  RowCache dense_terms_;
   KeyColumn ids_;
   std::vector<LabelCode> labels_;
   std::vector<uint64_t> live_;

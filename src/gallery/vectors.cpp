@@ -67,6 +67,23 @@ void VectorInput::reject(size_t index, const float* vector) const {
   fail_input(noun_, " ", index, " is all zeros, and a zero vector has no cosine");
 }
 
+tn_matrix VectorInput::borrow(size_t first, size_t count, std::vector<float>& storage,
+                              const ThreadLimit& threads) const {
+  const auto dim = static_cast<ptrdiff_t>(matrix_.dim);
+  if ((matrix_.column_stride != 1 && dim != 1) || (matrix_.row_stride < dim && count != 1)) {
+    storage.resize(count * matrix_.dim);
+    copy(first, count, storage.data(), threads);
+    return tn_dense(storage.data(), count, matrix_.dim);
+  }
+  const tn_matrix part{matrix_.data + static_cast<ptrdiff_t>(first) * matrix_.row_stride, count,
+                       matrix_.dim, std::max(matrix_.row_stride, dim), 1};
+  for (size_t index = 0; index < count; ++index) {
+    const float* vector = part.data + static_cast<ptrdiff_t>(index) * part.row_stride;
+    if (!is_valid(vector)) reject(first + index, vector);
+  }
+  return part;
+}
+
 void VectorInput::copy(size_t first, size_t count, float* destination,
                        const ThreadLimit& threads) const {
   const size_t dim = matrix_.dim;

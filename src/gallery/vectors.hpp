@@ -3,6 +3,8 @@
 
 #include <truenear/truenear.h>
 
+#include <vector>
+
 #include "base/cores.hpp"
 
 namespace truenear::core {
@@ -17,6 +19,11 @@ class VectorInput {
   // Packs `count` vectors from `first` on into `destination`, or names the first bad one. It is the
   // copy that is checked, so a caller who changes the input meanwhile cannot slip a NaN in.
   void copy(size_t first, size_t count, float* destination, const ThreadLimit& threads) const;
+
+  // Like copy(), but where the vectors already lie in rising order, each in one piece, they are
+  // checked in place and `storage` is not touched.
+  [[nodiscard]] tn_matrix borrow(size_t first, size_t count, std::vector<float>& storage,
+                                 const ThreadLimit& threads) const;
 
  private:
   void copy_one(size_t index, float* destination) const;

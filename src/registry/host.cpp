@@ -1,6 +1,7 @@
 #include "registry/host.hpp"
 
 #include "base/last_error.hpp"
+#include "base/log.hpp"
 #include "base/thread_pool.hpp"
 
 namespace truenear::core {
@@ -10,6 +11,7 @@ const tn_host& host() {
       .struct_size = sizeof(tn_host),
       .set_error = set_last_error,
       .parallel_for = parallel_for,
+      .log = log_text,
   };
   return kHost;
 }

@@ -1,19 +1,150 @@
 #include "registry/registry.hpp"
 
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <list>
+
 #include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/process_mutex.hpp"
 #include "cpu/backend.hpp"
 #include "reference/backend.hpp"
+#include "registry/plugin_files.hpp"
 
 namespace truenear::core {
+namespace {
 
-const tn_backend& find_backend(std::string_view name) {
-  if (name.empty() || name == "auto") name = environment_variable("TRUENEAR_BACKEND");
-  if (name.empty() || name == "auto") return cpu::backend();
-  for (const tn_backend* backend : {&cpu::backend(), &reference::backend()}) {
-    if (name == backend->name) return *backend;
+// One core reads about this many codes a second, until the cores fill the memory bus.
+constexpr double kCpuValuesPerSecond = 10e9;
+constexpr size_t kCoresThatFillMemoryBus = 10;
+
+std::array<const tn_backend*, 2> built_in_tables() {
+  return {&cpu::backend(), &reference::backend()};
+}
+
+ProcessMutex registry_mutex;
+// Never destroyed: galleries point into it, and may outlive static destructors.
+std::list<Backend>* const known_backends = new std::list<Backend>;
+
+// Holds the registry. It is re-entrant, because the log callback runs under it.
+class Registry {
+ public:
+  Registry() {
+    if (depth++ == 0) registry_mutex.lock();
   }
-  fail(TN_ERROR_BACKEND, "there is no back end '", name, "'; choose from: auto, cpu, reference");
+  ~Registry() {
+    if (--depth == 0) registry_mutex.unlock();
+  }
+  Registry(const Registry&) = delete;
+  Registry& operator=(const Registry&) = delete;
+
+  Backend& built_in(const tn_backend& table) { return find_or_add(table.name, "", table); }
+  Backend& plugin(const std::string& name, const std::string& path) {
+    return find_or_add(name, path, name, path);
+  }
+
+ private:
+  template <class... Arguments>
+  Backend& find_or_add(std::string_view name, std::string_view path,
+                       const Arguments&... arguments) {
+    for (Backend& backend : backends_) {
+      if (backend.name() == name && backend.path() == path) return backend;
+    }
+    return backends_.emplace_back(arguments...);
+  }
+
+  static inline thread_local int depth = 0;
+  std::list<Backend>& backends_ = *known_backends;
+};
+
+// A plug-in cannot take the name of a built-in back end.
+std::map<std::string, std::string> plugin_files() {
+  std::map<std::string, std::string> files = find_plugin_files();
+  files.erase("auto");
+  for (const tn_backend* table : built_in_tables()) files.erase(table->name);
+  return files;
+}
+
+Backend& backend_named(Registry& registry, const std::string& name) {
+  std::string choices = "auto";
+  for (const tn_backend* table : built_in_tables()) {
+    if (name == table->name) return registry.built_in(*table);
+    choices.append(", ").append(table->name);
+  }
+  for (const auto& [plugin_name, path] : plugin_files()) {
+    if (name == plugin_name) return registry.plugin(name, path);
+    choices.append(", ").append(plugin_name);
+  }
+  fail(TN_ERROR_BACKEND, "there is no back end '", name, "'; choose from: ", choices);
+}
+
+[[noreturn]] void fail_unavailable(std::string_view name, const std::string& reason,
+                                   const Backend& backend) {
+  fail(TN_ERROR_BACKEND, "back end '", name, "' is unavailable: ", reason,
+       ". Remedy: ", backend.remedy());
+}
+
+Placement numbered_device(Backend& backend, std::string_view name, std::string_view number) {
+  std::vector<Device>& devices = backend.devices();
+  if (devices.empty()) fail_unavailable(name, backend.reason(), backend);
+  size_t index = 0;
+  const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), index);
+  if (error != std::errc() || end != number.data() + number.size() || index >= devices.size()) {
+    fail(TN_ERROR_BACKEND, "there is no device '", name, "'; the back end has ", devices.size(),
+         devices.size() == 1 ? " device, " : " devices, up to ", devices.back().name);
+  }
+  Device& device = devices[index];
+  if (!backend.passes_check(device)) fail_unavailable(name, device.failure, backend);
+  return {device.table, index, device.name.c_str()};
+}
+
+}  // namespace
+
+Placement cpu_placement() { return {&cpu::backend(), 0, cpu::backend().name}; }
+
+std::optional<Placement> find_placement(std::string_view name) {
+  if (name.empty() || name == "auto") name = environment_variable("TRUENEAR_BACKEND");
+  if (name.empty() || name == "auto") return std::nullopt;
+  for (const tn_backend* table : built_in_tables()) {
+    if (name == table->name) return Placement{table, 0, table->name};
+  }
+  Registry registry;
+  const size_t colon = name.find(':');
+  Backend& backend = backend_named(registry, std::string(name.substr(0, colon)));
+  if (colon != std::string_view::npos)
+    return numbered_device(backend, name, name.substr(colon + 1));
+  const Device* device = backend.first_usable_device();
+  if (device == nullptr) fail_unavailable(name, backend.reason(), backend);
+  return Placement{device->table, device->index, backend.name().c_str()};
+}
+
+Placement fastest_placement(size_t values, size_t threads) {
+  Placement fastest = cpu_placement();
+  if (values < kLeastValuesForDevice) return fastest;
+  const auto work = static_cast<double>(values);
+  double least_seconds =
+      work / kCpuValuesPerSecond / static_cast<double>(std::min(threads, kCoresThatFillMemoryBus));
+  Registry registry;
+  for (const auto& [name, path] : plugin_files()) {
+    Backend& backend = registry.plugin(name, path);
+    if (!backend.serves_auto()) continue;
+    for (Device& device : backend.devices()) {
+      if (!(device.values_per_second > 0)) continue;
+      const double seconds = device.overhead_seconds + work / device.values_per_second;
+      if (!(seconds < least_seconds) || !backend.passes_check(device)) continue;
+      least_seconds = seconds;
+      const std::string& shown = backend.devices().size() == 1 ? backend.name() : device.name;
+      fastest = {device.table, device.index, shown.c_str()};
+    }
+  }
+  return fastest;
+}
+
+void for_each_backend(const std::function<void(Backend&)>& visit) {
+  Registry registry;
+  for (const tn_backend* table : built_in_tables()) visit(registry.built_in(*table));
+  for (const auto& [name, path] : plugin_files()) visit(registry.plugin(name, path));
 }
 
 }  // namespace truenear::core

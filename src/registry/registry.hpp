@@ -1,12 +1,35 @@
+// The back ends of this process: the built-in ones, and plug-ins, each opened when first needed.
 #pragma once
 
-#include <truenear/plugin.h>
-
+#include <functional>
+#include <optional>
 #include <string_view>
+
+#include "registry/backend.hpp"
 
 namespace truenear::core {
 
-// The back end of that name. An empty name or "auto" means TRUENEAR_BACKEND, or else the fastest.
-const tn_backend& find_backend(std::string_view name);
+// A device that works. What it points to lives as long as the process.
+struct Placement {
+  const tn_backend* table;
+  size_t device;
+  const char* name;
+};
+
+Placement cpu_placement();
+
+// The device for "NAME" or "NAME:N", or an error that says why not. An empty name or "auto" stands
+// for TRUENEAR_BACKEND, and gives nothing if that is not set to a name either.
+std::optional<Placement> find_placement(std::string_view name);
+
+// Below this many values (rows times dimensions) a search on the CPU is over before a device could
+// answer, so "auto" opens no plug-in.
+inline constexpr size_t kLeastValuesForDevice = size_t{1} << 23;
+
+// What "auto" picks for a gallery of this many values, with this many threads for the CPU.
+Placement fastest_placement(size_t values, size_t threads);
+
+// Opens every plug-in, and shows each back end to `visit` under the registry's lock.
+void for_each_backend(const std::function<void(Backend&)>& visit);
 
 }  // namespace truenear::core

@@ -5,13 +5,19 @@
 
 namespace truenear::core {
 
-Session::Session(const tn_backend& backend, size_t dim, tn_metric metric)
+Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric)
     : backend_(&backend), session_(nullptr, backend.session_free) {
-  const tn_session_config config{
-      .struct_size = sizeof(tn_session_config), .host = &host(), .dim = dim, .metric = metric};
+  const tn_session_config config{.struct_size = sizeof(tn_session_config),
+                                 .host = &host(),
+                                 .dim = dim,
+                                 .metric = metric,
+                                 .device = device};
   tn_session* session = nullptr;
   throw_if_failed(backend.session_new(&config, &session));
   session_.reset(session);
+  if (backend.work_shape != nullptr) backend.work_shape(session, &shape_);
+  if (shape_.queries == 0) shape_.queries = 256;
+  if (shape_.multiplications == 0) shape_.multiplications = uint64_t{1} << 28;
 }
 
 SegmentHandle Session::new_segment(const float* rows, size_t capacity) const {
@@ -33,6 +39,10 @@ ScannerHandle Session::new_scanner(const float* queries, size_t query_count) con
 
 void Session::scan(tn_scanner* scanner, const tn_scan_request& request) const {
   throw_if_failed(backend_->scan(scanner, &request));
+}
+
+void Session::multiply(const tn_multiply_request& request) const {
+  throw_if_failed(backend_->multiply(session_.get(), &request));
 }
 
 }  // namespace truenear::core

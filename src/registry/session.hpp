@@ -12,9 +12,11 @@ using ScannerHandle = std::unique_ptr<tn_scanner, void (*)(tn_scanner*)>;
 // A back end opened for one gallery: its table of C functions, with ownership and exceptions.
 class Session {
  public:
-  Session(const tn_backend& backend, size_t dim, tn_metric metric);
+  Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric);
 
-  [[nodiscard]] const char* name() const { return backend_->name; }
+  // With defaults filled in: only `callers` may be 0. A default call is short enough to cancel
+  // promptly, and the codes of a default group of queries stay in the cache.
+  [[nodiscard]] const tn_work_shape& work_shape() const { return shape_; }
   [[nodiscard]] bool is_oracle() const { return (backend_->flags & TN_BACKEND_ORACLE) != 0; }
   [[nodiscard]] const char* kernel_name(size_t query_count) const {
     return backend_->kernel_name(session_.get(), query_count);
@@ -24,10 +26,12 @@ class Session {
   void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
   [[nodiscard]] ScannerHandle new_scanner(const float* queries, size_t query_count) const;
   void scan(tn_scanner* scanner, const tn_scan_request& request) const;
+  void multiply(const tn_multiply_request& request) const;
 
  private:
   const tn_backend* backend_;
   std::unique_ptr<tn_session, void (*)(tn_session*)> session_;
+  tn_work_shape shape_{.struct_size = sizeof(tn_work_shape)};
 };
 
 }  // namespace truenear::core

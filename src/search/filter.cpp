@@ -1,6 +1,6 @@
 #include "search/filter.hpp"
 
-#include <bit>
+#include <algorithm>
 
 namespace truenear::core {
 
@@ -31,9 +31,7 @@ Eligible::Eligible(const Gallery& gallery, const tn_search_options& options)
                 KeyList(*options.only_labels, "only_labels", KeyList::Gaps::kAllowed));
   }
   count_ = 0;
-  for (const auto& words : masks_) {
-    for (const uint64_t word : words) count_ += static_cast<size_t>(std::popcount(word));
-  }
+  for (const auto& words : masks_) count_ += count_set_bits(words);
 }
 
 void Eligible::mark_ids(const Gallery& gallery, const KeyList& ids, bool eligible) {

@@ -37,6 +37,7 @@ void Rescorer::refresh_cutoffs() {
 }
 
 void Rescorer::add(size_t query, Slot slot, double bound) {
+  if (bound < cutoff(query)) return;
   Backlog& backlog = backlogs_[query];
   if (backlog.candidates.capacity() == 0) backlog.candidates.reserve(128);
   backlog.candidates.push_back({bound, slot});

@@ -1,6 +1,7 @@
 #include "search/scan.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/last_error.hpp"
 #include "base/sizes.hpp"
@@ -12,32 +13,47 @@ namespace {
 
 // Work is counted in multiplications. A thread is worth waking for some tens of microseconds of it.
 constexpr double kWorkPerThread = 1 << 20;
-// A chunk is short enough to cancel promptly and long enough to hide what it costs to start.
-constexpr size_t kMostWorkPerChunk = size_t{1} << 28;
 constexpr size_t kChunksPerThread = 8;
 // With fewer queries in a group, reading the codes once for each group costs more than sharing the
-// rows between threads. With more, the group's own codes leave the cache.
+// rows between threads.
 constexpr size_t kSmallestOwnGroup = 16;
-constexpr size_t kLargestGroup = 256;
+
 constexpr size_t kMostGroupValues = size_t{1} << 19;
 // Groups shrink as k grows, so that a thread's waiting candidates stay within this or one query's.
 constexpr size_t kMostWaitingCandidates = size_t{1} << 20;
 
 struct ReportContext {
   Rescorer& rescorer;
+  size_t query_count;
+  std::span<const tn_block> blocks;
   const uint32_t* block_segments;
+  tn_status status = TN_OK;  // kept in case the back end carries on regardless
+
+  // A plug-in's mistake must not become a read outside the gallery, or a removed row in a result.
+  [[nodiscard]] bool was_given(const tn_candidate& candidate) const {
+    if (candidate.query >= query_count || candidate.block >= blocks.size()) return false;
+    const tn_block& block = blocks[candidate.block];
+    return candidate.row - block.first_row < block.row_count &&
+           (block.mask[candidate.row / kRowsPerWord] & row_bit(candidate.row)) != 0 &&
+           !std::isnan(candidate.bound);
+  }
 };
 
 tn_status report(void* opaque, const tn_candidate* candidates, size_t count) {
-  const auto& context = *static_cast<const ReportContext*>(opaque);
-  return to_status(set_last_error, [&] {
+  auto& context = *static_cast<ReportContext*>(opaque);
+  const tn_status status = to_status(set_last_error, [&] {
     for (const tn_candidate& candidate : std::span(candidates, count)) {
+      if (!context.was_given(candidate)) {
+        fail(TN_ERROR_BACKEND, "the back end reported a row that it was not given");
+      }
       context.rescorer.add(candidate.query,
                            {context.block_segments[candidate.block], candidate.row},
                            candidate.bound);
     }
     context.rescorer.refresh_cutoffs();
   });
+  if (status != TN_OK) context.status = status;
+  return status;
 }
 
 }  // namespace
@@ -56,24 +72,35 @@ Scan::Scan(const RowStore& rows, const Eligible& eligible, const Scorer& scorer,
                       static_cast<double>(query_count) / kWorkPerThread;
   threads_ = rows.threads().at_most(static_cast<size_t>(std::min<double>(work, TN_MAX_THREADS)));
 
+  const tn_work_shape& shape = rows.session().work_shape();
+  const bool is_device = shape.callers != 0;
+  if (is_device) threads_ = std::min(threads_, shape.callers);
+
   const size_t largest_group = std::clamp<size_t>(
       std::min(kMostGroupValues / rows.dim(),
                kMostWaitingCandidates / Rescorer::backlog_limit(collector.depth())),
-      1, kLargestGroup);
+      1, shape.queries);
+  const size_t smallest_group = is_device ? divide_up(shape.queries, 4) : kSmallestOwnGroup;
   const size_t groups = std::max(divide_up(query_count, largest_group),
-                                 std::min(threads_, query_count / kSmallestOwnGroup));
-  group_size_ = std::min(largest_group, round_up(divide_up(query_count, groups), 2));
+                                 std::min(threads_, query_count / smallest_group));
+  group_size_ = std::min({query_count, largest_group, round_up(divide_up(query_count, groups), 2)});
+  // A device is kept busy by one caller; the others are there to rescore other groups meanwhile.
+  if (is_device) threads_ = std::min(threads_, groups);
   batch_size_ = std::min(query_count, group_size_ * threads_);
 
-  const size_t balanced = rows.live_count() / (threads_ == 1 ? 1 : threads_ * kChunksPerThread);
-  const size_t longest = kMostWorkPerChunk / (row_work * group_size_);
-  cut_rows(eligible, round_up(std::min(balanced, longest) + 1, kRowsPerWord));
+  size_t chunk_rows = shape.multiplications / (row_work * group_size_);
+  if (!is_device && threads_ > 1) {
+    chunk_rows = std::min(chunk_rows, rows.live_count() / (threads_ * kChunksPerThread));
+  }
+  cut_rows(eligible, round_up(chunk_rows + 1, kRowsPerWord));
 }
 
 void Scan::cut_rows(const Eligible& eligible, size_t chunk_rows) {
-  const size_t expected = rows_.segment_count() + rows_.live_count() / chunk_rows;
-  chunks_.reserve(expected);
-  chunk_segments_.reserve(expected);
+  const size_t expected = 1 + rows_.segment_count() + rows_.live_count() / chunk_rows;
+  blocks_.reserve(expected);
+  block_segments_.reserve(expected);
+  chunk_starts_.reserve(expected);
+  size_t room = 0;
   for (uint32_t index = 0; index < rows_.segment_count(); ++index) {
     const Segment& segment = rows_.segment(index);
     const std::span<const uint64_t> mask = eligible.mask(index);
@@ -82,10 +109,16 @@ void Scan::cut_rows(const Eligible& eligible, size_t chunk_rows) {
       const auto words = mask.subspan(first / kRowsPerWord, divide_up(count, kRowsPerWord));
       if (std::all_of(words.begin(), words.end(), [](uint64_t word) { return word == 0; }))
         continue;
-      chunks_.push_back({segment.backend_segment(), mask.data(), first, count});
-      chunk_segments_.push_back(index);
+      if (count > room) {
+        chunk_starts_.push_back(blocks_.size());
+        room = chunk_rows;
+      }
+      room -= count;
+      blocks_.push_back({segment.backend_segment(), mask.data(), first, count});
+      block_segments_.push_back(index);
     }
   }
+  chunk_starts_.push_back(blocks_.size());
 }
 
 void Scan::run(const float* queries, size_t count) {
@@ -108,20 +141,24 @@ void Scan::run(const float* queries, size_t count) {
 
 void Scan::work_on_group(const float* queries, size_t first_query, size_t count, Cursor& cursor) {
   size_t chunk = cursor.next_chunk++;
-  if (chunk >= chunks_.size()) return;
+  if (chunk >= chunk_count()) return;
   const Session& session = rows_.session();
   const ScannerHandle scanner = session.new_scanner(queries, count);
   Rescorer rescorer(rows_, scorer_, collector_, queries, first_query, count);
-  const double total_work = static_cast<double>(chunks_.size()) * static_cast<double>(query_count_);
-  for (; chunk < chunks_.size(); chunk = cursor.next_chunk++) {
+  const double total_work = static_cast<double>(chunk_count()) * static_cast<double>(query_count_);
+  for (; chunk < chunk_count(); chunk = cursor.next_chunk++) {
     rescorer.refresh_cutoffs();
-    ReportContext context{rescorer, &chunk_segments_[chunk]};
+    const size_t first_block = chunk_starts_[chunk];
+    const auto blocks =
+        std::span(blocks_).subspan(first_block, chunk_starts_[chunk + 1] - first_block);
+    ReportContext context{rescorer, count, blocks, &block_segments_[first_block]};
     session.scan(scanner.get(), {.struct_size = sizeof(tn_scan_request),
-                                 .blocks = &chunks_[chunk],
-                                 .block_count = 1,
+                                 .blocks = blocks.data(),
+                                 .block_count = blocks.size(),
                                  .cutoffs = rescorer.cutoffs(),
                                  .report = report,
                                  .context = &context});
+    throw_if_failed(context.status);
     progress_.report(static_cast<double>(work_done_ += count) / total_work);
   }
   rescorer.finish([&] { progress_.report(static_cast<double>(work_done_) / total_work); });

@@ -32,6 +32,7 @@ class Scan {
     std::atomic<size_t> next_chunk{0};
   };
 
+  [[nodiscard]] size_t chunk_count() const { return chunk_starts_.size() - 1; }
   void cut_rows(const Eligible& eligible, size_t chunk_rows);
   void work_on_group(const float* queries, size_t first_query, size_t count, Cursor& cursor);
 
@@ -43,8 +44,9 @@ class Scan {
   size_t threads_ = 1;
   size_t group_size_ = 1;
   size_t batch_size_ = 1;
-  std::vector<tn_block> chunks_;
-  std::vector<uint32_t> chunk_segments_;
+  std::vector<tn_block> blocks_;
+  std::vector<uint32_t> block_segments_;
+  std::vector<size_t> chunk_starts_;  // the first block of each chunk, and the end
 
   alignas(64) std::atomic<uint64_t> work_done_{0};  // chunks times queries
   std::atomic<uint64_t> rescored_{0};

@@ -11,8 +11,8 @@ namespace truenear::core {
 namespace {
 
 // Term j joins running sum j % 16; the sums are then folded in halves.
-template <class Term>
-double defined_sum(const double* query, const float* row, size_t dim, const Term& term) {
+template <class Value, class Term>
+double defined_sum(const Value* query, const float* row, size_t dim, const Term& term) {
   std::array<double, kRunningSums> sums{};
   size_t start = 0;
   for (; start + kRunningSums <= dim; start += kRunningSums) {
@@ -31,18 +31,19 @@ double defined_sum(const double* query, const float* row, size_t dim, const Term
 
 void widen(const float* values, size_t dim, double* wide) { std::copy_n(values, dim, wide); }
 
-double dot(const double* query, const float* row, size_t dim) {
+template <class Value>
+double dot(const Value* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim, [](double left, double right) { return left * right; });
 }
 
 DotAndSquare dot_and_square(const double* query, const float* row, size_t dim) {
-  const auto square = [](double /*left*/, double right) { return right * right; };
-  return {dot(query, row, dim), defined_sum(query, row, dim, square)};
+  return {dot(query, row, dim), dot(row, row, dim)};
 }
 
 // The square is rounded before it is added: the build turns off contraction to a fused
 // multiply-add.
-double squared_distance(const double* query, const float* row, size_t dim) {
+template <class Value>
+double squared_distance(const Value* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim,
                      [](double left, double right) { return (left - right) * (left - right); });
 }
@@ -56,7 +57,14 @@ const SumKernels* sums_for([[maybe_unused]] Isa isa) {
 
 }  // namespace
 
-const SumKernels kScalarSums{widen, dot, dot_and_square, squared_distance};
+const SumKernels kScalarSums{widen, dot<double>, dot_and_square, squared_distance<double>};
+
+double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim) {
+  if (is_distance(metric)) return -squared_distance(query, row, dim);
+  const double product = dot(query, row, dim);
+  if (metric == TN_METRIC_DOT) return product;
+  return product / std::sqrt(dot(query, query, dim) * dot(row, row, dim));
+}
 
 Scorer::Scorer(tn_metric metric, size_t dim, Isa isa)
     : metric_(metric), dim_(dim), sums_(sums_for(isa)) {}

@@ -34,6 +34,9 @@ constexpr bool is_distance(tn_metric metric) {
   return metric == TN_METRIC_L2 || metric == TN_METRIC_L2SQ;
 }
 
+// The scalar form, for single pairs.
+double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim);
+
 // A query converted once for the many rows that it meets.
 struct WideQuery {
   std::vector<double> values;  // padded with zeros to a multiple of kRunningSums

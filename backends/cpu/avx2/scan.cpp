@@ -170,7 +170,7 @@ TRUENEAR_AVX2 size_t scan_panel(const codes::Panel& panel, uint32_t eligible,
 
 }  // namespace
 
-const Kernel kAvx2Kernel{"i8-32x2-avx2", kQueryLimits, scan_panel};
+const Kernel kAvx2Kernel{"i8-32x2-avx2", kQueryLimits, scan_panel, multiply_avx2};
 
 }  // namespace truenear::cpu
 

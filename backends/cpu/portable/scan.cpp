@@ -60,6 +60,6 @@ size_t scan_panel(const codes::Panel& panel, uint32_t eligible, const CodedQueri
 
 }  // namespace
 
-const Kernel kPortableKernel{"i8-32x1-portable", codes::kNoLimits, scan_panel};
+const Kernel kPortableKernel{"i8-32x1-portable", codes::kNoLimits, scan_panel, multiply_portable};
 
 }  // namespace truenear::cpu

@@ -1,0 +1,63 @@
+#include "blas/cblas.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/shared_library.hpp"
+
+namespace truenear::blas {
+namespace {
+
+// The values of CBLAS_LAYOUT and CBLAS_TRANSPOSE, which every implementation shares.
+constexpr int kRowMajor = 101;
+constexpr int kNoTranspose = 111;
+constexpr int kTranspose = 112;
+
+// Only builds with 32-bit integers go by these names. The generic ones come last, as they may be
+// the slow reference implementation.
+core::SharedLibrary open_library() {
+  return core::SharedLibrary::first_of(
+      "TRUENEAR_BLAS_LIBRARY",
+#if defined(__APPLE__)
+      {"/System/Library/Frameworks/Accelerate.framework/Accelerate"}
+#else
+      {"libopenblas.so.0", "libmkl_rt.so.2", "libmkl_rt.so", "libblis.so.4", "libblis.so.3",
+       "libflexiblas.so.3", "libcblas.so.3", "libblas.so.3"}
+#endif
+  );
+}
+
+}  // namespace
+
+const Cblas& Cblas::instance() {
+  static const Cblas* const cblas = new Cblas();
+  return *cblas;
+}
+
+Cblas::Cblas() {
+  const core::SharedLibrary library = open_library();
+  library.require("cblas_sgemm", sgemm_);
+  library.require("cblas_sgemv", sgemv_);
+  const auto configuration = library.find<const char* (*)()>("openblas_get_config");
+  description_ = configuration != nullptr ? configuration() : library.file();
+}
+
+void Cblas::multiply(const plugin::Product& product) const {
+  const auto dim = static_cast<int>(product.dim);
+  const auto rows = static_cast<int>(product.row_count);
+  if (product.query_count > 1 && std::max(product.query_stride, product.out_stride) <= INT_MAX) {
+    sgemm_(kRowMajor, kNoTranspose, kTranspose, static_cast<int>(product.query_count), rows, dim, 1,
+           product.queries, static_cast<int>(product.query_stride), product.rows, dim, 0,
+           product.out, static_cast<int>(product.out_stride));
+    return;
+  }
+  for (size_t query = 0; query < product.query_count; ++query) {
+    float* out = product.out + query * product.out_stride;
+    // Some versions scale what is there by beta = 0, which would keep a NaN.
+    std::fill_n(out, product.row_count, 0.0F);
+    sgemv_(kRowMajor, kNoTranspose, rows, dim, 1, product.rows, dim,
+           product.queries + query * product.query_stride, 1, 0, out, 1);
+  }
+}
+
+}  // namespace truenear::blas
