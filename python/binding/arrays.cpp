@@ -4,9 +4,9 @@ namespace nb = nanobind;
 
 namespace truenear::python {
 
-BorrowedMatrix::BorrowedMatrix(nb::handle array) {
+BorrowedMatrix::BorrowedMatrix(nb::handle array, int access) {
   constexpr Py_ssize_t kFloatSize = sizeof(float);
-  if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_STRIDES) != 0) {
+  if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_STRIDES | access) != 0) {
     throw nb::python_error();
   }
   if (buffer_.itemsize != kFloatSize || buffer_.ndim < 1 || buffer_.ndim > 2) {

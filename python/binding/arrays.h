@@ -14,7 +14,8 @@ namespace truenear::python {
 // The buffer protocol is used directly because it costs a fraction of a DLPack exchange.
 class BorrowedMatrix {
  public:
-  explicit BorrowedMatrix(nanobind::handle array);
+  // `access` is 0, or PyBUF_WRITABLE to allow writable_data().
+  explicit BorrowedMatrix(nanobind::handle array, int access = 0);
   BorrowedMatrix(const BorrowedMatrix&) = delete;
   BorrowedMatrix(BorrowedMatrix&&) = delete;
   BorrowedMatrix& operator=(const BorrowedMatrix&) = delete;
@@ -22,6 +23,7 @@ class BorrowedMatrix {
   ~BorrowedMatrix() { PyBuffer_Release(&buffer_); }
 
   [[nodiscard]] const tn_matrix* get() const { return &matrix_; }
+  [[nodiscard]] float* writable_data() const { return static_cast<float*>(buffer_.buf); }
   [[nodiscard]] bool is_single_vector() const { return buffer_.ndim == 1; }
 
  private:

@@ -1,42 +1,14 @@
 #include "call.h"
 
-#include <chrono>
-#include <thread>
+#include <string>
 
 #include "errors.h"
+#include "park.h"
 
 namespace nb = nanobind;
 
 namespace truenear::python {
 namespace {
-
-// Before 3.14, a finalising interpreter ends a daemon thread that wants the GIL with pthread_exit.
-// That unwinds the stack, which aborts the process at the first noexcept or catch-all frame. This
-// guard stops the unwinding by parking the thread for good, as later versions do themselves.
-class ParkIfUnwound {
- public:
-  ParkIfUnwound() = default;
-  ParkIfUnwound(const ParkIfUnwound&) = delete;
-  ParkIfUnwound(ParkIfUnwound&&) = delete;
-  ParkIfUnwound& operator=(const ParkIfUnwound&) = delete;
-  ParkIfUnwound& operator=(ParkIfUnwound&&) = delete;
-  ~ParkIfUnwound() {
-    if (armed_) {
-      park();
-    }
-  }
-
-  void disarm() { armed_ = false; }
-
- private:
-  [[noreturn]] static void park() {
-    for (;;) {
-      std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
-
-  bool armed_ = true;
-};
 
 // Leaves the Python error set if it returns false.
 bool notify(nb::handle on_progress, double share_done) {
@@ -64,13 +36,19 @@ int Call::report(void* context, double share_done) {
 }
 
 void Call::finish(tn_status status) {
+  messages_.stop();
   ParkIfUnwound guard;
   PyEval_RestoreThread(thread_);
   guard.disarm();
+  // Copied, because a log handler may make a call that fails too.
+  const std::string error = status != TN_OK ? tn_last_error() : "";
+  messages_.deliver();
   if (raised_) {
     throw nb::python_error();
   }
-  check(status);
+  if (status != TN_OK) {
+    raise_error(status, error.c_str());
+  }
 }
 
 }  // namespace truenear::python

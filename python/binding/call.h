@@ -1,8 +1,10 @@
-// Runs one call on a gallery without the GIL, taking it back only to report progress.
+// Runs one call of the library without the GIL, taking it back only to report progress.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <truenear/truenear.h>
+
+#include "log.h"
 
 namespace truenear::python {
 
@@ -20,6 +22,7 @@ class Call {
   template <typename Function>
   void run(const Function& function) {
     thread_ = PyEval_SaveThread();
+    messages_.start();
     finish(function());
   }
 
@@ -28,6 +31,7 @@ class Call {
   void finish(tn_status status);
 
   nanobind::handle on_progress_;
+  HeldMessages messages_;
   PyThreadState* thread_ = nullptr;
   bool raised_ = false;
 };

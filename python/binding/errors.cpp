@@ -2,9 +2,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include <cstring>
 #include <exception>
 #include <new>
+
+#include "text.h"
 
 namespace nb = nanobind;
 
@@ -28,9 +29,7 @@ const char* exception_name(tn_status status) {
 
 void set_error(tn_status status, const char* message) {
   const nb::object type = nb::module_::import_("truenear._errors").attr(exception_name(status));
-  // A message may quote an environment variable or part of an id, which need not be whole UTF-8.
-  const nb::object text = nb::steal(
-      PyUnicode_DecodeUTF8(message, static_cast<Py_ssize_t>(std::strlen(message)), "replace"));
+  const nb::object text = nb::steal(decode_leniently(message));
   if (text.is_valid()) {
     PyErr_SetObject(type.ptr(), text.ptr());
   }

@@ -27,7 +27,7 @@ Gallery create(size_t dim, const char* metric_name, const char* backend, size_t 
                                    .model = model ? model->c_str() : nullptr,
                                    .threads = threads};
   tn_gallery* gallery = nullptr;
-  check(tn_gallery_new(dim, metric, &options, &gallery));
+  Call().run([&] { return tn_gallery_new(dim, metric, &options, &gallery); });
   return {.handle{gallery, {}}};
 }
 
@@ -41,7 +41,7 @@ tn_gallery_info describe(const Gallery& gallery) {
 nb::tuple settings(const Gallery& gallery) {
   const tn_gallery_info info = describe(gallery);
   const nb::object model = info.model != nullptr ? nb::object(nb::str(info.model)) : nb::none();
-  return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.backend, info.threads, model);
+  return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.threads, model);
 }
 
 bool contains(const Gallery& gallery, const Keys& id) {
@@ -85,11 +85,20 @@ nb::object all_labels(const Gallery& gallery) {
 
 }  // namespace
 
+// Without the GIL, because a back end may wait for threads that log.
+void Gallery::Free::operator()(tn_gallery* gallery) const {
+  Call().run([&] {
+    tn_gallery_free(gallery);
+    return TN_OK;
+  });
+}
+
 nb::class_<Gallery> bind_gallery(nb::module_& module) {
   return nb::class_<Gallery>(module, "Gallery")
       .def_static("create", &create, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def("settings", &settings)
       .def("size", [](const Gallery& gallery) { return describe(gallery).size; })
+      .def("backend", [](const Gallery& gallery) { return describe(gallery).backend; })
       .def("contains", &contains)
       .def("vectors", &vectors)
       .def("ids", &all_ids)

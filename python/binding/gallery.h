@@ -10,7 +10,7 @@ namespace truenear::python {
 
 struct Gallery {
   struct Free {
-    void operator()(tn_gallery* gallery) const { tn_gallery_free(gallery); }
+    void operator()(tn_gallery* gallery) const;
   };
 
   std::unique_ptr<tn_gallery, Free> handle;
@@ -19,5 +19,6 @@ struct Gallery {
 nanobind::class_<Gallery> bind_gallery(nanobind::module_& module);
 void bind_writes(nanobind::class_<Gallery>& gallery);
 void bind_search(nanobind::class_<Gallery>& gallery);
+void bind_scores(nanobind::class_<Gallery>& gallery);
 
 }  // namespace truenear::python

@@ -2,9 +2,11 @@
 #include <nanobind/nanobind.h>
 #include <truenear/truenear.h>
 
+#include "backends.h"
 #include "errors.h"
 #include "gallery.h"
 #include "keys.h"
+#include "log.h"
 #include "result.h"
 
 NB_MODULE(_core, module) {
@@ -18,9 +20,12 @@ NB_MODULE(_core, module) {
   module.attr("MAX_DIM") = TN_MAX_DIM;
   module.attr("MAX_THREADS") = TN_MAX_THREADS;
 
+  binding::bind_log(module);
+  binding::bind_backends(module);
   binding::bind_keys(module);
   binding::bind_result(module);
   auto gallery = binding::bind_gallery(module);
   binding::bind_writes(gallery);
   binding::bind_search(gallery);
+  binding::bind_scores(gallery);
 }

@@ -21,6 +21,7 @@ from truenear._keys import (
     to_native,
 )
 from truenear._results import RangeResult, SearchResult
+from truenear._scores import check_out, new_scores
 from truenear._vectors import as_vectors, count_vectors
 
 
@@ -34,7 +35,8 @@ class Gallery:
     Args:
         dim: The length of each vector, from 1 to 65,536.
         metric: "cosine" or "dot" (higher is better), "l2" or "l2sq" (lower is better).
-        backend: "auto", "cpu" or "reference". The answers are the same on all.
+        backend: "auto", or a back end or device that `backends()` lists. Searches give the same
+            answers on all.
         threads: The most that one call uses. By default, the cores that this process may use.
         model: The name of the embedding model, kept for your records.
     """
@@ -54,7 +56,7 @@ class Gallery:
             0 if threads is None else as_count(threads, "threads", _core.MAX_THREADS),
             None if model is None else as_text(model, "model"),
         )
-        self._dim, self._metric, self._backend, self._threads, self._model = self._native.settings()
+        self._dim, self._metric, self._threads, self._model = self._native.settings()
 
     @property
     def dim(self) -> int:
@@ -68,8 +70,8 @@ class Gallery:
 
     @property
     def backend(self) -> str:
-        """The back end in use; never "auto"."""
-        return self._backend
+        """The back end in use now. Never "auto", under which it may change as rows are added."""
+        return self._native.backend()
 
     @property
     def threads(self) -> int:
@@ -106,7 +108,7 @@ class Gallery:
     def __repr__(self) -> str:
         return (
             f"<truenear.Gallery of {len(self)} rows, dim={self._dim}, "
-            f"metric={self._metric!r}, backend={self._backend!r}>"
+            f"metric={self._metric!r}, backend={self.backend!r}>"
         )
 
     def add(
@@ -220,3 +222,25 @@ class Gallery:
             as_progress(progress),
         )
         return RangeResult(hits)
+
+    def scores(
+        self,
+        queries: ArrayLike,
+        out: NDArray[np.float32] | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> NDArray[np.float32]:
+        """Every query's score against every row: (queries, rows), or 1-D for a 1-D query.
+
+        The columns are in the order of `ids`. The accuracy is that of a float32 matrix product, so
+        the last bits may differ from those of `search`, and between back ends.
+
+        `out` is filled and returned in place of a new array. It must be float32, of the result's
+        shape and contiguous along its last axis, as a column slice of a wider buffer is.
+        """
+        vectors = as_vectors(queries, "queries", self._dim)
+        if out is None:
+            return new_scores(self._native, vectors, as_progress(progress))
+        check_out(out, vectors, self._native.size())
+        self._native.scores(vectors, out, False, as_progress(progress))
+        return out

@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear.cli.commands.backends import backends
 from truenear.cli.commands.search import search
 from truenear.cli.failures import reports_failures
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(reports_failures(search))
+app.command()(reports_failures(backends))
 
 
 def _print_version(wanted: bool) -> None:

@@ -12,7 +12,7 @@ from typing import ParamSpec
 import typer
 
 from truenear import Error, InputError
-from truenear.cli.text import printable
+from truenear._text import printable
 
 _Arguments = ParamSpec("_Arguments")
 _ROW_NUMBER = re.compile(r"\b(row|query) (\d+)")

@@ -14,7 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truenear.cli.text import printable, spreadsheet_safe
+from truenear._text import printable
+from truenear.cli.text import spreadsheet_safe
 
 Record: TypeAlias = Sequence[int | float | str | None]
 

@@ -21,7 +21,9 @@ MetricOption = Annotated[
     Metric,
     typer.Option("--metric", help="Higher is better for cosine and dot, lower for l2 and l2sq."),
 ]
-BackendOption = Annotated[str, typer.Option("--backend", help="auto, cpu or reference.")]
+BackendOption = Annotated[
+    str, typer.Option("--backend", help="auto, or a name from `truenear backends`.")
+]
 ThreadsOption = Annotated[
     int | None,
     typer.Option("--threads", min=1, max=MAX_THREADS, help="By default, every usable core."),

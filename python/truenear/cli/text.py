@@ -1,15 +1,9 @@
-"""Keeps users' text from being taken for commands by whatever displays it."""
+"""Keeps users' text from being taken for a formula by a spreadsheet."""
 
 import re
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-
-
-def printable(text: str) -> str:
-    """The text with control characters spelt out, so that a terminal does not obey them."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def spreadsheet_safe(text: str) -> str:
