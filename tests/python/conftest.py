@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import truenear as tn
+
 pytest.register_assert_rewrite("oracle", "processes")
 
 settings.register_profile(
@@ -14,9 +16,32 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
-@pytest.fixture(scope="session", params=["cpu", "reference"])
+CPU_BACKENDS = {"cpu", "reference", "blas"}
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_too_heavy(item):
+        chosen = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+        return chosen and chosen.name not in CPU_BACKENDS and item.get_closest_marker("heavy")
+
+    config.hook.pytest_deselected(items=[item for item in items if is_too_heavy(item)])
+    items[:] = [item for item in items if not is_too_heavy(item)]
+
+
+@pytest.fixture(scope="session", params=tn.backends(), ids=lambda found: found.name)
 def backend(request):
-    return request.param
+    if not request.param.available:
+        pytest.skip(f"{request.param.name} is unavailable: {request.param.reason}")
+    return request.param.name
+
+
+@pytest.fixture
+def junk_plugin(tmp_path):
+    """A file that is named like a plug-in, alone in its folder."""
+    path = tmp_path / "plugins/libtruenear-junk.so"
+    path.parent.mkdir()
+    path.write_text("not a shared object")
+    return path
 
 
 @pytest.fixture(scope="session", params=["cosine", "dot", "l2", "l2sq"])

@@ -45,6 +45,7 @@ def test_ties_go_to_the_lower_id(backend):
     assert result.ids.tolist() == [0, 2, 1]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("batch", [19, 20, 1024])
 def test_batch_size_changes_no_bit(backend, metric, rng, batch):
     gallery = tn.Gallery(48, metric, backend)
@@ -116,6 +117,7 @@ def test_a_wrong_dimension_names_both_sizes(backend):
             call(np.ones(384))
 
 
+@pytest.mark.heavy
 @pytest.mark.slow
 def test_more_than_2_to_the_31_values(backend, rng):
     """Takes about 11 GB."""

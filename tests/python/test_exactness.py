@@ -28,6 +28,7 @@ DISTORTIONS = {
 }
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("distortion", DISTORTIONS)
 @settings(max_examples=10)
 @given(

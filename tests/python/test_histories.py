@@ -101,6 +101,7 @@ class GalleryAgainstDict(RuleBasedStateMachine):
         assert self.gallery.get(ids).tolist() == list(self.vectors.values())
 
 
+@pytest.mark.heavy
 def test_a_gallery_behaves_like_a_dict(metric, backend):
     run_state_machine_as_test(
         lambda: GalleryAgainstDict(metric, backend),

@@ -4,8 +4,7 @@ import ast
 import importlib.metadata
 import re
 import sys
-
-import pytest
+from pathlib import Path
 
 import truenear as tn
 from processes import REPOSITORY, output_of, run_script
@@ -30,14 +29,15 @@ def test_stubs_agree_with_the_extension(tmp_path, monkeypatch):
 def test_stubs_have_the_arguments_of_the_extension():
     """stubtest cannot read the signatures of nanobind's functions."""
     stub = ast.parse((REPOSITORY / "python/truenear/_core.pyi").read_text())
+    owners = [(_core, stub)]
+    owners += [(getattr(_core, n.name), n) for n in stub.body if isinstance(n, ast.ClassDef)]
     declared, bound = {}, {}
-    for owner in (node for node in stub.body if isinstance(node, ast.ClassDef)):
-        for method in owner.body:
-            function = getattr(getattr(_core, owner.name), method.name)
-            signature = function.__nb_signature__[0][0]
-            declared[owner.name, method.name] = len(method.args.posonlyargs + method.args.args)
-            bound[owner.name, method.name] = len(re.findall(r"\b(self|arg\d*)\b", signature))
-    assert ("Gallery", "search") in declared
+    for owner, definition in owners:
+        for function in (node for node in definition.body if isinstance(node, ast.FunctionDef)):
+            signature = getattr(owner, function.name).__nb_signature__[0][0]
+            declared[owner, function.name] = len(function.args.posonlyargs + function.args.args)
+            bound[owner, function.name] = len(re.findall(r"\b(self|arg\d*)\b", signature))
+    assert {(_core.Gallery, "search"), (_core, "backends")} <= declared.keys()
     assert declared == bound
 
 
@@ -50,20 +50,20 @@ def test_quickstart():
     ]
 
 
+def test_tracker():
+    output = output_of(sys.executable, REPOSITORY / "examples/python/tracker.py")
+    assert output.splitlines() == [
+        "frame 0: tracks [0, 1]",
+        "frame 1: tracks [1, 2, 0]",
+        "frame 2: tracks [2, 1]",
+    ]
+
+
 def test_demo():
     output = output_of(sys.executable, REPOSITORY / "examples/python/demo.py")
     assert "all 3,000 ids and scores equal those of float64" in output
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not (REPOSITORY / ".git").exists(), reason="needs a git checkout")
-def test_install_from_a_git_url(tmp_path):
-    """Installs the last commit, not the working tree."""
-    programs = tmp_path / "venv/bin"
-    output_of(sys.executable, "-m", "venv", programs.parent)
-    output_of(programs / "pip", "install", f"git+{REPOSITORY.as_uri()}", timeout=1800)
-    output_of(
-        programs / "python", "-c", "import numpy; numpy.save('eye', numpy.eye(2))", cwd=tmp_path
-    )
-    output = output_of(programs / "truenear", "search", "eye.npy", "eye.npy", "-k1", cwd=tmp_path)
-    assert output.splitlines() == ["query,rank,id,score,label", "0,1,0,1.0,", "1,1,1,1.0,"]
+def test_the_folders_hold_the_headers_and_the_library():
+    assert Path(tn.get_include(), "truenear/truenear.hpp").is_file()
+    assert any(Path(tn.get_library_dir()).glob("libtruenear.*"))

@@ -9,6 +9,8 @@ import pytest
 
 from processes import run_script
 
+pytestmark = pytest.mark.heavy
+
 
 def test_ctrl_c_ends_a_search(backend):
     # Left alone, this search would outlast the timeout by hours.

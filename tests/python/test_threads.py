@@ -12,6 +12,8 @@ import truenear as tn
 
 DIM = 256
 
+pytestmark = pytest.mark.heavy
+
 
 class StopError(Exception):
     pass
