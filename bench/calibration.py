@@ -1,5 +1,8 @@
 """Finds the setting at which a peer is fastest."""
 
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
 from bench import timing
 from bench.data import Dataset, Vectors
 from bench.engines.base import Engine
@@ -15,18 +18,29 @@ FINAL_ROUNDS = 2
 TURN_SECONDS = 0.06
 
 
+class Timed(Protocol):
+    def take_turn(self, seconds: float) -> None: ...
+    def seconds(self) -> float: ...
+
+
+T = TypeVar("T", bound=Timed)
+
+
 def trial_rows(data: Dataset, batch: int) -> Vectors:
     """The rows to calibrate on: all of them, unless one call would take too long."""
     return data.rows[: min(TRIAL_VALUES, TRIAL_MULTIPLY_ADDS // batch) // data.rows.shape[1]]
 
 
 def fastest_setting(engine: Engine, pool: Vectors, batch: int, k: int) -> Entrant:
-    """Times every setting once, then the leaders again, so that one noisy turn does not decide."""
-    entrants = [Entrant(engine, setting, pool, batch, k) for setting in engine.settings(batch)]
+    return fastest([Entrant(engine, setting, pool, batch, k) for setting in engine.settings(batch)])
+
+
+def fastest(entrants: Sequence[T]) -> T:
+    """Times each once, then the leaders again, so that one noisy turn does not decide."""
     for entrant in entrants:
         entrant.take_turn(TURN_SECONDS)
-    finalists = sorted(entrants, key=Entrant.seconds)[:FINALISTS]
+    finalists = sorted(entrants, key=lambda entrant: entrant.seconds())[:FINALISTS]
     if len(finalists) > 1:
         for entrant in timing.take_turns(finalists, FINAL_ROUNDS):
             entrant.take_turn(TURN_SECONDS)
-    return min(finalists, key=Entrant.seconds)
+    return min(finalists, key=lambda entrant: entrant.seconds())
