@@ -2,48 +2,12 @@
 #define TRUENEAR_CPP_ERROR_HPP
 
 #include <cstddef>
-#include <stdexcept>
 #include <string>
 
 #include "call.hpp"
+#include "exceptions.hpp"
 
-namespace truenear {
-
-// The base of every failure that truenear reports. The call that threw has changed nothing.
-class Error : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-// An argument is wrong; the message says which and why.
-class InputError : public Error {
- public:
-  using Error::Error;
-};
-
-// A back end is unavailable or has failed.
-class BackendError : public Error {
- public:
-  using Error::Error;
-};
-
-class FileError : public Error {
- public:
-  using Error::Error;
-};
-
-// The library ran out of memory. Allocations in these headers throw std::bad_alloc as usual.
-class MemoryError : public Error {
- public:
-  using Error::Error;
-};
-
-// A progress callback returned false.
-class Cancelled : public Error {
- public:
-  using Error::Error;
-};
-
+TRUENEAR_NAMESPACE_BEGIN
 namespace detail {
 
 // The one place where a status becomes an exception.
@@ -81,6 +45,6 @@ inline void check_no_nul(const std::string& text, const char* what) {
 }
 
 }  // namespace detail
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <iterator>
 
-namespace truenear::detail {
+#include "mode.hpp"
+
+TRUENEAR_NAMESPACE_BEGIN
+namespace detail {
 
 // Walks a list whose operator[] makes each value on demand.
 template <typename List, typename Value>
@@ -33,6 +36,7 @@ class IndexIterator {
   std::size_t index_ = 0;
 };
 
-}  // namespace truenear::detail
+}  // namespace detail
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -13,7 +13,7 @@
 
 #include "error.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // An id or a label: an integer, a UTF-8 string, or nothing (the label of an unlabelled row).
 class Key {
@@ -63,6 +63,6 @@ class Key {
   std::variant<std::monostate, std::int64_t, std::string> value_;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

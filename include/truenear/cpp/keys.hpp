@@ -19,7 +19,7 @@
 #include "key.hpp"
 #include "shared_span.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 namespace detail {
 
 // A string is a range too, but never a list of keys.
@@ -155,6 +155,6 @@ class Keys {
   tn_keys keys_{};
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -13,7 +13,7 @@
 #include "call.hpp"
 #include "error.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // The vectors that a call reads. Like std::span, it refers to the caller's memory without copying.
 // A temporary std::vector or a braced list would be gone too soon, so those it keeps itself.
@@ -81,6 +81,6 @@ class MatrixView {
   std::shared_ptr<const std::vector<float>> kept_;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

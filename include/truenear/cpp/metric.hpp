@@ -7,7 +7,7 @@
 #include "call.hpp"
 #include "error.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // Higher is better for cosine and dot, lower for l2 and l2sq.
 enum class Metric : tn_metric {
@@ -33,6 +33,6 @@ inline Metric metric_from_name(const std::string& name) {
   return static_cast<Metric>(metric);
 }
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -7,7 +7,7 @@
 #include "call.hpp"
 #include "error.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // Called on the calling thread about every 50 ms of a long call, with the share done from 0 to 1.
 // Return true to go on, or false to end the call with Cancelled. An exception ends the call too,
@@ -44,6 +44,6 @@ class ProgressBridge {
 };
 
 }  // namespace detail
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -14,7 +14,7 @@
 #include "keys.hpp"
 #include "shared_span.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 struct Hit {
   Key id;
@@ -101,6 +101,6 @@ class Result {
   std::shared_ptr<const tn_result> result_;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -9,7 +9,7 @@
 #include "keys.hpp"
 #include "shared_span.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // Rows copied out of a gallery, with the values that were added.
 class Rows {
@@ -36,6 +36,6 @@ class Rows {
   std::shared_ptr<const tn_rows> rows_;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

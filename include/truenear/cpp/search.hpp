@@ -9,7 +9,7 @@
 #include "options.hpp"
 #include "result.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // The k best of the vectors for each query; ids are row numbers. To search the same vectors more
 // than once, keep a Gallery.
@@ -21,6 +21,6 @@ namespace truenear {
   return gallery.search(queries, k);
 }
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

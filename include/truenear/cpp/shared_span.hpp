@@ -7,7 +7,7 @@
 
 #include "error.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // A read-only contiguous range that keeps its memory alive, so that looping over a part of a
 // temporary result is safe. Copies are cheap and share the memory.
@@ -39,6 +39,6 @@ class SharedSpan {
   std::size_t size_ = 0;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif
