@@ -3,12 +3,15 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/arrays.cpp
+  binding/backends.cpp
   binding/call.cpp
   binding/errors.cpp
   binding/gallery.cpp
   binding/keys.cpp
+  binding/log.cpp
   binding/module.cpp
   binding/result.cpp
+  binding/scores.cpp
   binding/search.cpp
   binding/writes.cpp)
 truenear_warnings(_core)
@@ -20,7 +23,19 @@ else()
   set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 endif()
 
-install(TARGETS _core LIBRARY DESTINATION truenear COMPONENT python)
-# Wheels hold no symbolic links, so ship one file, under the name that the loader asks for.
-install(PROGRAMS $<TARGET_FILE:truenear> DESTINATION truenear/lib
-  RENAME $<TARGET_SONAME_FILE_NAME:truenear> COMPONENT python)
+# The wheel builds only _core, and installs only this component.
+if(TRUENEAR_SHIPPED_PLUGINS)
+  add_dependencies(_core ${TRUENEAR_SHIPPED_PLUGINS})
+endif()
+set(wheel_only COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS _core LIBRARY DESTINATION truenear ${wheel_only})
+
+# Wheels hold no symbolic links. The library goes in once, under its SONAME, and a linker script
+# takes the place of the link that -ltruenear looks for.
+truenear_install(truenear_wheel truenear/lib truenear/include
+  RULE ${wheel_only} LIBRARY NAMELINK_SKIP)
+if(NOT APPLE)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/libtruenear.ld)
+  file(GENERATE OUTPUT ${script} CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:truenear>)\n")
+  install(FILES ${script} DESTINATION truenear/lib RENAME libtruenear.so ${wheel_only})
+endif()
