@@ -1,0 +1,34 @@
+/* Every exported function. test_binaries.py compares this list with the library's symbols. */
+#include "pin.h"
+
+FUNCTION(tn_abi_version, uint32_t(void));
+FUNCTION(tn_version, const char*(void));
+FUNCTION(tn_last_error, const char*(void));
+FUNCTION(tn_metric_name, const char*(tn_metric));
+FUNCTION(tn_metric_from_name, tn_status(const char*, tn_metric*));
+FUNCTION(tn_get_log_level, tn_log_level(void));
+FUNCTION(tn_set_log_level, tn_status(tn_log_level));
+FUNCTION(tn_set_log_callback, void(tn_log_callback, void*));
+FUNCTION(tn_backends, tn_status(tn_backend_list**));
+FUNCTION(tn_backend_list_free, void(tn_backend_list*));
+FUNCTION(tn_gallery_new, tn_status(size_t, tn_metric, const tn_gallery_options*, tn_gallery**));
+FUNCTION(tn_gallery_free, void(tn_gallery*));
+FUNCTION(tn_gallery_describe, tn_status(const tn_gallery*, tn_gallery_info*));
+FUNCTION(tn_gallery_add, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*, const tn_keys*,
+                                   const tn_write_options*, int64_t*));
+FUNCTION(tn_gallery_upsert, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*, const tn_keys*,
+                                      const tn_write_options*));
+FUNCTION(tn_gallery_remove, tn_status(tn_gallery*, const tn_keys*, const tn_write_options*));
+FUNCTION(tn_gallery_relabel,
+         tn_status(tn_gallery*, const tn_keys*, const tn_keys*, const tn_write_options*));
+FUNCTION(tn_gallery_get, tn_status(const tn_gallery*, const tn_keys*, uint32_t, tn_rows**));
+FUNCTION(tn_rows_free, void(tn_rows*));
+FUNCTION(tn_gallery_contains, tn_status(const tn_gallery*, const tn_keys*, uint8_t*));
+FUNCTION(tn_gallery_search, tn_status(const tn_gallery*, const tn_matrix*, size_t,
+                                      const tn_search_options*, tn_result**));
+FUNCTION(tn_gallery_search_range, tn_status(const tn_gallery*, const tn_matrix*, float,
+                                            const tn_search_options*, tn_result**));
+FUNCTION(tn_result_free, void(tn_result*));
+FUNCTION(tn_gallery_scores, tn_status(const tn_gallery*, const tn_matrix*, float*, size_t,
+                                      const tn_scores_options*, size_t*));
+FUNCTION(tn_plugin_entry, const tn_backend*(uint32_t));

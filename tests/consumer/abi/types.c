@@ -1,0 +1,123 @@
+/* The constants and types of truenear.h. */
+#include "pin.h"
+
+VALUE(TN_ABI_MAJOR, 1);
+VALUE(TN_MAX_DIM, 65536);
+VALUE(TN_MAX_THREADS, 4096);
+VALUE(TN_OK, 0);
+VALUE(TN_ERROR_INPUT, 1);
+VALUE(TN_ERROR_BACKEND, 2);
+VALUE(TN_ERROR_FILE, 3);
+VALUE(TN_ERROR_MEMORY, 4);
+VALUE(TN_ERROR_CANCELLED, 5);
+VALUE(TN_ERROR_INTERNAL, 6);
+VALUE(TN_METRIC_COSINE, 0);
+VALUE(TN_METRIC_DOT, 1);
+VALUE(TN_METRIC_L2, 2);
+VALUE(TN_METRIC_L2SQ, 3);
+VALUE(TN_KEYS_NONE, 0);
+VALUE(TN_KEYS_INT64, 1);
+VALUE(TN_KEYS_STRING, 2);
+VALUE(TN_LOG_OFF, 0);
+VALUE(TN_LOG_ERROR, 1);
+VALUE(TN_LOG_WARN, 2);
+VALUE(TN_LOG_INFO, 3);
+VALUE(TN_LOG_DEBUG, 4);
+VALUE(TN_GET_VECTORS, 1);
+VALUE(TN_GET_IDS, 2);
+VALUE(TN_GET_LABELS, 4);
+
+TYPE(tn_status, int32_t);
+TYPE(tn_metric, int32_t);
+TYPE(tn_key_kind, int32_t);
+TYPE(tn_log_level, int32_t);
+TYPE(tn_log_callback, void (*)(void*, tn_log_level, const char*));
+
+SIZE(tn_matrix, 40);
+FIELD(tn_matrix, data, 0, const float*);
+FIELD(tn_matrix, rows, 8, size_t);
+FIELD(tn_matrix, dim, 16, size_t);
+FIELD(tn_matrix, row_stride, 24, ptrdiff_t);
+FIELD(tn_matrix, column_stride, 32, ptrdiff_t);
+
+SIZE(tn_keys, 40);
+FIELD(tn_keys, kind, 0, tn_key_kind);
+FIELD(tn_keys, count, 8, size_t);
+FIELD(tn_keys, integers, 16, const int64_t*);
+FIELD(tn_keys, strings, 24, const char* const*);
+FIELD(tn_keys, present, 32, const uint8_t*);
+
+SIZE(tn_progress, 16);
+FIELD(tn_progress, callback, 0, int (*)(void*, double));
+FIELD(tn_progress, context, 8, void*);
+
+SIZE(tn_device_info, 32);
+FIELD(tn_device_info, name, 0, const char*);
+FIELD(tn_device_info, description, 8, const char*);
+FIELD(tn_device_info, memory_bytes, 16, uint64_t);
+FIELD(tn_device_info, reason, 24, const char*);
+
+SIZE(tn_backend_info, 56);
+FIELD(tn_backend_info, name, 0, const char*);
+FIELD(tn_backend_info, path, 8, const char*);
+FIELD(tn_backend_info, available, 16, int32_t);
+FIELD(tn_backend_info, reason, 24, const char*);
+FIELD(tn_backend_info, remedy, 32, const char*);
+FIELD(tn_backend_info, device_count, 40, size_t);
+FIELD(tn_backend_info, devices, 48, const tn_device_info* const*);
+
+SIZE(tn_backend_list, 16);
+FIELD(tn_backend_list, count, 0, size_t);
+FIELD(tn_backend_list, backends, 8, const tn_backend_info* const*);
+
+SIZE(tn_gallery_options, 32);
+FIELD(tn_gallery_options, struct_size, 0, size_t);
+FIELD(tn_gallery_options, backend, 8, const char*);
+FIELD(tn_gallery_options, model, 16, const char*);
+FIELD(tn_gallery_options, threads, 24, size_t);
+
+SIZE(tn_gallery_info, 64);
+FIELD(tn_gallery_info, struct_size, 0, size_t);
+FIELD(tn_gallery_info, size, 8, size_t);
+FIELD(tn_gallery_info, dim, 16, size_t);
+FIELD(tn_gallery_info, threads, 24, size_t);
+FIELD(tn_gallery_info, metric, 32, tn_metric);
+FIELD(tn_gallery_info, id_kind, 36, tn_key_kind);
+FIELD(tn_gallery_info, label_kind, 40, tn_key_kind);
+FIELD(tn_gallery_info, backend, 48, const char*);
+FIELD(tn_gallery_info, model, 56, const char*);
+
+SIZE(tn_write_options, 24);
+FIELD(tn_write_options, struct_size, 0, size_t);
+FIELD(tn_write_options, progress, 8, tn_progress);
+
+SIZE(tn_rows, 104);
+FIELD(tn_rows, count, 0, size_t);
+FIELD(tn_rows, dim, 8, size_t);
+FIELD(tn_rows, vectors, 16, const float*);
+FIELD(tn_rows, ids, 24, tn_keys);
+FIELD(tn_rows, labels, 64, tn_keys);
+
+SIZE(tn_search_options, 48);
+FIELD(tn_search_options, struct_size, 0, size_t);
+FIELD(tn_search_options, only_ids, 8, const tn_keys*);
+FIELD(tn_search_options, only_labels, 16, const tn_keys*);
+FIELD(tn_search_options, exclude_ids, 24, const tn_keys*);
+FIELD(tn_search_options, progress, 32, tn_progress);
+
+SIZE(tn_result, 144);
+FIELD(tn_result, query_count, 0, size_t);
+FIELD(tn_result, columns, 8, size_t);
+FIELD(tn_result, offsets, 16, const uint64_t*);
+FIELD(tn_result, scores, 24, const float*);
+FIELD(tn_result, ids, 32, tn_keys);
+FIELD(tn_result, labels, 72, tn_keys);
+FIELD(tn_result, rows_scanned, 112, uint64_t);
+FIELD(tn_result, rows_rescored, 120, uint64_t);
+FIELD(tn_result, threads, 128, size_t);
+FIELD(tn_result, kernel, 136, const char*);
+
+SIZE(tn_scores_options, 32);
+FIELD(tn_scores_options, struct_size, 0, size_t);
+FIELD(tn_scores_options, query_stride, 8, size_t);
+FIELD(tn_scores_options, progress, 16, tn_progress);
