@@ -25,6 +25,18 @@ void AutoPlacement::prepare_for(size_t row_count, Progress& progress) {
   next_choice_at_ = 2 * values;
 }
 
+bool AutoPlacement::retreat_from(const Failure& failure, Progress& progress) {
+  const bool device_failed =
+      failure.status() == TN_ERROR_BACKEND || failure.status() == TN_ERROR_MEMORY;
+  if (device_process_ == 0 || !device_failed) return false;
+  const char* device = rows_.placement().name;
+  rows_.move_to(cpu_placement(), progress);
+  device_process_ = 0;
+  log(TN_LOG_WARN, "a gallery moves to back end 'cpu', because '", device,
+      "' could not take its new rows: ", failure.what());
+  return true;
+}
+
 bool AutoPlacement::is_stranded() const {
   const pid_t process = device_process_;
   return process != 0 && process != getpid();

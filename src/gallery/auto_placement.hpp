@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "base/failure.hpp"
 #include "gallery/row_store.hpp"
 
 namespace truenear::core {
@@ -16,6 +17,8 @@ class AutoPlacement {
 
   // Before the gallery grows to this many rows. The choice is made again at each doubling.
   void prepare_for(size_t row_count, Progress& progress);
+  // After the device failed to take new rows: moves to the CPU, and tells whether to try again.
+  [[nodiscard]] bool retreat_from(const Failure& failure, Progress& progress);
 
   // Whether this is a forked child whose parent had the gallery on a device, which a child cannot
   // use. Needs no lock.

@@ -105,7 +105,13 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
   {
     LabelTable::References references(labels_, labels);
     index_.reserve(ids.size());
-    RowStore::Staged staged(rows_, vectors, ids, progress);
+    std::optional<RowStore::Staged> staged;
+    try {
+      staged.emplace(rows_, vectors, ids, progress);
+    } catch (const Failure& failure) {
+      if (!auto_placement_.retreat_from(failure, progress)) throw;
+      staged.emplace(rows_, vectors, ids, progress);
+    }
 
     for (size_t index = 0; index < ids.size(); ++index) {
       const Key id = ids[index];
@@ -118,7 +124,7 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
           labels_.release(old_label);
         }
       }
-      index_.insert(id, staged.commit_next(id, label));
+      index_.insert(id, staged->commit_next(id, label));
       if (ids.kind() == TN_KEYS_INT64 && id.integer >= 0) {
         next_id_ = std::max(next_id_, static_cast<uint64_t>(id.integer) + 1);
       }
