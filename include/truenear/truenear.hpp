@@ -9,15 +9,18 @@
 #ifndef TRUENEAR_TRUENEAR_HPP
 #define TRUENEAR_TRUENEAR_HPP
 
+#include "cpp/backends.hpp"
 #include "cpp/error.hpp"
 #include "cpp/gallery.hpp"
 #include "cpp/key.hpp"
 #include "cpp/keys.hpp"
+#include "cpp/logging.hpp"
 #include "cpp/matrix_view.hpp"
 #include "cpp/metric.hpp"
 #include "cpp/options.hpp"
 #include "cpp/result.hpp"
 #include "cpp/rows.hpp"
+#include "cpp/score_matrix.hpp"
 #include "cpp/search.hpp"
 #include "cpp/version.hpp"
 

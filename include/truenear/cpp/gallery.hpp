@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "call.hpp"
@@ -17,8 +18,10 @@
 #include "progress.hpp"
 #include "result.hpp"
 #include "rows.hpp"
+#include "score_matrix.hpp"
+#include "scores.hpp"
 
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 // Rows of one dimension, each with an id and perhaps a label, held in memory for exact search.
 //
@@ -97,13 +100,28 @@ class Gallery {
     });
   }
 
+  // Every query against every row, in the order of ids(). The scores have the accuracy of a float32
+  // matrix product, not the defined bits of a search.
+  [[nodiscard]] ScoreMatrix scores(const MatrixView& queries,
+                                   const ScoresOptions& options = {}) const {
+    return detail::new_scores(handle_.get(), queries, size(), options.progress);
+  }
+
+  // The same into a buffer that does not overlap the queries; returns the number of rows. On cpu it
+  // allocates nothing, once the pool's threads have started and provided that each query's values
+  // lie one after another. After a failure the buffer holds anything.
+  std::size_t scores(const MatrixView& queries, std::span<float> out,
+                     const ScoresIntoOptions& options = {}) const {
+    return detail::scores_into(handle_.get(), queries, out, options);
+  }
+
   [[nodiscard]] std::size_t size() const { return describe().size; }
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] std::size_t dim() const { return describe().dim; }
   [[nodiscard]] Metric metric() const { return static_cast<Metric>(describe().metric); }
   // The most that one call uses.
   [[nodiscard]] std::size_t threads() const { return describe().threads; }
-  // The one in use; never "auto".
+  // The one in use now; never "auto", under which it may change as the gallery grows.
   [[nodiscard]] std::string backend() const { return describe().backend; }
   [[nodiscard]] std::optional<std::string> model() const {
     const char* name = describe().model;
@@ -175,6 +193,6 @@ class Gallery {
   std::unique_ptr<tn_gallery, void (*)(tn_gallery*)> handle_;
 };
 
-}  // namespace truenear
+TRUENEAR_NAMESPACE_END
 
 #endif

@@ -10,9 +10,10 @@
 
 // These structs are meant for designated initialisers. Every field has a default, so that leaving
 // one out draws no compiler warning.
-namespace truenear {
+TRUENEAR_NAMESPACE_BEGIN
 
 struct GalleryOptions {
+  // A back end or a device, such as "cuda:1".
   std::string backend = "auto";
   // The most that one call uses. 0: TRUENEAR_THREADS, or else the cores this process may use.
   std::size_t threads = 0;
@@ -47,6 +48,17 @@ struct SearchOptions {
   Progress progress = nullptr;
 };
 
-}  // namespace truenear
+struct ScoresOptions {
+  Progress progress = nullptr;
+};
+
+struct ScoresIntoOptions {
+  // Floats from one query's scores to the next's. The buffer may then have spare room, which is
+  // left as it is. 0: it must hold exactly queries x rows.
+  std::size_t query_stride = 0;
+  Progress progress = nullptr;
+};
+
+TRUENEAR_NAMESPACE_END
 
 #endif
