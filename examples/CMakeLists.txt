@@ -6,3 +6,7 @@ foreach(source c/search.c cpp/search.cpp cpp/filters.cpp)
   truenear_warnings(${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The conformance suite is its test.
+add_subdirectory(plugin)
+truenear_warnings(truenear_example_plugin)
