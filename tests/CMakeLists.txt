@@ -7,6 +7,7 @@ add_library(truenear_test_support STATIC
   cpp/support/data.cpp
   cpp/support/oracle.cpp)
 target_include_directories(truenear_test_support PUBLIC cpp ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(truenear_test_support PRIVATE GTest::gtest)
 target_compile_features(truenear_test_support PUBLIC cxx_std_20)
 # The oracle's sums must not be fused.
 target_compile_options(truenear_test_support PRIVATE -ffp-contract=off)
@@ -22,21 +23,55 @@ function(truenear_test_code target)
   truenear_warnings(${target})
 endfunction()
 
-function(truenear_test name library)
+function(truenear_test_program name library)
   add_executable(${name} ${ARGN})
   truenear_test_code(${name})
   target_link_libraries(${name} PRIVATE ${library})
+endfunction()
+
+function(truenear_test name library)
+  truenear_test_program(${name} ${library} ${ARGN})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
 endfunction()
 
-truenear_test(conformance_test truenear::truenear
+truenear_test_program(conformance_test truenear::truenear
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
   cpp/conformance/exactness_test.cpp
   cpp/conformance/filters_test.cpp
   cpp/conformance/fixture.cpp
-  cpp/conformance/invariance_test.cpp)
+  cpp/conformance/invariance_test.cpp
+  cpp/conformance/scores_test.cpp)
+
+# One entry for each back end, so that they run side by side.
+get_property(plugins GLOBAL PROPERTY TRUENEAR_PLUGINS)
+add_dependencies(conformance_test truenear_example_plugin ${plugins})
+set(configurations cpu_portable cpu_avx2 reference example)
+foreach(plugin IN LISTS plugins)
+  string(REPLACE "truenear-" "" name ${plugin})
+  list(APPEND configurations ${name})
+endforeach()
+foreach(name IN LISTS configurations)
+  add_test(NAME conformance_${name}
+           COMMAND conformance_test --gtest_brief=1 --gtest_filter=*/${name})
+  set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 3600
+    SKIP_REGULAR_EXPRESSION "cannot run here: " FAIL_REGULAR_EXPRESSION " 0 tests from")
+endforeach()
+set_tests_properties(conformance_example PROPERTIES ENVIRONMENT
+  "TRUENEAR_PLUGIN_PATH=$<TARGET_FILE_DIR:truenear_example_plugin>;TRUENEAR_TEST_REQUIRE=example")
+
+# The example with its entry point renamed: alone a library that is no plug-in, and with puppet.c
+# one that has whichever fault a test asks for.
+add_library(renamed_example OBJECT ${PROJECT_SOURCE_DIR}/examples/plugin/example.c)
+target_compile_definitions(renamed_example PRIVATE tn_plugin_entry=example_entry)
+target_link_libraries(renamed_example PUBLIC truenear::plugin m)
+add_library(no_entry MODULE)
+target_link_libraries(no_entry PRIVATE renamed_example)
+add_library(puppet MODULE cpp/registry/puppet.c)
+target_include_directories(puppet PRIVATE cpp)
+target_link_libraries(puppet PRIVATE renamed_example ${CMAKE_DL_LIBS})
+truenear_warnings(puppet)
 
 truenear_test(api_test truenear::truenear
   cpp/bad_input_test.cpp
@@ -44,9 +79,16 @@ truenear_test(api_test truenear::truenear
   cpp/front_end_test.cpp
   cpp/oracle_test.cpp
   cpp/process_test.cpp
-  cpp/progress_test.cpp)
+  cpp/progress_test.cpp
+  cpp/registry/auto_test.cpp
+  cpp/registry/plugins_test.cpp)
+add_dependencies(api_test no_entry puppet)
+target_link_libraries(api_test PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(api_test PRIVATE
+  PUPPET_FILE="$<TARGET_FILE:puppet>" NO_ENTRY_FILE="$<TARGET_FILE:no_entry>")
 
 truenear_test(bound_test truenear_internal cpp/bound_test.cpp)
+target_link_libraries(bound_test PRIVATE truenear_blas_code)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp

@@ -1,4 +1,4 @@
-// Tests the cpu back end's bound on every pair of a query and a row. A final answer would show a
+// Tests the bounds of cpu and blas on every pair of a query and a row. A final answer would show a
 // narrow bound only if that pair happened to matter. tests/mutation shows that these tests bite.
 #include <gtest/gtest.h>
 #include <truenear/plugin.h>
@@ -8,6 +8,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "blas/backend.hpp"
 #include "cpu/backend.hpp"
 #include "registry/host.hpp"
 #include "support/configurations.hpp"
@@ -24,6 +25,31 @@ void require(tn_status status) {
     throw std::runtime_error("the back end failed with status " + std::to_string(status));
 }
 
+// Probes a back end as the core would, and returns why it cannot run, if so.
+std::string obstacle_of(const tn_backend& backend) {
+  const tn_probe probe{sizeof probe, &core::host(), nullptr, [](void*, const tn_device*) {},
+                       [](void*, const char*) {}};
+  return backend.probe(&probe) == TN_OK ? "" : tn_last_error();
+}
+
+std::vector<Configuration> bounded_configurations() {
+  std::vector<Configuration> all = cpu_configurations();
+  all.push_back({"blas", nullptr, obstacle_of(blas::backend())});
+  return all;
+}
+
+class Bound : public testing::TestWithParam<Configuration> {
+ protected:
+  void SetUp() override { check_runnable(GetParam()); }
+
+ private:
+  ScopedVariable isa_{"TRUENEAR_ISA", GetParam().isa};
+};
+
+const tn_backend& table() {
+  return Bound::GetParam().backend == "blas" ? blas::backend() : cpu::backend();
+}
+
 // A problem's rows as one segment, and a scanner for its queries.
 class Scan {
  public:
@@ -36,15 +62,15 @@ class Scan {
     for (std::size_t row = 0; row < rows_; ++row) mask_[row / 64] |= std::uint64_t{1} << (row % 64);
 
     tn_session* session = nullptr;
-    require(cpu::backend().session_new(&config, &session));
+    require(table().session_new(&config, &session));
     session_.reset(session);
     tn_segment* segment = nullptr;
-    require(cpu::backend().segment_new(session, storage_.data(), mask_.size() * 64, &segment));
+    require(table().segment_new(session, storage_.data(), mask_.size() * 64, &segment));
     segment_.reset(segment);
-    require(cpu::backend().segment_append(segment, 0, rows_, 1));
+    require(table().segment_append(segment, 0, rows_, 1));
     tn_scanner* scanner = nullptr;
-    require(cpu::backend().scanner_new(session, problem.queries.values.data(),
-                                       problem.queries.size(), &scanner));
+    require(table().scanner_new(session, problem.queries.values.data(), problem.queries.size(),
+                                &scanner));
     scanner_.reset(scanner);
   }
 
@@ -58,7 +84,7 @@ class Scan {
     };
     const tn_block block{segment_.get(), mask_.data(), 0, rows_};
     const tn_scan_request request{sizeof request, &block, 1, cutoffs.data(), report, &found};
-    require(cpu::backend().scan(scanner_.get(), &request));
+    require(table().scan(scanner_.get(), &request));
     return found;
   }
 
@@ -69,9 +95,9 @@ class Scan {
   std::size_t rows_;
   std::vector<std::uint64_t> mask_;
   std::vector<float> storage_;
-  Owned<tn_session> session_{nullptr, cpu::backend().session_free};
-  Owned<tn_segment> segment_{nullptr, cpu::backend().segment_free};
-  Owned<tn_scanner> scanner_{nullptr, cpu::backend().scanner_free};
+  Owned<tn_session> session_{nullptr, table().session_free};
+  Owned<tn_segment> segment_{nullptr, table().segment_free};
+  Owned<tn_scanner> scanner_{nullptr, table().scanner_free};
 };
 
 // Every pair that reaches its cutoff must be reported once, with a bound of at least its merit.
@@ -127,16 +153,6 @@ void expect_bound_holds(const Problem& problem) {
   }
 }
 
-class Bound : public testing::TestWithParam<Configuration> {
- protected:
-  void SetUp() override {
-    if (GetParam().missing != nullptr) GTEST_SKIP() << "needs " << GetParam().missing;
-  }
-
- private:
-  ScopedVariable isa_{"TRUENEAR_ISA", GetParam().isa};
-};
-
 TEST_P(Bound, HoldsForEveryPair) {
   for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
     Random random(seed);
@@ -174,7 +190,7 @@ TEST_P(Bound, PrunesOrdinaryData) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, Bound, testing::ValuesIn(cpu_configurations()),
+INSTANTIATE_TEST_SUITE_P(Kernels, Bound, testing::ValuesIn(bounded_configurations()),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -4,8 +4,10 @@
 
 #include <fstream>
 
+#include "base/scope_exit.hpp"
 #include "support/assertions.hpp"
 #include "support/child_process.hpp"
+#include "support/configurations.hpp"
 #include "support/environment.hpp"
 #include "support/failing_new.hpp"
 
@@ -157,6 +159,36 @@ TEST(OutOfMemoryOnWorkers, SearchFailsOrIsRight) {
       ASSERT_TRUE(same_bits(Result(result), wanted));
     } else {
       ASSERT_EQ(status, TN_ERROR_MEMORY) << tn_last_error();
+    }
+  }
+}
+
+TEST(Scores, AllocateNothingOnCpu) {
+  // Starts the pool's threads, which is the one thing that may allocate.
+  const Table warm_up = gaussian(1000, 64, 1);
+  ASSERT_EQ(search(warm_up.view(), warm_up.view(), 1, Metric::dot, {.threads = 3}).stats().threads,
+            3U);
+
+  for (const Configuration& configuration : cpu_configurations()) {
+    if (!configuration.obstacle.empty()) continue;
+    const ScopedVariable isa("TRUENEAR_ISA", configuration.isa);
+    for (const Metric metric : kMetrics) {
+      for (const Shape shape : {Shape{40, 1, 9}, Shape{2000, 8, 300}, Shape{300, 300, 70}}) {
+        Problem problem = make_problem("gaussian", metric, shape, 1);
+        Gallery gallery(shape.dim, metric, {.backend = "cpu", .threads = 3});
+        const Keys removed = gallery.add(problem.queries.row(0));
+        gallery.add(problem.rows.view());
+        gallery.remove(removed);
+        // A query that is also a row needs the defined score.
+        std::ranges::copy(problem.rows.row(0), problem.queries.values.begin());
+        std::vector<float> out(shape.queries * shape.rows);
+
+        fail_allocations_after(0);
+        const core::ScopeExit stop([] { allow_allocations(); });
+        gallery.scores(problem.queries.view(), out);
+        EXPECT_FALSE(allow_allocations()) << configuration << ", " << problem.description;
+        EXPECT_EQ(first_inaccurate(problem, out.data(), shape.rows), "");
+      }
     }
   }
 }

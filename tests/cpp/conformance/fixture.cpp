@@ -1,10 +1,25 @@
 #include "conformance/fixture.hpp"
 
 namespace truenear::test {
+namespace {
 
-void Conformance::SetUp() {
-  if (GetParam().missing != nullptr) GTEST_SKIP() << "needs " << GetParam().missing;
+// Whatever the library lists, so that a plug-in on TRUENEAR_PLUGIN_PATH is tested like our own.
+std::vector<Configuration> configurations() {
+  std::vector<Configuration> all = cpu_configurations();
+  for (const Backend& backend : backends()) {
+    if (backend.name != "cpu") all.push_back({backend.name, nullptr, backend.reason});
+  }
+  for (const std::string& name : required_backends()) {
+    if (std::ranges::count(all, name, &Configuration::backend) == 0) {
+      all.push_back({name, nullptr, "no such plug-in was found"});
+    }
+  }
+  return all;
 }
+
+}  // namespace
+
+void Conformance::SetUp() { check_runnable(GetParam()); }
 
 Gallery Conformance::make_gallery(std::size_t dim, Metric metric, std::size_t threads) {
   const ScopedVariable isa("TRUENEAR_ISA", GetParam().isa);
@@ -30,11 +45,6 @@ void Conformance::expect_exact(const Problem& problem) {
   const float threshold = ranking.back()[problem.rows.size() / 8].score;
   EXPECT_TRUE(same_bits(gallery.search_range(queries, threshold),
                         within(ranking, problem.metric, threshold)));
-
-  if (GetParam().backend == "reference") return;
-  const Result reference =
-      search(problem.rows.view(), queries, 10, problem.metric, {.backend = "reference"});
-  EXPECT_TRUE(same_bits(gallery.search(queries, 10), answers(reference)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, Conformance, testing::ValuesIn(configurations()),

@@ -20,7 +20,7 @@ class Conformance : public testing::TestWithParam<Configuration> {
 
   static Gallery make_gallery(std::size_t dim, Metric metric, std::size_t threads = 0);
   static Gallery make_gallery(const MatrixView& rows, Metric metric, std::size_t threads = 0);
-  // Compares top-k and range searches with the oracle and with the reference back end.
+  // Compares top-k and range searches with the oracle.
   static void expect_exact(const Problem& problem);
 };
 

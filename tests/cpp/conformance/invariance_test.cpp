@@ -34,7 +34,10 @@ TEST_P(Conformance, SameBitsOnAnyNumberOfThreads) {
         const Result result = gallery.search(problem.queries.view(), 25);
         EXPECT_TRUE(same_bits(result, top(ranking, 25)));
         EXPECT_LE(result.stats().threads, threads);
-        EXPECT_EQ(result.stats().threads > 1, threads > 1);
+        // A plug-in may ask to be called from one thread.
+        if (GetParam().backend == "cpu") {
+          EXPECT_EQ(result.stats().threads > 1, threads > 1);
+        }
         EXPECT_TRUE(same_bits(gallery.search_range(problem.queries.view(), threshold),
                               within(ranking, problem.metric, threshold)));
       }

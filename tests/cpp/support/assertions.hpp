@@ -33,18 +33,33 @@ inline testing::AssertionResult same_bits(const Result& found, const Answers& wa
   return same_bits(answers(found), wanted);
 }
 
-// The call must throw an InputError whose message holds all these words.
-template <typename Call>
+// The scores must have the problem's shape, and the accuracy of a float32 matrix product.
+inline testing::AssertionResult accurate(const ScoreMatrix& scores, const Problem& problem) {
+  if (scores.size() != problem.queries.size() || scores.columns() != problem.rows.size()) {
+    return testing::AssertionFailure() << problem.description << ": the shape is " << scores.size()
+                                       << " x " << scores.columns();
+  }
+  const std::string fault = first_inaccurate(problem, scores.values().data(), scores.columns());
+  return fault.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << fault;
+}
+
+inline testing::AssertionResult holds(const std::string& text,
+                                      std::initializer_list<const char*> words) {
+  for (const char* word : words) {
+    if (text.find(word) == std::string::npos) {
+      return testing::AssertionFailure() << '"' << text << "\" lacks \"" << word << '"';
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+// The call must throw this kind of error, with all these words in its message.
+template <typename Thrown = InputError, typename Call>
 testing::AssertionResult refuses(const Call& call, std::initializer_list<const char*> words = {}) {
   try {
     call();
-  } catch (const InputError& error) {
-    for (const char* word : words) {
-      if (std::string(error.what()).find(word) == std::string::npos) {
-        return testing::AssertionFailure() << '"' << error.what() << "\" lacks \"" << word << '"';
-      }
-    }
-    return testing::AssertionSuccess();
+  } catch (const Thrown& error) {
+    return holds(error.what(), words);
   }
   return testing::AssertionFailure() << "the call was accepted";
 }

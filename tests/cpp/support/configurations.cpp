@@ -1,5 +1,11 @@
 #include "support/configurations.hpp"
 
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
 namespace truenear::test {
 namespace {
 
@@ -13,17 +19,37 @@ bool has_avx2() {
 
 }  // namespace
 
+std::string Configuration::name() const {
+  std::string text = isa != nullptr ? backend + "_" + isa : backend;
+  std::ranges::replace(text, '-', '_');
+  return text;
+}
+
 std::vector<Configuration> cpu_configurations() {
   return {
       {"cpu", "portable"},
-      {"cpu", "avx2", has_avx2() ? nullptr : "a CPU with AVX2 and FMA"},
+      {"cpu", "avx2", has_avx2() ? "" : "this CPU lacks AVX2 or FMA"},
   };
 }
 
-std::vector<Configuration> configurations() {
-  std::vector<Configuration> all = cpu_configurations();
-  all.push_back({"reference"});
-  return all;
+std::vector<std::string> required_backends() {
+  const char* list = std::getenv("TRUENEAR_TEST_REQUIRE");
+  std::istringstream stream(list != nullptr ? list : "");
+  std::vector<std::string> names;
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (!name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
+void check_runnable(const Configuration& configuration) {
+  if (configuration.obstacle.empty()) return;
+  const std::vector<std::string> required = required_backends();
+  if (std::ranges::count(required, configuration.backend) != 0) {
+    FAIL() << configuration << " is in TRUENEAR_TEST_REQUIRE, but " << configuration.obstacle;
+  }
+  // tests/CMakeLists.txt looks for these words.
+  GTEST_SKIP() << configuration << " cannot run here: " << configuration.obstacle;
 }
 
 }  // namespace truenear::test

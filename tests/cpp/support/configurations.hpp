@@ -9,10 +9,11 @@ namespace truenear::test {
 
 struct Configuration {
   std::string backend;
-  const char* isa = nullptr;      // the value of TRUENEAR_ISA
-  const char* missing = nullptr;  // what this machine lacks to run it
+  const char* isa = nullptr;  // the value of TRUENEAR_ISA
+  std::string obstacle = {};  // why this machine cannot run it
 
-  [[nodiscard]] std::string name() const { return isa != nullptr ? backend + "_" + isa : backend; }
+  // As GoogleTest accepts it.
+  [[nodiscard]] std::string name() const;
   friend std::ostream& operator<<(std::ostream& out, const Configuration& configuration) {
     return out << configuration.name();
   }
@@ -20,8 +21,10 @@ struct Configuration {
 
 // The cpu back end with each of its kernel families.
 std::vector<Configuration> cpu_configurations();
-// Everything that must pass the conformance suite.
-std::vector<Configuration> configurations();
+// The back ends in TRUENEAR_TEST_REQUIRE=name,name.
+std::vector<std::string> required_backends();
+// For SetUp: skips a configuration that has an obstacle, or fails if it is required.
+void check_runnable(const Configuration& configuration);
 
 }  // namespace truenear::test
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <sstream>
 
 namespace truenear::test {
 namespace {
@@ -26,6 +27,25 @@ double dot(std::span<const float> a, std::span<const float> b) {
   return ordered_sum(a, b, [](double x, double y) { return x * y; });
 }
 
+// A float32 sum of n products, in any order, is off by at most about n u times the sum of their
+// magnitudes, and by half a denormal for each that underflows. 8 u more pays for the metric's own
+// steps. A cosine is of ordinary size whatever the vectors' is, so underflow is no excuse for it.
+bool is_accurate(Metric metric, std::span<const float> query, std::span<const float> row,
+                 double found) {
+  const auto terms = static_cast<double>(query.size() + 8);
+  const double rounding = 1.01 * terms * 0x1p-24;
+  const double underflow = terms * 0x1p-149;
+  const double magnitude =
+      ordered_sum(query, row, [](double x, double y) { return std::abs(x * y); });
+  const double wanted = merit(metric, query, row);
+  if (metric == Metric::dot) return std::abs(found - wanted) <= rounding * magnitude + underflow;
+  if (metric == Metric::cosine) return std::abs(found) <= 1 && std::abs(found - wanted) <= rounding;
+
+  const double square = metric == Metric::l2 ? found * found : found;
+  const double scale = dot(query, query) + dot(row, row) + 2 * magnitude;
+  return found >= 0 && std::abs(square + wanted) <= rounding * scale + 2 * underflow;
+}
+
 }  // namespace
 
 double merit(Metric metric, std::span<const float> query, std::span<const float> row) {
@@ -42,6 +62,21 @@ float score(Metric metric, std::span<const float> query, std::span<const float> 
   if (metric == Metric::l2) value = std::sqrt(value);
   const auto rounded = static_cast<float>(value);
   return rounded == 0 ? 0.0F : rounded;
+}
+
+std::string first_inaccurate(const Problem& problem, const float* scores, std::size_t stride) {
+  for (std::size_t i = 0; i < problem.queries.size(); ++i) {
+    for (std::size_t j = 0; j < problem.rows.size(); ++j) {
+      const float found = scores[i * stride + j];
+      if (is_accurate(problem.metric, problem.queries.row(i), problem.rows.row(j), found)) continue;
+      std::ostringstream text;
+      text.precision(9);
+      text << problem.description << ": query " << i << ", row " << j << " has " << found
+           << ", not " << score(problem.metric, problem.queries.row(i), problem.rows.row(j));
+      return text.str();
+    }
+  }
+  return {};
 }
 
 bool operator==(const Entry& a, const Entry& b) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <ostream>
 #include <span>
+#include <string>
 #include <truenear/cpp/result.hpp>
 #include <vector>
 
@@ -17,6 +18,10 @@ namespace truenear::test {
 // The float64 value for cosine and dot, and minus the squared distance for l2 and l2sq.
 double merit(Metric metric, std::span<const float> query, std::span<const float> row);
 float score(Metric metric, std::span<const float> query, std::span<const float> row);
+
+// The first of the scores that is further from float64 than a float32 dot product may be, in
+// words; empty if there is none. Query i's start at scores[i * stride].
+std::string first_inaccurate(const Problem& problem, const float* scores, std::size_t stride);
 
 struct Entry {
   std::int64_t id;
