@@ -17,6 +17,9 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ("CMakeLists.txt", "backends", "cmake", "examples", "include", "src", "tests")
 ENCODER = "backends/codes/encoder.cpp"
 TERMS = "backends/codes/terms.hpp"
+BLAS = "backends/blas/bound.hpp"
+CPU_KERNELS = ("cpu_portable", "cpu_avx2")
+AVX2 = ("cpu_avx2",)
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,8 @@ class Mutation:
     path: str
     old: str
     new: str
-    # Only this kernel family depends on what is broken. Otherwise each one must notice.
-    kernel: str | None = None
+    # Each of these depends on what is broken, and must notice.
+    kernels: tuple[str, ...] = CPU_KERNELS
 
 
 def shrink(name: str, path: str, term: str) -> Mutation:
@@ -43,9 +46,12 @@ MUTATIONS = (
     Mutation("no-float-slack", ENCODER, "kFloatSlack = ", "kFloatSlack = 0 * "),
     Mutation("no-double-slack", ENCODER, "kDoubleSlack = ", "kDoubleSlack = 0 * "),
     Mutation("no-underflow-slack", ENCODER, "kUnderflowSlack = ", "kUnderflowSlack = 0 * "),
-    Mutation("no-pair-cap", ENCODER, "largest(pair_peak)", "0 * largest(pair_peak)", "avx2"),
-    Mutation("no-chunk-cap", ENCODER, "largest(lane_peak)", "0 * largest(lane_peak)", "avx2"),
+    Mutation("no-pair-cap", ENCODER, "largest(pair_peak)", "0 * largest(pair_peak)", AVX2),
+    Mutation("no-chunk-cap", ENCODER, "largest(lane_peak)", "0 * largest(lane_peak)", AVX2),
     Mutation("raised-cutoff", TERMS, "(cutoff - query.base)", "(cutoff - query.base + 1e-30)"),
+    Mutation("blas-rounding", BLAS, "kUnitError = ", "kUnitError = 0.05 * ", ("blas",)),
+    Mutation("blas-underflow", BLAS, "kUnderflowPadding = ", "kUnderflowPadding = 0 * ", ("blas",)),
+    Mutation("blas-double-slack", BLAS, "kDoubleSlack = ", "kDoubleSlack = 0 * ", ("blas",)),
 )
 
 
@@ -76,7 +82,7 @@ class Checkout:
         done = subprocess.run(
             [
                 self.build_folder / "tests" / "bound_test",
-                f"--gtest_filter=*.Holds*/cpu_{kernel}",
+                f"--gtest_filter=*.Holds*/{kernel}",
                 "--gtest_fail_fast",
             ],
             capture_output=True,
@@ -106,17 +112,17 @@ def main(names: list[str]) -> int:
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(Path(folder))
         checkout.build()
-        baseline = {kernel: checkout.outcome(kernel) for kernel in ("portable", "avx2")}
-        if baseline["portable"] != "passed" or baseline["avx2"] not in ("passed", "skipped"):
+        baseline = {kernel: checkout.outcome(kernel) for kernel in (*CPU_KERNELS, "blas")}
+        if baseline["cpu_portable"] != "passed" or set(baseline.values()) - {"passed", "skipped"}:
             sys.exit(f"the bound test must pass before any mutation: {baseline}")
         runnable = [kernel for kernel, outcome in baseline.items() if outcome == "passed"]
 
         for mutation in MUTATIONS:
             if names and mutation.name not in names:
                 continue
-            kernels = [kernel for kernel in runnable if mutation.kernel in (None, kernel)]
+            kernels = [kernel for kernel in runnable if kernel in mutation.kernels]
             if not kernels:
-                verdict = f"skipped: this CPU cannot run {mutation.kernel}"
+                verdict = f"skipped: this machine cannot run {', '.join(mutation.kernels)}"
             elif set(outcomes := checkout.outcomes_with(mutation, kernels)) == {"failed"}:
                 verdict = "caught"
             else:
