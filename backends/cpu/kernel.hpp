@@ -1,9 +1,9 @@
 // The contract of a CPU scan kernel.
 //
-// A kernel multiplies one panel (codes/panel.hpp) by every query of a group, exactly, in integers.
-// It forms each pair's margin (codes/terms.hpp) and writes out the eligible pairs whose margin is
-// at least the query's threshold. Panels are always whole and `eligible` hides their unused rows,
-// so the only edge that a kernel handles is the number of queries.
+// A kernel multiplies a few panels (codes/panel.hpp) by every query of a group, exactly, in
+// integers. It forms each pair's margin (codes/terms.hpp) and writes out the eligible pairs whose
+// margin is at least the query's threshold. Panels are always whole and `eligible` hides their
+// unused rows, so the only edge that a kernel handles is the number of queries.
 #pragma once
 
 #include <cstdint>
@@ -26,10 +26,21 @@ struct CodedQueries {
   const float* thresholds;
 };
 
+// Up to this many queries, a scan waits for memory, which serves several streams of reads half as
+// fast again as one. Such scans get strips of several panels; others get one at a time.
+inline constexpr size_t kMostStreamingQueries = 2;
+inline constexpr size_t kStripPanels = 6;
+
+struct Strip {
+  size_t count;
+  const codes::Panel* panels[kStripPanels];
+  uint32_t eligible[kStripPanels];
+};
+
 struct Survivor {
   float margin;
   uint32_t query;
-  uint32_t row;  // in the panel
+  uint32_t row;  // 32 times the place of the panel in the strip, plus the row in the panel
 };
 
 using plugin::Product;
@@ -39,8 +50,7 @@ struct Kernel {
   codes::CodeLimits query_limits;
   // Returns how many survivors it wrote; there is room for every pair. It may prefetch the panel
   // that would follow in memory.
-  size_t (*scan_panel)(const codes::Panel& panel, uint32_t eligible, const CodedQueries& queries,
-                       Survivor* survivors);
+  size_t (*scan)(const Strip& strip, const CodedQueries& queries, Survivor* survivors);
   // The float32 product behind scores(). It handles every size and allocates nothing.
   void (*multiply)(const Product& product);
 };

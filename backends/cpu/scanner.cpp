@@ -40,8 +40,9 @@ Scanner::Scanner(const Session& session, const float* queries, size_t query_coun
              .chunk_starts = chunk_starts_.data(),
              .terms = terms_.data(),
              .thresholds = thresholds_.data()},
-      survivors_(new Survivor[query_count * kPanelRows]),
-      candidates_(new tn_candidate[query_count * kPanelRows]) {}
+      strip_panels_(query_count <= kMostStreamingQueries ? kStripPanels : 1),
+      survivors_(new Survivor[query_count * strip_panels_ * kPanelRows]),
+      candidates_(new tn_candidate[query_count * strip_panels_ * kPanelRows]) {}
 
 void Scanner::encode_queries(const Segment& segment) {
   for (size_t query = 0; query < coded_.count; ++query) {
@@ -64,26 +65,40 @@ void Scanner::set_thresholds(const double* cutoffs) {
 }
 
 tn_status Scanner::scan(const tn_scan_request& request) {
-  for (uint32_t index = 0; index < request.block_count; ++index) {
-    const tn_block& block = request.blocks[index];
-    const auto& segment = plugin::segment_of<Segment>(block.segment);
-    if (&segment != encoded_for_) encode_queries(segment);
-    set_thresholds(request.cutoffs);
-    for (size_t row = block.first_row; row < block.first_row + block.row_count; row += kPanelRows) {
-      const auto eligible = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
-      if (eligible == 0) continue;
-      const size_t count =
-          session_.kernel.scan_panel(segment.panel_of(row), eligible, coded_, survivors_.get());
-      if (count == 0) continue;
-      for (size_t position = 0; position < count; ++position) {
-        const Survivor& survivor = survivors_[position];
-        candidates_[position] = {codes::bound(terms_[survivor.query], survivor.margin),
-                                 survivor.query, index, static_cast<uint32_t>(row) + survivor.row};
-      }
-      const tn_status status = request.report(request.context, candidates_.get(), count);
-      if (status != TN_OK) return status;
-      set_thresholds(request.cutoffs);
+  tn_status status = TN_OK;
+  for (uint32_t index = 0; status == TN_OK && index < request.block_count; ++index) {
+    status = scan_block(request, index);
+  }
+  return status;
+}
+
+tn_status Scanner::scan_block(const tn_scan_request& request, uint32_t index) {
+  const tn_block& block = request.blocks[index];
+  const auto& segment = plugin::segment_of<Segment>(block.segment);
+  if (&segment != encoded_for_) encode_queries(segment);
+  set_thresholds(request.cutoffs);
+  const size_t end = block.first_row + block.row_count;
+  for (size_t row = block.first_row; row < end;) {
+    Strip strip{};
+    uint32_t first_rows[kStripPanels];
+    for (; row < end && strip.count < strip_panels_; row += kPanelRows) {
+      strip.panels[strip.count] = &segment.panel_of(row);
+      strip.eligible[strip.count] = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
+      first_rows[strip.count] = static_cast<uint32_t>(row);
+      if (strip.eligible[strip.count] != 0) ++strip.count;
     }
+    const size_t count =
+        strip.count == 0 ? 0 : session_.kernel.scan(strip, coded_, survivors_.get());
+    if (count == 0) continue;
+    for (size_t position = 0; position < count; ++position) {
+      const Survivor& survivor = survivors_[position];
+      candidates_[position] = {
+          codes::bound(terms_[survivor.query], survivor.margin), survivor.query, index,
+          first_rows[survivor.row / kPanelRows] + survivor.row % uint32_t{kPanelRows}};
+    }
+    const tn_status status = request.report(request.context, candidates_.get(), count);
+    if (status != TN_OK) return status;
+    set_thresholds(request.cutoffs);
   }
   return TN_OK;
 }

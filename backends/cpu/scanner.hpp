@@ -7,7 +7,7 @@
 
 namespace truenear::cpu {
 
-// Walks a group of queries over blocks of rows, a panel at a time.
+// Walks a group of queries over blocks of rows, a strip of panels at a time.
 class Scanner {
  public:
   Scanner(const Session& session, const float* queries, size_t query_count);
@@ -18,6 +18,8 @@ class Scanner {
   void encode_queries(const Segment& segment);
   void set_thresholds(const double* cutoffs);
 
+  tn_status scan_block(const tn_scan_request& request, uint32_t index);
+
   const Session& session_;
   const float* queries_;
   codes::Encoder encoder_;
@@ -27,7 +29,8 @@ class Scanner {
   std::vector<codes::QueryTerms> terms_;
   std::vector<float> thresholds_;
   CodedQueries coded_;
-  // Room for a whole panel's pairs, left uninitialised since little of it is ever used.
+  size_t strip_panels_;
+  // Room for a whole strip's pairs, left uninitialised since little of it is ever used.
   std::unique_ptr<Survivor[]> survivors_;
   std::unique_ptr<tn_candidate[]> candidates_;
 };

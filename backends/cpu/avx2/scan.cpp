@@ -34,6 +34,10 @@ TRUENEAR_AVX2 inline void multiply_add(__m256i& sum, __m256i rows, __m256i query
       : "x"(rows), "x"(query));
 }
 
+TRUENEAR_AVX2 inline void widen(__m256i& total, __m256i sum) {
+  total = _mm256_add_epi32(total, _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
+}
+
 TRUENEAR_AVX2 inline __m256i broadcast(uint32_t word) {
   return _mm256_set1_epi32(static_cast<int>(word));
 }
@@ -79,15 +83,15 @@ template <size_t kQueries>
   for (size_t query = 0; query < kQueries; ++query) {
 #pragma GCC unroll 4
     for (size_t vector = 0; vector < kRowVectors; ++vector) {
-      totals[query][vector] = _mm256_add_epi32(
-          totals[query][vector], _mm256_madd_epi16(sums[query][vector], _mm256_set1_epi16(1)));
+      widen(totals[query][vector], sums[query][vector]);
     }
   }
 }
 
-TRUENEAR_AVX2 inline Survivor* select(const codes::Panel& panel, uint32_t eligible,
+TRUENEAR_AVX2 inline Survivor* select(const Strip& strip, size_t place,
                                       const __m256i (&products)[kRowVectors],
                                       const CodedQueries& queries, size_t query, Survivor* out) {
+  const codes::Panel& panel = *strip.panels[place];
   const codes::QueryTerms& terms = queries.terms[query];
   const __m256 threshold = _mm256_set1_ps(queries.thresholds[query]);
   alignas(32) float margins[codes::kPanelRows];
@@ -106,24 +110,24 @@ TRUENEAR_AVX2 inline Survivor* select(const codes::Panel& panel, uint32_t eligib
         static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(margin, threshold, _CMP_GE_OQ)))
         << row;
   }
-  for (passing &= eligible; passing != 0; passing &= passing - 1) {
+  for (passing &= strip.eligible[place]; passing != 0; passing &= passing - 1) {
     const auto row = static_cast<uint32_t>(std::countr_zero(passing));
-    *out++ = {margins[row], static_cast<uint32_t>(query), row};
+    *out++ = {margins[row], static_cast<uint32_t>(query),
+              static_cast<uint32_t>(place * codes::kPanelRows) + row};
   }
   return out;
 }
 
 template <size_t kQueries>
-TRUENEAR_AVX2 inline Survivor* scan_tile(const codes::Panel& panel, uint32_t eligible,
-                                         const CodedQueries& queries, size_t first,
-                                         Prefetcher& prefetcher, Survivor* out) {
+TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, const CodedQueries& queries,
+                                         size_t first, Prefetcher& prefetcher, Survivor* out) {
   __m256i products[kQueries][kRowVectors];
 #pragma GCC unroll 2
   for (auto& of_query : products) {
 #pragma GCC unroll 4
     for (__m256i& product : of_query) product = _mm256_setzero_si256();
   }
-  const auto* rows = reinterpret_cast<const __m256i*>(panel.steps());
+  const auto* rows = reinterpret_cast<const __m256i*>(strip.panels[0]->steps());
   for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
     const size_t step = chunk * kChunkSteps;
     const uint32_t* query_codes[kQueries];
@@ -144,33 +148,87 @@ TRUENEAR_AVX2 inline Survivor* scan_tile(const codes::Panel& panel, uint32_t eli
     asm("" : : "r"(products) : "memory");
   }
   for (size_t query = 0; query < kQueries; ++query) {
-    out = select(panel, eligible, products[query], queries, first + query, out);
+    out = select(strip, 0, products[query], queries, first + query, out);
   }
   return out;
 }
 
-TRUENEAR_AVX2 size_t scan_panel(const codes::Panel& panel, uint32_t eligible,
-                                const CodedQueries& queries, Survivor* survivors) {
+// Reads all of a strip's panels side by side. The sums live in memory, which costs nothing while
+// the codes come from much further away.
+TRUENEAR_AVX2 Survivor* scan_streams(const Strip& strip, const CodedQueries& queries, size_t query,
+                                     Survivor* out) {
+  __m256i products[kStripPanels][kRowVectors];
+  __m256i sums[kStripPanels][kRowVectors];
+  const __m256i* rows[kStripPanels];
+  for (size_t place = 0; place < strip.count; ++place) {
+    // The terms are used last; touching them now keeps each stream unbroken.
+    Prefetcher{reinterpret_cast<const char*>(strip.panels[place]),
+               sizeof(codes::Panel) / kLineBytes}
+        .advance();
+    rows[place] = reinterpret_cast<const __m256i*>(strip.panels[place]->steps());
+#pragma GCC unroll 4
+    for (__m256i& product : products[place]) product = _mm256_setzero_si256();
+  }
+  const uint32_t* query_codes = queries.codes + query * queries.steps;
+  const size_t panel_count = strip.count;
+  for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
+    const __m256i start = broadcast(queries.chunk_starts[query * queries.chunks + chunk]);
+    for (size_t place = 0; place < panel_count; ++place)
+      std::fill_n(sums[place], kRowVectors, start);
+    const size_t end = std::min(queries.steps, (chunk + 1) * kChunkSteps);
+    for (size_t step = chunk * kChunkSteps; step < end; step += 2) {
+      // An odd last step is paired with itself times zero.
+      const size_t next = std::min(step + 1, end - 1);
+      const __m256i first = broadcast(query_codes[step]);
+      const __m256i second = broadcast(next != step ? query_codes[next] : 0);
+      for (size_t place = 0; place < panel_count; ++place) {
+        const __m256i* panel_rows = rows[place];
+#pragma GCC unroll 4
+        for (size_t vector = 0; vector < kRowVectors; ++vector) {
+          const __m256i both = _mm256_add_epi16(
+              _mm256_maddubs_epi16(panel_rows[step * kRowVectors + vector], first),
+              _mm256_maddubs_epi16(panel_rows[next * kRowVectors + vector], second));
+          sums[place][vector] = _mm256_add_epi16(sums[place][vector], both);
+        }
+      }
+    }
+    for (size_t place = 0; place < panel_count; ++place) {
+#pragma GCC unroll 4
+      for (size_t vector = 0; vector < kRowVectors; ++vector)
+        widen(products[place][vector], sums[place][vector]);
+    }
+  }
+  for (size_t place = 0; place < panel_count; ++place) {
+    out = select(strip, place, products[place], queries, query, out);
+  }
+  return out;
+}
+
+TRUENEAR_AVX2 Survivor* scan_tiles(const Strip& strip, const CodedQueries& queries, Survivor* out) {
   const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
   const size_t turns = (queries.count + 1) / 2 * queries.chunks;
-  const auto* start = reinterpret_cast<const char*>(&panel);
-  // The terms are used last. Touching them now keeps the reads in one unbroken stream, which the
-  // hardware follows better by itself while a single tile does the reading.
-  Prefetcher{start, sizeof(panel) / kLineBytes}.advance();
-  Prefetcher prefetcher{start + panel_bytes,
-                        queries.count <= 2 ? 0 : (panel_bytes / kLineBytes + turns - 1) / turns};
-  Survivor* out = survivors;
+  Prefetcher prefetcher{reinterpret_cast<const char*>(strip.panels[0]) + panel_bytes,
+                        (panel_bytes / kLineBytes + turns - 1) / turns};
   size_t query = 0;
-  for (; query + 2 <= queries.count; query += 2) {
-    out = scan_tile<2>(panel, eligible, queries, query, prefetcher, out);
+  for (; query + 2 <= queries.count; query += 2)
+    out = scan_tile<2>(strip, queries, query, prefetcher, out);
+  return query < queries.count ? scan_tile<1>(strip, queries, query, prefetcher, out) : out;
+}
+
+size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
+  Survivor* out = survivors;
+  if (queries.count > kMostStreamingQueries) {
+    out = scan_tiles(strip, queries, out);
+  } else {
+    for (size_t query = 0; query < queries.count; ++query)
+      out = scan_streams(strip, queries, query, out);
   }
-  if (query < queries.count) out = scan_tile<1>(panel, eligible, queries, query, prefetcher, out);
   return static_cast<size_t>(out - survivors);
 }
 
 }  // namespace
 
-const Kernel kAvx2Kernel{"i8-32x2-avx2", kQueryLimits, scan_panel, multiply_avx2};
+const Kernel kAvx2Kernel{"i8-32x2-avx2", kQueryLimits, scan, multiply_avx2};
 
 }  // namespace truenear::cpu
 

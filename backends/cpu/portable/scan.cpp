@@ -41,17 +41,20 @@ std::array<int32_t, kStepBytes> multiply(const uint8_t* steps, const uint32_t* q
   return sums;
 }
 
-size_t scan_panel(const codes::Panel& panel, uint32_t eligible, const CodedQueries& queries,
-                  Survivor* survivors) {
+size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
   size_t count = 0;
-  for (uint32_t query = 0; query < queries.count; ++query) {
-    const auto sums = multiply(panel.steps(), queries.codes + query * queries.steps, queries.steps);
-    for (uint32_t row = 0; row < kPanelRows; ++row) {
-      const int32_t* parts = &sums[row * kStepDims];
-      const float margin = codes::margin(parts[0] + parts[1] + parts[2] + parts[3],
-                                         queries.terms[query], panel.terms(row));
-      if (margin >= queries.thresholds[query] && (eligible >> row & 1U) != 0) {
-        survivors[count++] = {margin, query, row};
+  for (uint32_t place = 0; place < strip.count; ++place) {
+    const codes::Panel& panel = *strip.panels[place];
+    for (uint32_t query = 0; query < queries.count; ++query) {
+      const auto sums =
+          multiply(panel.steps(), queries.codes + query * queries.steps, queries.steps);
+      for (uint32_t row = 0; row < kPanelRows; ++row) {
+        const int32_t* parts = &sums[row * kStepDims];
+        const float margin = codes::margin(parts[0] + parts[1] + parts[2] + parts[3],
+                                           queries.terms[query], panel.terms(row));
+        if (margin >= queries.thresholds[query] && (strip.eligible[place] >> row & 1U) != 0) {
+          survivors[count++] = {margin, query, place * uint32_t{kPanelRows} + row};
+        }
       }
     }
   }
@@ -60,6 +63,6 @@ size_t scan_panel(const codes::Panel& panel, uint32_t eligible, const CodedQueri
 
 }  // namespace
 
-const Kernel kPortableKernel{"i8-32x1-portable", codes::kNoLimits, scan_panel, multiply_portable};
+const Kernel kPortableKernel{"i8-32x1-portable", codes::kNoLimits, scan, multiply_portable};
 
 }  // namespace truenear::cpu
