@@ -35,6 +35,8 @@ function(truenear_test name library)
   set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
 endfunction()
 
+add_subdirectory(emulator)
+
 truenear_test_program(conformance_test truenear::truenear
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp

@@ -1,0 +1,28 @@
+// PTX instructions, as the instruction set defines them. Nothing here knows any kernel's indexing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace truenear::emulator {
+
+// Every 128-bit access needs it.
+void require_alignment(const void* address);
+
+// shfl.sync.bfly over a whole warp.
+int shuffle_xor(int value, unsigned lane_mask);
+
+// ld.shared.v4.b32 by a whole warp, and ldmatrix.m8n8.x4.b16. Both refuse bank conflicts.
+void load_shared(uint32_t (&words)[4], const void* address);
+void load_matrices(uint32_t (&words)[4], const void* line);
+
+// mma.m16n8k32.row.col.s32.s8.u8.s32
+void multiply_add(int32_t (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]);
+
+// cp.async of 16 bytes. The destination is spoilt at once and filled only by the wait, so reading
+// it too early and reusing it too early both show.
+void copy_async(void* to, const void* from);
+void commit_copies();
+void await_copies(size_t pending_groups);
+
+}  // namespace truenear::emulator
