@@ -39,7 +39,7 @@ static inline unsigned atomicAdd(unsigned* counter, unsigned amount) {
 }
 
 static inline uint4 __ldg(const uint4* address) {
-  truenear::emulator::require_alignment(address);
+  truenear::emulator::require_alignment(address, sizeof(uint4));
   return *address;
 }
 
@@ -51,8 +51,11 @@ static inline int __shfl_xor_sync(unsigned members, int value, unsigned lane_mas
 
 static constexpr auto tn_copy_async = truenear::emulator::copy_async;
 static constexpr auto tn_commit_copies = truenear::emulator::commit_copies;
-static constexpr auto tn_load_shared = truenear::emulator::load_shared;
 static constexpr auto tn_load_matrices = truenear::emulator::load_matrices;
+
+static inline void tn_load_pair(unsigned* words, const uint4* piece, unsigned half) {
+  truenear::emulator::load_pair(words, reinterpret_cast<const char*>(piece) + 8 * half);
+}
 
 template <size_t kPending>
 static void tn_await_copies() {

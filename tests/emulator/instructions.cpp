@@ -10,7 +10,7 @@
 namespace truenear::emulator {
 namespace {
 
-constexpr size_t kAccessBytes = 16;
+constexpr size_t kCopyBytes = 16;
 
 template <class Operands>
 Operands& operands_of(const WarpOperands& lanes, unsigned lane) {
@@ -35,31 +35,33 @@ struct Load {
   const char* address;
 };
 
-// 128-bit accesses are served eight lanes at a time, from 32 banks of four bytes.
+// A warp is served 128 bytes at a time, from 32 banks of four bytes.
+template <unsigned kBytes>
 void require_distinct_banks(const WarpOperands& lanes) {
-  for (unsigned first = 0; first < kWarpLanes; first += 8) {
-    const char* served[8] = {};
-    for (unsigned lane = first; lane < first + 8; ++lane) {
+  constexpr unsigned kLanesAtOnce = 128 / kBytes;
+  for (unsigned first = 0; first < kWarpLanes; first += kLanesAtOnce) {
+    const char* served[kLanesAtOnce] = {};
+    for (unsigned lane = first; lane < first + kLanesAtOnce; ++lane) {
       const char* address = operands_of<Load>(lanes, lane).address;
-      require_alignment(address);
-      const char*& banks = served[reinterpret_cast<uintptr_t>(address) / kAccessBytes % 8];
+      require_alignment(address, kBytes);
+      const char*& banks = served[reinterpret_cast<uintptr_t>(address) / kBytes % kLanesAtOnce];
       if (banks != nullptr && banks != address) fail("a bank conflict in shared memory");
       banks = address;
     }
   }
 }
 
-void run_load(const WarpOperands& lanes) {
-  require_distinct_banks(lanes);
+void run_load_pair(const WarpOperands& lanes) {
+  require_distinct_banks<8>(lanes);
   for (unsigned lane = 0; lane < kWarpLanes; ++lane) {
     const auto& own = operands_of<Load>(lanes, lane);
-    std::memcpy(own.words, own.address, kAccessBytes);
+    std::memcpy(own.words, own.address, 8);
   }
 }
 
 // Lanes 8i to 8i + 7 give the rows of matrix i. Four neighbouring lanes receive one row of each.
 void run_load_matrices(const WarpOperands& lanes) {
-  require_distinct_banks(lanes);
+  require_distinct_banks<16>(lanes);
   for (unsigned lane = 0; lane < kWarpLanes; ++lane) {
     for (unsigned matrix = 0; matrix < 4; ++matrix) {
       const char* row = operands_of<Load>(lanes, 8 * matrix + lane / 4).address;
@@ -74,14 +76,15 @@ struct MultiplyAdd {
   const uint32_t* b;
 };
 
-// The layouts are those of CUTLASS's MMA_Traits<SM80_16x8x32_S32S8S8S32_TN>, as shape : stride from
-// (lane, value) to a column-major index. A register holds four values that are neighbours along K.
+// The layouts are those of CUTLASS's MMA_Traits<SM80_16x8x32_S32S8S8S32_TN> (signs change none), as
+// shape : stride from (lane, value) to a column-major index. A register holds four values that are
+// neighbours along K.
 //   A, 16 x 32 (M, K)   ((4, 8), (4, 2, 2)) : ((64, 1), (16, 8, 256))
 //   B,  8 x 32 (N, K)   ((4, 8), (4, 2))    : ((32, 1), (8, 128))
 //   C, 16 x 8  (M, N)   ((4, 8), (2, 2))    : ((32, 1), (16, 8))
 void run_multiply_add(const WarpOperands& lanes) {
-  int8_t a[16][32];
-  uint8_t b[8][32];
+  uint8_t a[16][32];
+  int8_t b[8][32];
   for (unsigned lane = 0; lane < kWarpLanes; ++lane) {
     const auto& own = operands_of<MultiplyAdd>(lanes, lane);
     for (unsigned word = 0; word < 4; ++word) {
@@ -127,8 +130,8 @@ CopyQueue& own_copies() {
 
 }  // namespace
 
-void require_alignment(const void* address) {
-  if (reinterpret_cast<uintptr_t>(address) % kAccessBytes != 0) fail("a misaligned 128-bit access");
+void require_alignment(const void* address, size_t bytes) {
+  if (reinterpret_cast<uintptr_t>(address) % bytes != 0) fail("a misaligned access");
 }
 
 int shuffle_xor(int value, unsigned lane_mask) {
@@ -137,9 +140,9 @@ int shuffle_xor(int value, unsigned lane_mask) {
   return operands.result;
 }
 
-void load_shared(uint32_t (&words)[4], const void* address) {
+void load_pair(uint32_t* words, const void* address) {
   Load operands{words, static_cast<const char*>(address)};
-  meet_warp(&run_load, &operands);
+  meet_warp(&run_load_pair, &operands);
 }
 
 void load_matrices(uint32_t (&words)[4], const void* line) {
@@ -153,9 +156,9 @@ void multiply_add(int32_t (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2
 }
 
 void copy_async(void* to, const void* from) {
-  require_alignment(to);
-  require_alignment(from);
-  std::memset(to, 0xA5, kAccessBytes);
+  require_alignment(to, kCopyBytes);
+  require_alignment(from, kCopyBytes);
+  std::memset(to, 0xA5, kCopyBytes);
   CopyQueue& queue = own_copies();
   queue.copies.push_back({to, from, queue.committed_groups});
 }
@@ -165,7 +168,7 @@ void commit_copies() { ++own_copies().committed_groups; }
 void await_copies(size_t pending_groups) {
   auto& [copies, committed_groups] = own_copies();
   while (!copies.empty() && copies.front().group + pending_groups < committed_groups) {
-    std::memcpy(copies.front().to, copies.front().from, kAccessBytes);
+    std::memcpy(copies.front().to, copies.front().from, kCopyBytes);
     copies.pop_front();
   }
 }

@@ -6,17 +6,17 @@
 
 namespace truenear::emulator {
 
-// Every 128-bit access needs it.
-void require_alignment(const void* address);
+// Every access must be aligned to its size.
+void require_alignment(const void* address, size_t bytes);
 
 // shfl.sync.bfly over a whole warp.
 int shuffle_xor(int value, unsigned lane_mask);
 
-// ld.shared.v4.b32 by a whole warp, and ldmatrix.m8n8.x4.b16. Both refuse bank conflicts.
-void load_shared(uint32_t (&words)[4], const void* address);
+// ld.shared.v2.b32 by a whole warp, and ldmatrix.m8n8.x4.b16. Both refuse bank conflicts.
+void load_pair(uint32_t* words, const void* address);
 void load_matrices(uint32_t (&words)[4], const void* line);
 
-// mma.m16n8k32.row.col.s32.s8.u8.s32
+// mma.m16n8k32.row.col.s32.u8.s8.s32
 void multiply_add(int32_t (&c)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]);
 
 // cp.async of 16 bytes. The destination is spoilt at once and filled only by the wait, so reading

@@ -4,6 +4,8 @@
 
 #define TN_WARP 32U
 #define TN_STREAM_THREADS 128U
+// Four groups on each multiprocessor hold 65,536 rows on an H100, with registers for every load.
+#define TN_STREAM_BOUNDS TN_STREAM_THREADS, 4
 #define TN_STREAM_QUERIES 4U
 // Two blocks of 16 steps keep 4 KB in flight for each warp, and 8 MB for 65,536 rows: about four
 // times an H100's bandwidth times its latency.
@@ -91,6 +93,11 @@ TN_FUNCTION void tn_stream_panel(TN_SCAN_PARAMETERS, tn_u32 panel, tn_u32 first_
   const tn_u32 error = terms[row + TN_PANEL_ROWS];
   const tn_u32 norm = terms[row + 2U * TN_PANEL_ROWS];
   const tn_u32 bias = terms[row + 3U * TN_PANEL_ROWS];
+  float thresholds[kQueries];
+#pragma unroll
+  for (tn_u32 index = 0; index < kQueries; ++index) {
+    thresholds[index] = tn_float_of(exchange[thresholds_at + first_query + index]);
+  }
 
   int sums[kQueries][4] = {};
   tn_u32 step = 0;
@@ -112,15 +119,14 @@ TN_FUNCTION void tn_stream_panel(TN_SCAN_PARAMETERS, tn_u32 panel, tn_u32 first_
   }
 #pragma unroll
   for (tn_u32 index = 0; index < kQueries; ++index) {
-    const float threshold = tn_float_of(exchange[thresholds_at + first_query + index]);
-    if (margins[index] >= threshold && (eligible >> row & 1U) != 0U) {
+    if (margins[index] >= thresholds[index] && (eligible >> row & 1U) != 0U) {
       tn_emit(exchange + results_at, capacity, margins[index], first_query + index,
               row_base + panel * TN_PANEL_ROWS + row);
     }
   }
 }
 
-TN_KERNEL(TN_STREAM_THREADS) tn_scan_stream(TN_SCAN_PARAMETERS) {
+TN_KERNEL(TN_STREAM_BOUNDS) tn_scan_stream(TN_SCAN_PARAMETERS) {
   const tn_u32 query_tiles = (query_count + TN_STREAM_QUERIES - 1U) / TN_STREAM_QUERIES;
   const tn_u32 first_query = TN_GROUP % query_tiles * TN_STREAM_QUERIES;
   const tn_u32 panel = TN_GROUP / query_tiles * (TN_STREAM_THREADS / TN_WARP) + TN_THREAD / TN_WARP;

@@ -1,13 +1,15 @@
 // The scan for many queries, on int8 tensor cores; it follows stream.cu and shares its helpers.
 //
-// A group takes 128 rows by 128 queries, and each of its four warps 64 by 64. Queries are the
-// signed left operand of m16n8k32 and rows the unsigned right one, so panels are used as they are
-// stored: each sum starts at -128 times the sum of the query's codes. Column c of a panel's
-// instruction j is its row 4c + j, so that one 128-bit load feeds four instructions.
+// A group takes 128 rows by 128 queries, and each of its four warps 64 by 64. Rows are the unsigned
+// left operand of m16n8k32 and queries the signed right one, so panels are used as they are stored:
+// each sum starts at -128 times the sum of the query's codes. Lines i and i + 8 of the left operand
+// are rows 2i and 2i + 1, so that 64-bit loads put them straight into the instruction's registers.
 //
 // Three stages of 16 steps pass through shared memory. The terms follow as one more stage.
 
 #define TN_TENSOR_THREADS 128U
+// With two groups on a multiprocessor, one multiplies while the other starts or tests its sums.
+#define TN_TENSOR_BOUNDS TN_TENSOR_THREADS, 2
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
 
@@ -36,12 +38,10 @@ TN_FUNCTION void tn_await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
-TN_FUNCTION void tn_load_shared(tn_u32 (&words)[4], const uint4* from) {
-  const uint4 loaded = *from;
-  words[0] = loaded.x;
-  words[1] = loaded.y;
-  words[2] = loaded.z;
-  words[3] = loaded.w;
+TN_FUNCTION void tn_load_pair(tn_u32* words, const uint4* piece, tn_u32 half) {
+  const uint2 pair = ((const uint2*)piece)[half];
+  words[0] = pair.x;
+  words[1] = pair.y;
 }
 
 TN_FUNCTION void tn_load_matrices(tn_u32 (&words)[4], const uint4* line) {
@@ -54,7 +54,7 @@ TN_FUNCTION void tn_load_matrices(tn_u32 (&words)[4], const uint4* line) {
 TN_FUNCTION void tn_multiply_add(int (&sums)[4], const tn_u32 (&left)[4], tn_u32 right_low,
                                  tn_u32 right_high) {
   asm volatile(
-      "mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32 "
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
       : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right_low), "r"(right_high));
@@ -65,7 +65,9 @@ TN_FUNCTION void tn_multiply_add(int (&sums)[4], const tn_u32 (&left)[4], tn_u32
 #define TN_TILE_PANELS 4U
 #define TN_TILE_QUERIES 128U
 #define TN_WARP_PANELS 2U
-#define TN_WARP_FRAGMENTS 4U  // of 16 queries each
+#define TN_WARP_QUERIES 64U
+#define TN_LANE_ROWS 8U
+#define TN_LANE_QUERIES 16U
 #define TN_STAGES 3U
 
 // Shared memory is counted in pieces of 16 bytes; eight of them span its banks.
@@ -74,7 +76,7 @@ struct tn_stage {
   uint4 queries[TN_TILE_QUERIES * 4U];
 };
 
-// Eight lanes read two pieces from each of four steps; this spreads those over all banks.
+// Half a warp reads two pieces from each of four steps; this spreads those over all banks.
 TN_FUNCTION tn_u32 tn_row_place(tn_u32 step, tn_u32 piece) {
   return step * 8U + (piece ^ (step % 4U * 2U));
 }
@@ -87,140 +89,146 @@ TN_FUNCTION tn_u32 tn_query_place(tn_u32 query, tn_u32 piece) {
 // Where a thread copies from. Past the last panel or query it rereads that one, whose results are
 // then dropped; past the last step likewise, where the queries hold zeros.
 struct tn_sources {
-  const tn_u32* panels[TN_TILE_PANELS];
-  const tn_u32* queries[TN_TILE_QUERIES / TN_WARP];
+  const tn_u32* row_codes[4];
+  const tn_u32* query_codes[4];
+  const tn_u32* row_terms;
+  const tn_u32* query_terms;
 };
 
-TN_FUNCTION void tn_fetch_codes(tn_stage& stage, const tn_sources& sources, tn_u32 first_step,
-                                tn_u32 steps) {
-  const tn_u32 step = tn_least(first_step + TN_THREAD / 8U, TN_STEPS - 1U);
-#pragma unroll
-  for (tn_u32 part = 0; part < 4U; ++part) {
-    tn_copy_async(&stage.rows[part][tn_row_place(TN_THREAD / 8U, TN_THREAD % 8U)],
-                  sources.panels[part] + TN_PANEL_TERMS + step * TN_PANEL_ROWS);
-    tn_copy_async(&stage.queries[tn_query_place(part * TN_WARP + TN_THREAD / 4U, TN_THREAD % 4U)],
-                  sources.queries[part] + TN_QUERY_TERMS + first_step);
-  }
-}
-
-// Leaves each panel's terms in its first 32 pieces, and query i's in piece i.
-TN_FUNCTION void tn_fetch_terms(tn_stage& stage, const tn_sources& sources) {
-#pragma unroll
-  for (tn_u32 part = 0; part < 4U; ++part) {
-    if (TN_THREAD < TN_PANEL_TERMS / 4U) {
-      tn_copy_async(&stage.rows[part][TN_THREAD],
-                    sources.panels[part] + TN_THREAD / 8U * TN_PANEL_ROWS);
-    }
-    if (TN_THREAD % 4U == 0U) {
-      tn_copy_async(&stage.queries[part * TN_WARP + TN_THREAD / 4U], sources.queries[part]);
-    }
-  }
-}
-
-// Commits a group even when nothing is left, so that waiting can count groups.
+// The terms' stage holds each panel's terms in its first 32 pieces, and query i's in piece i. A
+// group of copies is committed even when nothing is left, so that waiting can count groups.
 TN_FUNCTION void tn_fetch(tn_stage& stage, const tn_sources& sources, tn_u32 first_step,
                           tn_u32 steps) {
   if (first_step < TN_STEPS) {
-    tn_fetch_codes(stage, sources, first_step, steps);
+    const tn_u32 step = tn_least(first_step + TN_THREAD / 8U, TN_STEPS - 1U);
+    const tn_u32 row_place = tn_row_place(TN_THREAD / 8U, TN_THREAD % 8U);
+    uint4* query_piece = stage.queries + tn_query_place(TN_THREAD / 4U, TN_THREAD % 4U);
+#pragma unroll
+    for (tn_u32 part = 0; part < 4U; ++part) {
+      tn_copy_async(stage.rows[part] + row_place, sources.row_codes[part] + step * TN_PANEL_ROWS);
+      tn_copy_async(query_piece + part * TN_TENSOR_THREADS, sources.query_codes[part] + first_step);
+    }
   } else if (first_step < TN_STEPS + TN_STEP_MULTIPLE) {
-    tn_fetch_terms(stage, sources);
+    tn_copy_async(&stage.rows[TN_THREAD / TN_WARP][TN_THREAD % TN_WARP], sources.row_terms);
+    tn_copy_async(&stage.queries[TN_THREAD], sources.query_terms);
   }
   tn_commit_copies();
 }
 
-// In a lane, sums[f][p][j][2h + e] belongs to the warp's query 16f + 8h + lane / 4, and to row
-// 8 (lane % 4) + 4e + j of the warp's panel p.
-typedef int tn_sums[TN_WARP_FRAGMENTS][TN_WARP_PANELS][4][4];
+// A lane's rows and queries, counted from its warp's first.
+TN_FUNCTION tn_u32 tn_own_row(tn_u32 row) {
+  return row / 2U * 16U + row % 2U + TN_THREAD % TN_WARP / 4U * 2U;
+}
+TN_FUNCTION tn_u32 tn_own_query(tn_u32 query) {
+  return query / 2U * 8U + query % 2U + TN_THREAD % 4U * 2U;
+}
+
+// One instruction's result is two of a lane's rows by two of its queries.
+typedef int tn_sums[TN_LANE_ROWS / 2U][TN_LANE_QUERIES / 2U][4];
+
+TN_FUNCTION int& tn_sum(tn_sums& sums, tn_u32 row, tn_u32 query) {
+  return sums[row / 2U][query / 2U][row % 2U * 2U + query % 2U];
+}
 
 TN_FUNCTION void tn_add_stage(tn_sums& sums, const tn_stage& stage, tn_u32 warp_panel,
                               tn_u32 warp_query) {
   const tn_u32 lane = TN_THREAD % TN_WARP;
 #pragma unroll
   for (tn_u32 step = 0; step < TN_STEP_MULTIPLE; step += 8U) {
-    tn_u32 low[TN_WARP_PANELS][4];
-    tn_u32 high[TN_WARP_PANELS][4];
+    tn_u32 left[TN_LANE_ROWS / 2U][4];
 #pragma unroll
-    for (tn_u32 panel = 0; panel < TN_WARP_PANELS; ++panel) {
-      const uint4* own = stage.rows[warp_panel + panel] + tn_row_place(lane % 4U, lane / 4U);
-      tn_load_shared(low[panel], own + step * 8U);
-      tn_load_shared(high[panel], own + (step + 4U) * 8U);
+    for (tn_u32 pair = 0; pair < TN_LANE_ROWS / 2U; ++pair) {
+      const uint4* piece =
+          stage.rows[warp_panel + pair / 2U] + tn_row_place(lane % 4U, pair % 2U * 4U + lane / 8U);
+      tn_load_pair(left[pair], piece + step * 8U, lane / 4U % 2U);
+      tn_load_pair(left[pair] + 2, piece + (step + 4U) * 8U, lane / 4U % 2U);
     }
-    const uint4* line =
-        stage.queries + warp_query * 4U + tn_query_place(lane % 16U, step / 4U + lane / 16U);
+    const uint4* line = stage.queries + warp_query * 4U +
+                        tn_query_place(lane / 16U * 8U + lane % 8U, step / 4U + lane / 8U % 2U);
 #pragma unroll
-    for (tn_u32 fragment = 0; fragment < TN_WARP_FRAGMENTS; ++fragment) {
-      tn_u32 left[4];
-      tn_load_matrices(left, line + fragment * 16U * 4U);
+    for (tn_u32 sixteen = 0; sixteen < TN_WARP_QUERIES / 16U; ++sixteen) {
+      tn_u32 right[4];
+      tn_load_matrices(right, line + sixteen * 16U * 4U);
 #pragma unroll
-      for (tn_u32 panel = 0; panel < TN_WARP_PANELS; ++panel) {
-#pragma unroll
-        for (tn_u32 part = 0; part < 4U; ++part) {
-          tn_multiply_add(sums[fragment][panel][part], left, low[panel][part], high[panel][part]);
-        }
+      for (tn_u32 pair = 0; pair < TN_LANE_ROWS / 2U; ++pair) {
+        tn_multiply_add(sums[pair][2U * sixteen], left[pair], right[0], right[1]);
+        tn_multiply_add(sums[pair][2U * sixteen + 1U], left[pair], right[2], right[3]);
       }
     }
   }
 }
 
-// Reports those of eight neighbouring rows that are eligible and reach the threshold. Nearly always
-// none does, which one comparison shows; the rest is a loop, to keep the rare code small.
-TN_FUNCTION void tn_emit_eight(const float (&margins)[8], float threshold, tn_u32 eligible,
-                               tn_u32* results, tn_u32 capacity, tn_u32 query, tn_u32 first_row) {
+// Reports those of a lane's rows that are eligible and reach the threshold. Nearly always none
+// does, which one comparison shows; the rest is a loop, to keep the rare code small.
+TN_FUNCTION void tn_emit_own(const float (&margins)[TN_LANE_ROWS], float threshold, tn_u32 eligible,
+                             tn_u32* results, tn_u32 capacity, tn_u32 query, tn_u32 warp_row) {
   float best = margins[0];
 #pragma unroll
-  for (tn_u32 row = 1; row < 8U; ++row) best = fmaxf(best, margins[row]);
+  for (tn_u32 row = 1; row < TN_LANE_ROWS; ++row) best = fmaxf(best, margins[row]);
   if (!(best >= threshold)) return;
   tn_u32 hits = 0;
 #pragma unroll
-  for (tn_u32 row = 0; row < 8U; ++row) hits |= margins[row] >= threshold ? 1U << row : 0U;
+  for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row)
+    hits |= margins[row] >= threshold ? 1U << row : 0U;
   for (hits &= eligible; hits != 0U; hits &= hits - 1U) {
     const tn_u32 hit = (tn_u32)__ffs((int)hits) - 1U;
     // Indexing by a variable would move the margins from registers to memory.
     float margin = margins[0];
 #pragma unroll
-    for (tn_u32 row = 1; row < 8U; ++row) margin = row == hit ? margins[row] : margin;
-    tn_emit(results, capacity, margin, query, first_row + hit);
+    for (tn_u32 row = 1; row < TN_LANE_ROWS; ++row) margin = row == hit ? margins[row] : margin;
+    tn_emit(results, capacity, margin, query, warp_row + tn_own_row(hit));
   }
 }
 
-TN_KERNEL(TN_TENSOR_THREADS) tn_scan_tensor(TN_SCAN_PARAMETERS) {
+TN_KERNEL(TN_TENSOR_BOUNDS) tn_scan_tensor(TN_SCAN_PARAMETERS) {
   TN_SHARED tn_stage stages[TN_STAGES];
   const tn_u32 query_tiles = (query_count + TN_TILE_QUERIES - 1U) / TN_TILE_QUERIES;
   const tn_u32 tile_query = TN_GROUP % query_tiles * TN_TILE_QUERIES;
   const tn_u32 tile_panel = TN_GROUP / query_tiles * TN_TILE_PANELS;
-  const tn_u32 lane = TN_THREAD % TN_WARP;
-  const tn_u32 warp_panel = TN_THREAD / TN_WARP % 2U * TN_WARP_PANELS;
-  const tn_u32 warp_query = TN_THREAD / TN_WARP / 2U * TN_WARP_FRAGMENTS * 16U;
-  const tn_u32 own_query = tile_query + warp_query + lane / 4U;
-  const bool has_work = tile_query + warp_query < query_count &&
-                        (tile_panel + warp_panel) * TN_PANEL_ROWS < row_count;
+  const tn_u32 warp = TN_THREAD / TN_WARP;
+  const tn_u32 warp_panel = warp % 2U * TN_WARP_PANELS;
+  const tn_u32 warp_query = warp / 2U * TN_WARP_QUERIES;
+  const tn_u32 warp_row = (tile_panel + warp_panel) * TN_PANEL_ROWS;
+  const bool has_work = tile_query + warp_query < query_count && warp_row < row_count;
+  const auto panel_at = [=](tn_u32 panel) {
+    const tn_u32 last = (row_count - 1U) / TN_PANEL_ROWS;
+    return panels + (first_panel + tn_least(tile_panel + panel, last)) * TN_PANEL_WORDS;
+  };
+  const auto query_at = [=](tn_u32 query) {
+    return queries + tn_least(tile_query + query, query_count - 1U) * TN_QUERY_WORDS;
+  };
 
   tn_sources sources;
 #pragma unroll
   for (tn_u32 part = 0; part < 4U; ++part) {
-    const tn_u32 panel = tn_least(tile_panel + part, (row_count - 1U) / TN_PANEL_ROWS);
-    const tn_u32 query = tn_least(tile_query + part * TN_WARP + TN_THREAD / 4U, query_count - 1U);
-    sources.panels[part] = panels + ((first_panel + panel) * TN_PANEL_WORDS + TN_THREAD % 8U * 4U);
-    sources.queries[part] = queries + (query * TN_QUERY_WORDS + TN_THREAD % 4U * 4U);
+    sources.row_codes[part] = panel_at(part) + (TN_PANEL_TERMS + TN_THREAD % 8U * 4U);
+    sources.query_codes[part] =
+        query_at(part * TN_WARP + TN_THREAD / 4U) + (TN_QUERY_TERMS + TN_THREAD % 4U * 4U);
   }
+  sources.row_terms = panel_at(warp) + TN_THREAD % TN_WARP * 4U;
+  sources.query_terms = query_at(TN_THREAD);
 #pragma unroll
   for (tn_u32 ahead = 0; ahead < TN_STAGES - 1U; ++ahead) {
     tn_fetch(stages[ahead], sources, ahead * TN_STEP_MULTIPLE, steps);
   }
 
+  // No margin reaches the NaN that stands for a query past the last.
+  const tn_u32 threshold_bits = tile_query + TN_THREAD < query_count
+                                    ? exchange[thresholds_at + tile_query + TN_THREAD]
+                                    : 0x7FC00000U;
+  tn_u32 eligible = 0;
+#pragma unroll
+  for (tn_u32 row = 0; row < TN_LANE_ROWS; row += 2U) {
+    const tn_u32 panel = tile_panel + warp_panel + row / 4U;
+    const tn_u32 rows = tn_eligible_rows(exchange, mask_at, panel, row_count);
+    eligible |= (rows >> (tn_own_row(row) % TN_PANEL_ROWS) & 3U) << row;
+  }
   tn_sums sums;
-  float thresholds[2U * TN_WARP_FRAGMENTS];
 #pragma unroll
-  for (tn_u32 index = 0; index < 2U * TN_WARP_FRAGMENTS; ++index) {
-    const tn_u32 query = tn_least(own_query + 8U * index, query_count - 1U);
-    const int start = -128 * (int)queries[query * TN_QUERY_WORDS + 4U];
-    // Nothing reaches a NaN.
-    thresholds[index] = tn_float_of(
-        own_query + 8U * index < query_count ? exchange[thresholds_at + query] : 0x7FC00000U);
+  for (tn_u32 query = 0; query < TN_LANE_QUERIES; ++query) {
+    const int code_sum = (int)query_at(warp_query + tn_own_query(query))[4];
 #pragma unroll
-    for (tn_u32 row = 0; row < 8U * TN_WARP_PANELS; ++row) {
-      sums[index / 2U][row / 8U][row % 4U][index % 2U * 2U + row / 4U % 2U] = start;
-    }
+    for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row) tn_sum(sums, row, query) = -128 * code_sum;
   }
 
   tn_u32 current = 0;
@@ -235,37 +243,35 @@ TN_KERNEL(TN_TENSOR_THREADS) tn_scan_tensor(TN_SCAN_PARAMETERS) {
     vacant = current;
     current = current == TN_STAGES - 1U ? 0U : current + 1U;
   }
+  tn_stage& terms = stages[current];
+  tn_u32* thresholds = (tn_u32*)(terms.queries + TN_TILE_QUERIES);
+  thresholds[TN_THREAD] = threshold_bits;
   tn_await_copies<0>();
   TN_BARRIER();
   if (!has_work) return;
 
+  tn_u32 row_terms[4][TN_LANE_ROWS];
 #pragma unroll
-  for (tn_u32 part = 0; part < TN_WARP_PANELS; ++part) {
-    const tn_u32 panel = tile_panel + warp_panel + part;
-    const tn_u32 own_row = lane % 4U * 8U;
-    const tn_u32 eligible = tn_eligible_rows(exchange, mask_at, panel, row_count) >> own_row;
-    tn_u32 terms[4][2][4];
+  for (tn_u32 row = 0; row < TN_LANE_ROWS; row += 2U) {
+    const tn_u32 word = tn_own_row(row) % TN_PANEL_ROWS;
 #pragma unroll
-    for (tn_u32 piece = 0; piece < 8U; ++piece) {
-      tn_load_shared(
-          terms[piece / 2U][piece % 2U],
-          stages[current].rows[warp_panel + part] + piece / 2U * 8U + own_row / 4U + piece % 2U);
+    for (tn_u32 term = 0; term < 4U; ++term) {
+      tn_load_pair(row_terms[term] + row, terms.rows[warp_panel + row / 4U] + term * 8U + word / 4U,
+                   word / 2U % 2U);
     }
+  }
 #pragma unroll
-    for (tn_u32 index = 0; index < 2U * TN_WARP_FRAGMENTS; ++index) {
-      const uint4 query = stages[current].queries[warp_query + 8U * index + lane / 4U];
-      float margins[8];
+  for (tn_u32 query = 0; query < TN_LANE_QUERIES; ++query) {
+    const tn_u32 place = warp_query + tn_own_query(query);
+    const uint4 query_terms = terms.queries[place];
+    float margins[TN_LANE_ROWS];
 #pragma unroll
-      for (tn_u32 row = 0; row < 8U; ++row) {
-        const tn_u32 half = row / 4U;
-        const tn_u32 word = row % 4U;
-        margins[row] = tn_held_margin(sums[index / 2U][part][word][index % 2U * 2U + half],
-                                      terms[0][half][word], terms[1][half][word],
-                                      terms[2][half][word], terms[3][half][word], query);
-      }
-      tn_emit_eight(margins, thresholds[index], eligible, exchange + results_at, capacity,
-                    own_query + 8U * index, row_base + panel * TN_PANEL_ROWS + own_row);
+    for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row) {
+      margins[row] = tn_held_margin(tn_sum(sums, row, query), row_terms[0][row], row_terms[1][row],
+                                    row_terms[2][row], row_terms[3][row], query_terms);
     }
+    tn_emit_own(margins, tn_float_of(thresholds[place]), eligible, exchange + results_at, capacity,
+                tile_query + place, row_base + warp_row);
   }
 }
 
