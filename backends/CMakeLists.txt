@@ -25,3 +25,28 @@ truenear_inner_library(truenear_blas_code STATIC blas/backend.cpp blas/cblas.cpp
 target_link_libraries(truenear_blas_code PUBLIC truenear_base)
 truenear_plugin(blas blas/entry.cpp)
 target_link_libraries(truenear-blas PRIVATE truenear_blas_code)
+
+# An object library, so that a plug-in exports the entry point though nothing in it calls that.
+truenear_inner_library(truenear_gpu_host OBJECT
+  gpu/dense_rows.cpp
+  gpu/entry.cpp
+  gpu/fork_guard.cpp
+  gpu/kernel_check.cpp
+  gpu/kernel_set.cpp
+  gpu/residency.cpp
+  gpu/runtime.cpp
+  gpu/scanner.cpp
+  gpu/segment.cpp
+  gpu/session.cpp)
+target_link_libraries(truenear_gpu_host PUBLIC truenear_module_code truenear_codes truenear_base)
+
+# The shared host over one vendor's driver, and the module of kernels that goes beside it.
+function(truenear_gpu_plugin name module_target)
+  truenear_plugin(${name} ${ARGN})
+  target_link_libraries(truenear-${name} PRIVATE truenear_gpu_host)
+  truenear_plugin_module(${name} ${module_target})
+endfunction()
+
+truenear_gpu_plugin(opencl opencl opencl/api.cpp opencl/device.cpp opencl/driver.cpp)
+add_subdirectory(cuda)
+add_subdirectory(rocm)

@@ -38,17 +38,29 @@ Frame::Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric)
   std::nth_element(ordered.data(), median, ordered.data() + sample_size);
 
   size_t used = 0;
+  double squares = 0;
   for (size_t index = 0; index < sample_size; ++index) {
     if (metric != TN_METRIC_COSINE && norms[index] > kOutlierFactor * *median) continue;
     const double factor = metric == TN_METRIC_COSINE ? 1 / norms[index] : 1;
     const float* row = sampled(index);
     for (size_t column = 0; column < dim; ++column) centre[column] += factor * row[column];
+    squares += (factor * norms[index]) * (factor * norms[index]);
     ++used;
   }
   for (double& value : centre) value /= static_cast<double>(used);
   centre_norm = norm_of(centre.data(), dim);
+  spread =
+      std::sqrt(std::max(0.0, squares / static_cast<double>(used) - centre_norm * centre_norm));
   if (centre_norm == 0) return;
   for (size_t column = 0; column < dim; ++column) axis[column] = centre[column] / centre_norm;
+}
+
+double Frame::distance_to(const Frame& other) const {
+  double square = 0;
+  for (size_t column = 0; column < centre.size(); ++column) {
+    square += (centre[column] - other.centre[column]) * (centre[column] - other.centre[column]);
+  }
+  return std::sqrt(square);
 }
 
 bool Frame::is_outgrown(size_t old_count, size_t new_count) {

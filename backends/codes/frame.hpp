@@ -23,9 +23,12 @@ struct Frame {
   // fresh frame. That is so at each doubling until the sample is full: amortised O(1) per row.
   static bool is_outgrown(size_t old_count, size_t new_count);
 
+  [[nodiscard]] double distance_to(const Frame& other) const;
+
   std::vector<double> centre;  // padded with zeros to whole steps, like the axis
   std::vector<double> axis;    // the centre's direction, or zero
   double centre_norm = 0;
+  double spread = 0;  // the sampled rows' root-mean-square distance from the centre
 };
 
 }  // namespace truenear::codes

@@ -30,6 +30,11 @@ struct alignas(64) Panel {
 
   static constexpr size_t bytes(size_t dim) { return sizeof(Panel) + step_count(dim) * kStepBytes; }
 
+  // The panel that holds this row.
+  static Panel& at(std::byte* panels, size_t row, size_t dim) {
+    return *reinterpret_cast<Panel*>(panels + row / kPanelRows * bytes(dim));
+  }
+
   [[nodiscard]] const uint8_t* steps() const { return reinterpret_cast<const uint8_t*>(this + 1); }
   [[nodiscard]] RowTerms terms(size_t row) const {
     return {scale[row], error[row], norm[row], bias[row]};

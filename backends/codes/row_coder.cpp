@@ -30,8 +30,7 @@ void RowCoder::encode(const float* rows, size_t count, const Frame& frame, std::
       for (size_t row = std::max(start, first_row); row < stop; ++row) {
         const RowTerms terms =
             encoder.encode_row(rows + (row - first_row) * dim, frame, limits, codes.data());
-        auto* panel = reinterpret_cast<Panel*>(panels + row / kPanelRows * Panel::bytes(dim));
-        panel->store(row % kPanelRows, terms, codes.data(), codes.size());
+        Panel::at(panels, row, dim).store(row % kPanelRows, terms, codes.data(), codes.size());
       }
     }
   });

@@ -17,8 +17,7 @@ class Segment {
 
   [[nodiscard]] const codes::Frame& frame() const { return frame_; }
   [[nodiscard]] const codes::Panel& panel_of(size_t row) const {
-    return *reinterpret_cast<const codes::Panel*>(
-        panels_.as<std::byte>() + row / codes::kPanelRows * codes::Panel::bytes(coder_.dim));
+    return codes::Panel::at(panels_.as<std::byte>(), row, coder_.dim);
   }
 
  private:

@@ -76,6 +76,9 @@ typedef struct tn_session_config {
   size_t dim;
   tn_metric metric;
   size_t device;
+  /* The bytes of a module file to take the kernels from, valid during session_new; or null. */
+  const void* module;
+  size_t module_size;
 } tn_session_config;
 
 /* Rows first_row to first_row + row_count of a segment. first_row is a multiple of 64. Row r of the

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+
+#include "gpu/session.hpp"
+
+namespace truenear::gpu {
+
+// A segment's float32 rows, for scores(). They take four times the room of the codes, so they go to
+// the device only on the first call, and stay if there is room.
+class DenseRows {
+ public:
+  DenseRows(Session& session, const float* rows, size_t capacity)
+      : session_(session), rows_(rows), capacity_(capacity) {}
+
+  void forget_from(size_t row) { uploaded_ = std::min(uploaded_, row); }
+  void multiply(const tn_multiply_request& request);
+
+ private:
+  // Null if there is no room.
+  const Buffer* make_resident(Lane& lane, size_t end_row);
+  // Copies rows into one of the lane's slabs, ready to go up.
+  const Mirror& stage(Lane& lane, size_t turn, size_t first_row, size_t count) const;
+  void run(Stream& stream, const Gemm& gemm) const;
+  [[nodiscard]] size_t row_bytes() const { return session_.coder.dim * sizeof(float); }
+
+  Session& session_;
+  const float* rows_;
+  size_t capacity_;
+  std::mutex mutex_;
+  std::optional<Residency::Allocation> resident_;
+  size_t uploaded_ = 0;
+};
+
+}  // namespace truenear::gpu

@@ -1,0 +1,55 @@
+#include "gpu/residency.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/environment.hpp"
+#include "base/failure.hpp"
+
+namespace truenear::gpu {
+namespace {
+
+// Left free for lanes and the driver, so that a full device can still be searched.
+constexpr uint64_t kWorkingBytes = uint64_t{512} << 20;
+
+uint64_t limit_from_environment() {
+  const std::string_view text = core::environment_variable("TRUENEAR_DEVICE_MEMORY");
+  uint64_t limit = UINT64_MAX;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
+  if (!text.empty() && (error != std::errc() || end != text.data() + text.size())) {
+    core::fail_input("TRUENEAR_DEVICE_MEMORY is '", text, "'; it must be a whole number of bytes");
+  }
+  return limit;
+}
+
+}  // namespace
+
+Residency::Residency(const OpenDevice& device)
+    : device_(device), limit_(limit_from_environment()) {}
+
+Owned<Buffer> Residency::try_allocate(size_t bytes) {
+  require_same_process();
+  const uint64_t spare = std::min(kWorkingBytes, device_.info().memory_bytes / 4);
+  if (used_ + bytes > limit_ || bytes + spare > device_.device().free_bytes()) return nullptr;
+  try {
+    return device_.device().allocate(bytes);
+  } catch (const core::Failure& failure) {
+    if (failure.status() != TN_ERROR_MEMORY) throw;
+    return nullptr;
+  }
+}
+
+Residency::Allocation::Allocation(Residency& residency, size_t bytes, const char* what)
+    : residency_(residency), buffer_(residency.try_allocate(bytes)) {
+  if (buffer_) {
+    bytes_ = bytes;
+    residency.used_ += bytes;
+  } else if (residency.warned_about_.exchange(what) != what) {
+    residency.device_.log(
+        TN_LOG_WARN,
+        core::concat("the device has no room for all of a gallery's ", what,
+                     "; the rest is streamed through it in each call, which is slower"));
+  }
+}
+
+}  // namespace truenear::gpu
