@@ -11,7 +11,7 @@ SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
 	'*.c' '*.cpp' '*.h' '*.hpp' '*.cu'))
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD)
 
-.PHONY: demo test test-all bench lint format package build sanitize clean
+.PHONY: demo test test-all bench gpu-check lint format package build sanitize clean
 .NOTPARALLEL:
 
 demo: package
@@ -32,6 +32,12 @@ bench: package
 	$(NEED) /usr/share/datasets/fashion-mnist:dataset-fashion-mnist /usr/share/wordnet:wordnet-base
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m bench $(ARGS)
+
+# Offline, with the machine's own Python. For example:
+# make gpu-check BACKEND=opencl ARGS="--rows 9000"
+gpu-check: PATH := $(subst $(BIN):,,$(PATH))
+gpu-check:
+	PYTHON='$(PYTHON)' BACKEND='$(BACKEND)' scripts/gpu-check $(ARGS)
 
 lint: build
 	$(NEED) clang-format:clang-format clang-tidy:clang-tidy
