@@ -99,3 +99,5 @@ truenear_test(out_of_memory_test truenear_internal
 foreach(target conformance_test api_test)
   target_precompile_headers(${target} PRIVATE <gtest/gtest.h> <truenear/truenear.hpp>)
 endforeach()
+add_subdirectory(opencl)
+add_subdirectory(drivers)
