@@ -10,6 +10,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/Compiler.cmake)
+include(cmake/Modules.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(backends)

@@ -14,7 +14,7 @@ function(truenear_configure_pkg_config output lib_dir include_dir flags librarie
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/truenear.pc.in ${output} @ONLY)
 endfunction()
 
-# Installs the headers, the library, its plug-ins and both kinds of package file.
+# Installs the headers, the library, its plug-ins with their modules, and both kinds of package file.
 #   RULE     options of every install() rule, such as COMPONENT
 #   LIBRARY  further options of the library's rule
 function(truenear_install layout lib_dir include_dir)
@@ -25,6 +25,10 @@ function(truenear_install layout lib_dir include_dir)
     INCLUDES DESTINATION ${include_dir})
   if(TRUENEAR_SHIPPED_PLUGINS)
     install(TARGETS ${TRUENEAR_SHIPPED_PLUGINS} LIBRARY DESTINATION ${lib_dir} ${arg_RULE})
+  endif()
+  get_property(modules GLOBAL PROPERTY TRUENEAR_PLUGIN_MODULES)
+  if(modules)
+    install(FILES ${modules} DESTINATION ${lib_dir} ${arg_RULE})
   endif()
 
   set(package ${PROJECT_BINARY_DIR}/package)

@@ -1,15 +1,19 @@
 # What plug-ins use too. Each gets its own copy, so nothing here may hold state that is shared.
 truenear_inner_library(truenear_base STATIC
+  base/crc32c.cpp
   base/isa.cpp
   base/pages.cpp
   base/shared_library.cpp)
 target_link_libraries(truenear_base PUBLIC ${CMAKE_DL_LIBS})
+
+add_subdirectory(module)
 
 truenear_inner_library(truenear_core OBJECT
   api/backends.cpp
   api/contents.cpp
   api/gallery.cpp
   api/library.cpp
+  api/module.cpp
   api/scores.cpp
   api/search.cpp
   base/cores.cpp
@@ -25,6 +29,7 @@ truenear_inner_library(truenear_core OBJECT
   gallery/row_store.cpp
   gallery/segment.cpp
   gallery/vectors.cpp
+  module/factory.cpp
   registry/backend.cpp
   registry/host.cpp
   registry/plugin_files.cpp
@@ -48,7 +53,7 @@ set_source_files_properties(search/dense_finish.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
-set(dependencies truenear_base truenear_codes Threads::Threads)
+set(dependencies truenear_module_code truenear_base truenear_codes Threads::Threads)
 
 add_library(truenear SHARED ${objects})
 add_library(truenear::truenear ALIAS truenear)

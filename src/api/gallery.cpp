@@ -1,5 +1,6 @@
 // Making galleries and changing them.
 #include "api/boundary.hpp"
+#include "api/module.hpp"
 
 using namespace truenear::core;
 
@@ -22,7 +23,8 @@ tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options*
                          tn_gallery** gallery) {
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
-    output = new tn_gallery(dim, metric, read_options(options));
+    const tn_gallery_options known = read_options(options);
+    output = new tn_gallery(dim, metric, known, known.module);
   });
 }
 

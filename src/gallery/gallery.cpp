@@ -4,6 +4,7 @@
 
 #include "base/failure.hpp"
 #include "base/log.hpp"
+#include "module/factory.hpp"
 
 namespace truenear::core {
 namespace {
@@ -28,6 +29,11 @@ std::optional<std::string> checked_model(const char* model) {
   return model;
 }
 
+std::optional<Placement> named_placement(const char* backend, const Module* module, size_t dim) {
+  const std::string_view name = backend != nullptr ? backend : "";
+  return module != nullptr ? module->placement(name, dim) : find_placement(name);
+}
+
 std::optional<Key> find_repeated(const KeyList& ids) {
   size_t rising = 1;
   while (rising < ids.size() && ids[rising - 1] < ids[rising]) ++rising;
@@ -42,15 +48,15 @@ std::optional<Key> find_repeated(const KeyList& ids) {
 
 }  // namespace
 
-Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options)
-    : Gallery(dim, metric, options,
-              find_placement(options.backend != nullptr ? options.backend : "")) {}
+Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
+                 const Module* module)
+    : Gallery(dim, metric, options, module, named_placement(options.backend, module, dim)) {}
 
 Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
-                 const std::optional<Placement>& named)
+                 const Module* module, const std::optional<Placement>& named)
     : model_(checked_model(options.model)),
       rows_(named.value_or(cpu_placement()), checked_dim(dim), checked_metric(metric),
-            ThreadLimit(options.threads)),
+            ThreadLimit(options.threads), module != nullptr ? module->bytes() : std::string_view()),
       auto_placement_(rows_, !named),
       index_(rows_) {
   log(TN_LOG_INFO, "a gallery of dimension ", dim, " starts on back end '", rows_.placement().name,

@@ -12,11 +12,15 @@
 
 namespace truenear::core {
 
+class Module;
+
 // Rows, ids and labels, kept consistent. Every change first does all that can fail, out of sight,
 // and then commits with steps that cannot. The caller holds lock() as each call needs.
 class Gallery {
  public:
-  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options);
+  // `module` stands for options.module.
+  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
+          const Module* module = nullptr);
 
   [[nodiscard]] FairLock& lock() const { return lock_; }
   [[nodiscard]] const std::optional<std::string>& model() const { return model_; }
@@ -39,7 +43,7 @@ class Gallery {
   void leave_device_after_fork(Progress& progress);
 
  private:
-  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
+  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options, const Module* module,
           const std::optional<Placement>& named);
 
   LabelCode remove_row(Slot slot) noexcept;

@@ -50,12 +50,14 @@ Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
   return {static_cast<uint32_t>(segment_), static_cast<uint32_t>(segment.size() - 1)};
 }
 
-RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads)
+RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
+                   std::string_view module)
     : dim_(dim),
       metric_(metric),
       threads_(threads),
       placement_(placement),
-      session_(std::make_unique<Session>(*placement.table, placement.device, dim, metric)) {}
+      session_(std::make_unique<Session>(*placement.table, placement.device, dim, metric, module)) {
+}
 
 void RowStore::move_to(const Placement& placement, Progress& progress) {
   auto session = std::make_unique<Session>(*placement.table, placement.device, dim_, metric_);

@@ -45,7 +45,8 @@ class RowStore {
     size_t segment_;  // the first that may have room
   };
 
-  RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads);
+  RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
+           std::string_view module = {});
 
   [[nodiscard]] size_t dim() const { return dim_; }
   [[nodiscard]] tn_metric metric() const { return metric_; }

@@ -79,13 +79,17 @@ Backend& backend_named(Registry& registry, const std::string& name) {
   fail(TN_ERROR_BACKEND, "there is no back end '", name, "'; choose from: ", choices);
 }
 
-[[noreturn]] void fail_unavailable(std::string_view name, const std::string& reason,
-                                   const Backend& backend) {
-  fail(TN_ERROR_BACKEND, "back end '", name, "' is unavailable: ", reason,
-       ". Remedy: ", backend.remedy());
+std::string unavailability(std::string_view name, const std::string& reason,
+                           const Backend& backend) {
+  return concat("back end '", name, "' is unavailable: ", reason, ". Remedy: ", backend.remedy());
 }
 
-Placement numbered_device(Backend& backend, std::string_view name, std::string_view number) {
+[[noreturn]] void fail_unavailable(std::string_view name, const std::string& reason,
+                                   const Backend& backend) {
+  fail(TN_ERROR_BACKEND, unavailability(name, reason, backend));
+}
+
+Device& numbered_device(Backend& backend, std::string_view name, std::string_view number) {
   std::vector<Device>& devices = backend.devices();
   if (devices.empty()) fail_unavailable(name, backend.reason(), backend);
   size_t index = 0;
@@ -94,9 +98,7 @@ Placement numbered_device(Backend& backend, std::string_view name, std::string_v
     fail(TN_ERROR_BACKEND, "there is no device '", name, "'; the back end has ", devices.size(),
          devices.size() == 1 ? " device, " : " devices, up to ", devices.back().name);
   }
-  Device& device = devices[index];
-  if (!backend.passes_check(device)) fail_unavailable(name, device.failure, backend);
-  return {device.table, index, device.name.c_str()};
+  return devices[index];
 }
 
 }  // namespace
@@ -112,11 +114,36 @@ std::optional<Placement> find_placement(std::string_view name) {
   Registry registry;
   const size_t colon = name.find(':');
   Backend& backend = backend_named(registry, std::string(name.substr(0, colon)));
-  if (colon != std::string_view::npos)
-    return numbered_device(backend, name, name.substr(colon + 1));
+  if (colon != std::string_view::npos) {
+    Device& device = numbered_device(backend, name, name.substr(colon + 1));
+    if (!backend.passes_check(device)) fail_unavailable(name, device.failure, backend);
+    return Placement{device.table, device.index, device.name.c_str()};
+  }
   const Device* device = backend.first_usable_device();
   if (device == nullptr) fail_unavailable(name, backend.reason(), backend);
   return Placement{device->table, device->index, backend.name().c_str()};
+}
+
+Placement unchecked_placement(std::string_view name) {
+  Registry registry;
+  const size_t colon = name.find(':');
+  const bool numbered = colon != std::string_view::npos;
+  Backend& backend = backend_named(registry, std::string(name.substr(0, colon)));
+  const Device& device = numbered_device(backend, name, numbered ? name.substr(colon + 1) : "0");
+  return {device.table, device.index, (numbered ? device.name : backend.name()).c_str()};
+}
+
+std::string why_no_device(const std::string& name) {
+  const std::map<std::string, std::string> files = plugin_files();
+  const auto file = files.find(name);
+  if (file == files.end()) {
+    return concat("the plug-in libtruenear-", name,
+                  ".so is missing. Remedy: put it beside the library or on TRUENEAR_PLUGIN_PATH");
+  }
+  Registry registry;
+  Backend& backend = registry.plugin(name, file->second);
+  if (!backend.devices().empty()) return "";
+  return unavailability(name, backend.reason(), backend);
 }
 
 Placement fastest_placement(size_t values, size_t threads) {

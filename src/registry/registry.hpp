@@ -22,6 +22,13 @@ Placement cpu_placement();
 // for TRUENEAR_BACKEND, and gives nothing if that is not set to a name either.
 std::optional<Placement> find_placement(std::string_view name);
 
+// Like find_placement for a plug-in, but without the self-check, which would try the plug-in's own
+// kernels where a gallery brings others.
+Placement unchecked_placement(std::string_view name);
+
+// Why the plug-in has no device, with the remedy; empty if it has one.
+std::string why_no_device(const std::string& name);
+
 // Below this many values (rows times dimensions) a search on the CPU is over before a device could
 // answer, so "auto" opens no plug-in.
 inline constexpr size_t kLeastValuesForDevice = size_t{1} << 23;

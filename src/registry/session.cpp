@@ -5,13 +5,16 @@
 
 namespace truenear::core {
 
-Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric)
+Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
+                 std::string_view module)
     : backend_(&backend), session_(nullptr, backend.session_free) {
   const tn_session_config config{.struct_size = sizeof(tn_session_config),
                                  .host = &host(),
                                  .dim = dim,
                                  .metric = metric,
-                                 .device = device};
+                                 .device = device,
+                                 .module = module.empty() ? nullptr : module.data(),
+                                 .module_size = module.size()};
   tn_session* session = nullptr;
   throw_if_failed(backend.session_new(&config, &session));
   session_.reset(session);

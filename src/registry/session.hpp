@@ -3,6 +3,7 @@
 #include <truenear/plugin.h>
 
 #include <memory>
+#include <string_view>
 
 namespace truenear::core {
 
@@ -12,7 +13,9 @@ using ScannerHandle = std::unique_ptr<tn_scanner, void (*)(tn_scanner*)>;
 // A back end opened for one gallery: its table of C functions, with ownership and exceptions.
 class Session {
  public:
-  Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric);
+  // `module` is the bytes of a module file, or empty for the back end's own kernels.
+  Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
+          std::string_view module = {});
 
   // With defaults filled in: only `callers` may be 0. A default call is short enough to cancel
   // promptly, and the codes of a default group of queries stay in the cache.

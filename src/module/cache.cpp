@@ -1,0 +1,75 @@
+#include "module/cache.hpp"
+
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "base/environment.hpp"
+#include "base/failure.hpp"
+#include "module/compiler.hpp"
+#include "module/files.hpp"
+
+namespace truenear::module {
+namespace {
+
+// Relative paths are passed over, since code is never loaded by way of the working directory.
+std::string cache_folder() {
+  for (const auto& [variable, suffix] : {std::pair{"TRUENEAR_CACHE_DIR", ""},
+                                         {"XDG_CACHE_HOME", "/truenear"},
+                                         {"HOME", "/.cache/truenear"}}) {
+    const std::string base(core::environment_variable(variable));
+    if (base.starts_with('/')) return base + suffix;
+  }
+  return "";
+}
+
+uint64_t fnv1a(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char letter : text) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001B3;
+  return hash;
+}
+
+std::string key_text(const Image& source, const std::string& architecture) {
+  std::string text =
+      core::concat(architecture, " ", join(compiler_options(source.kind), " "), "\n");
+  for (const Function& function : source.functions) {
+    text += core::concat(function.name, " ", function.arguments.size(), " ", function.threads, " ",
+                         function.tile_rows, " ", function.tile_queries, " ",
+                         function.least_architecture, "\n");
+  }
+  return text + source.code;
+}
+
+}  // namespace
+
+CacheEntry::CacheEntry(const Image& source, const std::string& architecture)
+    : source_(source),
+      key_{"key", key_text(source, architecture)},
+      folder_(cache_folder()),
+      path_(core::concat(folder_, "/", architecture, "-", std::hex, fnv1a(key_.text), ".tnm")) {}
+
+// An entry holds its whole key in place of the sources, so two keys with one hash are told apart.
+std::optional<Image> CacheEntry::load() const {
+  if (folder_.empty()) return std::nullopt;
+  try {
+    Image image = parse(read_file(path_));
+    if (image.sources != std::vector{key_}) return std::nullopt;
+    image.sources = source_.sources;
+    return image;
+  } catch (const core::Failure&) {
+    return std::nullopt;
+  }
+}
+
+void CacheEntry::store(Image compiled) const {
+  if (folder_.empty()) core::fail(TN_ERROR_FILE, "there is no folder; set TRUENEAR_CACHE_DIR");
+  // A folder that cannot be made shows when the file is written.
+  for (size_t end = 0; end != std::string::npos;) {
+    end = folder_.find('/', end + 1);
+    mkdir(folder_.substr(0, end).c_str(), 0700);
+  }
+  compiled.sources = {key_};
+  write_file_atomically(path_, serialise(compiled));
+}
+
+}  // namespace truenear::module

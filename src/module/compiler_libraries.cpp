@@ -1,0 +1,119 @@
+// NVRTC and hipRTC, whose functions differ in little but their prefix.
+#include <algorithm>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+#include "base/shared_library.hpp"
+#include "module/compiler.hpp"
+
+namespace truenear::module {
+namespace {
+
+using core::SharedLibrary;
+using Program = struct OpaqueProgram*;
+
+class LibraryCompiler : public Compiler {
+ public:
+  LibraryCompiler(Kind kind, const char* prefix, SharedLibrary library)
+      : kind_(kind), prefix_(prefix), library_(std::move(library)) {
+    library_.require((prefix_ + "GetErrorString").c_str(), error_string_);
+    library_.require((prefix_ + "DestroyProgram").c_str(), destroy_);
+  }
+
+  [[nodiscard]] std::string compile(const std::string& source,
+                                    const Architectures& architectures) const override {
+    std::vector<std::string> options = compiler_options(kind_);
+    options.push_back("--gpu-architecture=" + architectures.front());
+    std::vector<const char*> pointers(options.size());
+    std::ranges::transform(options, pointers.begin(), &std::string::c_str);
+
+    Program program = nullptr;
+    const char** no_headers = nullptr;
+    call("CreateProgram", &program, source.c_str(), "kernels.cu", 0, no_headers, no_headers);
+    const core::ScopeExit destroy([&] { destroy_(&program); });
+    try {
+      call("CompileProgram", program, static_cast<int>(pointers.size()), pointers.data());
+    } catch (const core::Failure& failure) {
+      core::fail(TN_ERROR_BACKEND, failure.what(), ": ", fetch_text(program, "GetProgramLog"));
+    }
+    const Format format = format_for(kind_, architectures);
+    if (format == Format::kPtx) return fetch_text(program, "GetPTX");
+    return fetch(program, format == Format::kCubin ? "GetCUBIN" : "GetCode");
+  }
+
+ protected:
+  // The arguments must have exactly the types of the function's parameters.
+  template <class... Arguments>
+  void call(const std::string& name, Arguments... arguments) const {
+    int (*function)(Arguments...) = nullptr;
+    library_.require((prefix_ + name).c_str(), function);
+    const int result = function(arguments...);
+    if (result == 0) return;
+    const char* words = error_string_(result);
+    core::fail(TN_ERROR_BACKEND, prefix_, name, " gave ", words != nullptr ? words : "an error");
+  }
+
+ private:
+  [[nodiscard]] std::string fetch(Program program, const std::string& getter) const {
+    size_t size = 0;
+    call(getter + "Size", program, &size);
+    std::string bytes(size, '\0');
+    if (size != 0) call(getter, program, bytes.data());
+    return bytes;
+  }
+
+  [[nodiscard]] std::string fetch_text(Program program, const std::string& getter) const {
+    const std::string bytes = fetch(program, getter);
+    return bytes.substr(0, bytes.find('\0'));
+  }
+
+  Kind kind_;
+  std::string prefix_;
+  SharedLibrary library_;
+  const char* (*error_string_)(int) = nullptr;
+  int (*destroy_)(Program*) = nullptr;
+};
+
+class Nvrtc : public LibraryCompiler {
+ public:
+  Nvrtc()
+      : LibraryCompiler(
+            Kind::kCuda, "nvrtc",
+            SharedLibrary::first_of("TRUENEAR_NVRTC_LIBRARY",
+                                    {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2",
+                                     "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"})) {
+    int count = 0;
+    call("GetNumSupportedArchs", &count);
+    capabilities_.resize(static_cast<size_t>(count));
+    call("GetSupportedArchs", capabilities_.data());
+  }
+
+  [[nodiscard]] bool knows(const std::string& architecture) const override {
+    const auto wanted = static_cast<int>(compute_capability(architecture));
+    return std::ranges::find(capabilities_, wanted) != capabilities_.end();
+  }
+
+ private:
+  std::vector<int> capabilities_;
+};
+
+class Hiprtc : public LibraryCompiler {
+ public:
+  // Before it had a library of its own, it was part of the HIP runtime.
+  Hiprtc()
+      : LibraryCompiler(
+            Kind::kHip, "hiprtc",
+            SharedLibrary::first_of("TRUENEAR_HIPRTC_LIBRARY",
+                                    {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
+                                     "/opt/rocm/lib/libhiprtc.so", "libamdhip64.so.5"})) {}
+
+  // It has no list, and fails on a name that it does not know.
+  [[nodiscard]] bool knows(const std::string& /*architecture*/) const override { return true; }
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> open_nvrtc() { return std::make_unique<Nvrtc>(); }
+std::unique_ptr<Compiler> open_hiprtc() { return std::make_unique<Hiprtc>(); }
+
+}  // namespace truenear::module

@@ -1,0 +1,10 @@
+# Writes OUTPUT, the definition of kernel_sources(), from the list FILES.
+set(code "#include \"module/kernel_sources.hpp\"\n\n")
+string(APPEND code "std::vector<truenear::module::Source> truenear::module::kernel_sources() {\n")
+string(APPEND code "  return {\n")
+foreach(file IN LISTS FILES)
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} text)
+  string(APPEND code "{\"${name}\", R\"tn_source(${text})tn_source\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}  };\n}\n")
