@@ -11,11 +11,13 @@ add_subdirectory(module)
 truenear_inner_library(truenear_core OBJECT
   api/backends.cpp
   api/contents.cpp
+  api/files.cpp
   api/gallery.cpp
   api/library.cpp
   api/module.cpp
   api/scores.cpp
   api/search.cpp
+  api/settings.cpp
   base/cores.cpp
   base/fair_lock.cpp
   base/last_error.cpp
@@ -23,6 +25,7 @@ truenear_inner_library(truenear_core OBJECT
   base/thread_pool.cpp
   gallery/auto_placement.cpp
   gallery/gallery.cpp
+  gallery/gallery_history.cpp
   gallery/id_index.cpp
   gallery/keys.cpp
   gallery/label_table.cpp
@@ -44,7 +47,18 @@ truenear_inner_library(truenear_core OBJECT
   search/scan.cpp
   search/score.cpp
   search/score_avx2.cpp
-  search/search.cpp)
+  search/search.cpp
+  storage/file_rows.cpp
+  storage/format.cpp
+  storage/gallery_file.cpp
+  storage/inspection.cpp
+  storage/log_reader.cpp
+  storage/log_writer.cpp
+  storage/open_gallery.cpp
+  storage/posix_file_system.cpp
+  storage/records.cpp
+  storage/replay.cpp
+  storage/snapshot.cpp)
 set_source_files_properties(api/library.cpp PROPERTIES
   COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
 

@@ -35,6 +35,10 @@ struct alignas(64) Panel {
     return *reinterpret_cast<Panel*>(panels + row / kPanelRows * bytes(dim));
   }
 
+  static const Panel& at(const std::byte* panels, size_t row, size_t dim) {
+    return *reinterpret_cast<const Panel*>(panels + row / kPanelRows * bytes(dim));
+  }
+
   [[nodiscard]] const uint8_t* steps() const { return reinterpret_cast<const uint8_t*>(this + 1); }
   [[nodiscard]] RowTerms terms(size_t row) const {
     return {scale[row], error[row], norm[row], bias[row]};

@@ -6,11 +6,14 @@
 //   Segment(Session&, rows, capacity)        void append(first_row, row_count, threads)
 //                                            void multiply(const tn_multiply_request&) const
 //   Scanner(Session&, queries, query_count)  tn_status scan(const tn_scan_request&)
+//
+// A Segment with a kCacheFormat also has cache(), and a constructor that takes those bytes last.
 #pragma once
 
 #include <truenear/plugin.h>
 
 #include <atomic>
+#include <span>
 
 #include "base/failure.hpp"
 
@@ -40,22 +43,28 @@ template <class Session, class Segment, class Scanner>
 class Table {
  public:
   static constexpr tn_backend make(const char* name, uint32_t flags) {
-    return {.struct_size = sizeof(tn_backend),
-            .abi = TN_PLUGIN_ABI,
-            .flags = flags,
-            .name = name,
-            .probe = probe,
-            .session_new = session_new,
-            .session_free = destroy<Session>,
-            .segment_new = create<Segment>,
-            .segment_append = segment_append,
-            .segment_free = destroy<Segment>,
-            .scanner_new = create<Scanner>,
-            .scan = scan,
-            .scanner_free = destroy<Scanner>,
-            .kernel_name = kernel_name,
-            .multiply = multiply,
-            .work_shape = work_shape};
+    tn_backend table{.struct_size = sizeof(tn_backend),
+                     .abi = TN_PLUGIN_ABI,
+                     .flags = flags,
+                     .name = name,
+                     .probe = probe,
+                     .session_new = session_new,
+                     .session_free = destroy<Session>,
+                     .segment_new = create<Segment>,
+                     .segment_append = segment_append,
+                     .segment_free = destroy<Segment>,
+                     .scanner_new = create<Scanner>,
+                     .scan = scan,
+                     .scanner_free = destroy<Scanner>,
+                     .kernel_name = kernel_name,
+                     .multiply = multiply,
+                     .work_shape = work_shape};
+    if constexpr (requires { Segment::kCacheFormat; }) {
+      table.cache_format = Segment::kCacheFormat;
+      table.segment_cache = segment_cache;
+      table.segment_from_cache = segment_from_cache;
+    }
+    return table;
   }
 
  private:
@@ -113,6 +122,21 @@ class Table {
     if constexpr (requires { &Session::work_shape; }) {
       reinterpret_cast<const Session*>(session)->work_shape(*shape);
     }
+  }
+
+  static void segment_cache(const tn_segment* segment, const void** bytes, size_t* size) {
+    const std::span<const std::byte> cache = segment_of<Segment>(segment).cache();
+    *bytes = cache.data();
+    *size = cache.size();
+  }
+
+  static tn_status segment_from_cache(tn_session* session, const float* rows, size_t row_count,
+                                      const void* bytes, size_t size, tn_segment** segment) {
+    return guarded([&] {
+      *segment = reinterpret_cast<tn_segment*>(
+          new Segment(*reinterpret_cast<Session*>(session), rows, row_count,
+                      std::span(static_cast<const std::byte*>(bytes), size)));
+    });
   }
 
   static inline std::atomic<const tn_host*> host{nullptr};

@@ -170,6 +170,16 @@ typedef struct tn_backend {
 
   /* From here on, a function may be null or lie past struct_size. */
   void (*work_shape)(const tn_session* session, tn_work_shape* shape);
+
+  /* All three or none: they let a gallery file keep what the back end derives from a full segment.
+   * The format's name, of at most 63 characters, must change whenever the bytes' meaning does. */
+  const char* cache_format;
+  /* Points at the bytes, which the segment owns. */
+  void (*segment_cache)(const tn_segment* segment, const void** bytes, size_t* size);
+  /* Like segment_new and appending all rows. The bytes are aligned to 64, last as the rows do, and
+   * passed their checksum, but their size must be checked. If this fails, the rows are appended. */
+  tn_status (*segment_from_cache)(tn_session* session, const float* rows, size_t row_count,
+                                  const void* bytes, size_t size, tn_segment** segment);
 } tn_backend;
 
 /* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve

@@ -33,6 +33,7 @@ extern "C" {
 /* No value of a row or query may be larger in magnitude, so that no score can overflow. */
 #define TN_MAX_MAGNITUDE 1e15F
 #define TN_MAX_THREADS 4096
+#define TN_MAX_MODEL_BYTES 4000
 
 typedef int32_t tn_status;
 enum {
@@ -224,6 +225,8 @@ typedef struct tn_gallery_options {
   size_t threads;      /* 0: TRUENEAR_THREADS, or else the cores this process may use */
   /* Kernels to use in place of the plug-in's own; "auto" then means the module's back end. */
   const tn_module* module;
+  uint64_t next_id;     /* where default ids start in a new gallery */
+  tn_progress progress; /* of opening a file */
 } tn_gallery_options;
 
 /* Set struct_size before the call. The strings live as long as the gallery. */
@@ -237,11 +240,16 @@ typedef struct tn_gallery_info {
   tn_key_kind label_kind; /* TN_KEYS_NONE until the first label */
   const char* backend;    /* the one in use now; never "auto", under which it may change */
   const char* model;      /* null if none was named */
+  uint64_t next_id;       /* the id that the next row gets by default */
+  size_t removed;         /* rows that are removed but still take up room */
+  const char* path;       /* of its file, absolute; null in memory */
+  int32_t writable;       /* 0 if its file is open for reading only */
 } tn_gallery_info;
 
 typedef struct tn_write_options {
   size_t struct_size;
   tn_progress progress;
+  const char* model; /* that made the vectors; an error if the gallery names another */
 } tn_write_options;
 
 /* Rows copied out of a gallery. */
@@ -258,7 +266,7 @@ enum { TN_GET_VECTORS = 1, TN_GET_IDS = 2, TN_GET_LABELS = 4 };
 
 TN_API tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options* options,
                                 tn_gallery** gallery);
-/* Accepts null. */
+/* Closes it too. Accepts null. */
 TN_API void tn_gallery_free(tn_gallery* gallery);
 TN_API tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info);
 
@@ -288,6 +296,62 @@ TN_API tn_status tn_gallery_get(const tn_gallery* gallery, const tn_keys* ids, u
 TN_API void tn_rows_free(tn_rows* rows);
 /* Stores 1 or 0 in found[i] for each id. Ids of the other kind are not found. */
 TN_API tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* ids, uint8_t* found);
+
+/* ---- Transactions ---- */
+
+/* The calling thread's changes up to commit or rollback count as one, and are synced as one. That
+ * thread sees them at once; other threads' calls on the gallery wait until it ends. A change that
+ * fails inside leaves the transaction open, without that change. Transactions do not nest. */
+TN_API tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options);
+/* On the thread that began it. If this fails, the transaction is rolled back. */
+TN_API tn_status tn_gallery_commit(tn_gallery* gallery);
+TN_API tn_status tn_gallery_rollback(tn_gallery* gallery);
+
+/* ---- Files ---- */
+
+/* A gallery that lives in a file has each change durable before the call returns. A file has one
+ * writer at a time, and any number of readers, each on the state that it opened or last refreshed.
+ * Damage is a TN_ERROR_FILE that says where, from whichever call first meets it. See docs/files.md.
+ */
+
+typedef int32_t tn_open_mode;
+enum { TN_OPEN_READ = 0, TN_OPEN_WRITE = 1 };
+
+typedef struct tn_file_report {
+  size_t rows; /* that are sound */
+  size_t damage_count;
+  const char* const* damage; /* each says where */
+  size_t note_count;
+  const char* const* notes;
+} tn_file_report;
+
+/* Makes a file, which must not exist yet, and opens it for writing. */
+TN_API tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metric,
+                                   const tn_gallery_options* options, tn_gallery** gallery);
+/* If the options and the file both name a model, it must be the same. */
+TN_API tn_status tn_gallery_open(const char* path, tn_open_mode mode,
+                                 const tn_gallery_options* options, tn_gallery** gallery);
+/* Writes a snapshot of any gallery, which replaces the file atomically. A file that has another
+ * writer is an error, and the gallery's own file is compacted. */
+TN_API tn_status tn_gallery_save(const tn_gallery* gallery, const char* path,
+                                 const tn_write_options* options);
+/* Atomically replaces the file by one with no byte of any removed row, id or label. In memory it
+ * frees their room. */
+TN_API tn_status tn_gallery_compact(tn_gallery* gallery, const tn_write_options* options);
+/* Brings a reader to the newest state at its path. Does nothing to other galleries. */
+TN_API tn_status tn_gallery_refresh(tn_gallery* gallery, const tn_write_options* options);
+/* Rolls back this thread's transaction, if any, and lets go of the file and the rows. After that,
+ * every call but this and tn_gallery_free fails. */
+TN_API tn_status tn_gallery_close(tn_gallery* gallery);
+
+/* Checks every checksum in the file, and fails if there is any damage. report may be null. */
+TN_API tn_status tn_verify(const char* path, const tn_write_options* options,
+                           tn_file_report** report);
+/* Copies the rows that are sound to a new file, and reports the damage. report may be null. */
+TN_API tn_status tn_salvage(const char* path, const char* destination,
+                            const tn_write_options* options, tn_file_report** report);
+/* Accepts null. */
+TN_API void tn_file_report_free(tn_file_report* report);
 
 /* ---- Search ---- */
 

@@ -10,10 +10,10 @@
 #include "base/failure.hpp"
 #include "base/float_environment.hpp"
 #include "base/last_error.hpp"
-#include "gallery/gallery.hpp"
+#include "storage/open_gallery.hpp"
 
-struct tn_gallery : truenear::core::Gallery {
-  using Gallery::Gallery;
+struct tn_gallery : truenear::storage::OpenGallery {
+  using OpenGallery::OpenGallery;
 };
 
 namespace truenear::core {
@@ -53,23 +53,37 @@ void write_info(Info source, Info& destination) {
   std::memcpy(&destination, &source, known_size(destination));
 }
 
-// A call's turn at a gallery, with the caller's progress hook.
+// A call's turn at a gallery that is not closed, with the caller's progress hook.
 class Turn {
  public:
-  Turn(const Gallery& gallery, FairLock::Access access, tn_progress hook = {})
-      : progress_(hook), hold_(ready_lock(gallery, progress_), access, progress_) {}
-  Progress& progress() { return progress_; }
-
- private:
-  // Changing the back end changes nothing that a const gallery promises.
-  static FairLock& ready_lock(const Gallery& gallery, Progress& progress) {
-    const_cast<Gallery&>(gallery).leave_device_after_fork(progress);
-    return gallery.lock();
+  Turn(const tn_gallery& open, FairLock::Access access, tn_progress hook) : progress_(hook) {
+    hold_.emplace(open.lock(), access, progress_);
+    // In a forked child, even a search may first have to take the gallery off its device.
+    if (open.gallery().auto_placement().is_stranded()) {
+      hold_.emplace(open.lock(), FairLock::Access::kWrite, progress_);
+      open.gallery().auto_placement().return_to_cpu(progress_);
+    }
+    gallery_ = &open.gallery();
   }
 
+  [[nodiscard]] Gallery& gallery() const { return *gallery_; }
+  Progress& progress() { return progress_; }
+  void keep_afterwards() { hold_->keep_afterwards(); }
+  void let_go_afterwards() { hold_->let_go_afterwards(); }
+
+ private:
   Progress progress_;
-  FairLock::Hold hold_;
+  std::optional<FairLock::Hold> hold_;
+  Gallery* gallery_;
 };
+
+inline Turn read_turn(const tn_gallery* gallery, tn_progress hook = {}) {
+  return {required(gallery, "gallery"), FairLock::Access::kRead, hook};
+}
+
+inline Turn write_turn(tn_gallery* gallery, tn_progress hook) {
+  return {required(gallery, "gallery"), FairLock::Access::kWrite, hook};
+}
 
 inline KeyList id_list(const tn_keys* ids) {
   return {required(ids, "ids"), "ids", KeyList::Gaps::kForbidden};

@@ -50,18 +50,24 @@ class CopiedRows : public tn_rows {
 
 tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info) {
   return api_call([&] {
-    const Turn turn(required(gallery, "gallery"), FairLock::Access::kRead);
-    const RowStore& rows = gallery->rows();
-    write_info<tn_gallery_info>({.struct_size = sizeof(tn_gallery_info),
-                                 .size = rows.live_count(),
-                                 .dim = rows.dim(),
-                                 .threads = rows.threads().most(),
-                                 .metric = rows.metric(),
-                                 .id_kind = rows.id_kind(),
-                                 .label_kind = gallery->labels().kind(),
-                                 .backend = rows.placement().name,
-                                 .model = gallery->model() ? gallery->model()->c_str() : nullptr},
-                                required(info, "info"));
+    const Turn turn = read_turn(gallery);
+    const Gallery& contents = turn.gallery();
+    const RowStore& rows = contents.rows();
+    write_info<tn_gallery_info>(
+        {.struct_size = sizeof(tn_gallery_info),
+         .size = rows.live_count(),
+         .dim = rows.dim(),
+         .threads = rows.threads().most(),
+         .metric = rows.metric(),
+         .id_kind = rows.id_kind(),
+         .label_kind = contents.labels().kind(),
+         .backend = rows.placement().name,
+         .model = gallery->model() ? gallery->model()->c_str() : nullptr,
+         .next_id = contents.next_id(),
+         .removed = rows.slot_count() - rows.live_count(),
+         .path = gallery->path().empty() ? nullptr : gallery->path().c_str(),
+         .writable = gallery->is_writable() ? 1 : 0},
+        required(info, "info"));
   });
 }
 
@@ -72,13 +78,14 @@ tn_status tn_gallery_get(const tn_gallery* gallery, const tn_keys* ids, uint32_t
     if (fields > (TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS)) {
       fail_input("fields is ", fields, ", which is no combination of the TN_GET_* flags");
     }
-    const Turn turn(required(gallery, "gallery"), FairLock::Access::kRead);
+    const Turn turn = read_turn(gallery);
+    const Gallery& contents = turn.gallery();
     auto copied = std::make_unique<CopiedRows>(
-        *gallery, fields, ids != nullptr ? ids->count : gallery->rows().live_count());
+        contents, fields, ids != nullptr ? ids->count : contents.rows().live_count());
     if (ids != nullptr) {
-      for (const Slot slot : gallery->slots_of(id_list(ids))) copied->copy(*gallery, slot);
+      for (const Slot slot : contents.slots_of(id_list(ids))) copied->copy(contents, slot);
     } else {
-      gallery->rows().for_each_live([&](Slot slot) { copied->copy(*gallery, slot); });
+      contents.rows().for_each_live([&](Slot slot) { copied->copy(contents, slot); });
     }
     copied->finish();
     output = copied.release();
@@ -89,12 +96,13 @@ void tn_rows_free(tn_rows* rows) { delete static_cast<CopiedRows*>(rows); }
 
 tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* ids, uint8_t* found) {
   return api_call([&] {
-    const Turn turn(required(gallery, "gallery"), FairLock::Access::kRead);
+    const Turn turn = read_turn(gallery);
+    const Gallery& contents = turn.gallery();
     const KeyList list = id_list(ids);
     if (list.size() != 0) required(found, "found");
-    const bool same_kind = list.kind() == gallery->rows().id_kind();
+    const bool same_kind = list.kind() == contents.rows().id_kind();
     for (size_t index = 0; index < list.size(); ++index) {
-      found[index] = same_kind && gallery->find(list[index]) ? 1 : 0;
+      found[index] = same_kind && contents.find(list[index]) ? 1 : 0;
     }
   });
 }

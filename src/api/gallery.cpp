@@ -1,20 +1,26 @@
 // Making galleries and changing them.
 #include "api/boundary.hpp"
-#include "api/module.hpp"
+#include "api/settings.hpp"
 
 using namespace truenear::core;
 
 namespace {
 
-Turn write_turn(const tn_gallery* gallery, const tn_write_options* options) {
-  return {required(gallery, "gallery"), FairLock::Access::kWrite, read_options(options).progress};
+// Runs body(gallery, progress) as one change.
+template <class Body>
+tn_status change(tn_gallery* gallery, const tn_write_options* given_options, const Body& body) {
+  return api_call([&] {
+    const tn_write_options options = read_options(given_options);
+    Turn turn = write_turn(gallery, options.progress);
+    gallery->change(options.model, [&] { body(turn.gallery(), turn.progress()); });
+  });
 }
 
 void put(Gallery& gallery, const VectorInput& rows, const KeyList& ids, const tn_keys* labels,
-         Gallery::OnExistingId on_existing, Turn& turn) {
+         Gallery::OnExistingId on_existing, Progress& progress) {
   std::optional<KeyList> checked_labels;
   if (labels != nullptr) checked_labels = label_list(labels);
-  gallery.put(rows, ids, checked_labels ? &*checked_labels : nullptr, on_existing, turn.progress());
+  gallery.put(rows, ids, checked_labels ? &*checked_labels : nullptr, on_existing, progress);
 }
 
 }  // namespace
@@ -24,7 +30,9 @@ tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options*
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
     const tn_gallery_options known = read_options(options);
-    output = new tn_gallery(dim, metric, known, known.module);
+    auto header = header_from(dim, metric, known);
+    output = new tn_gallery(tn_gallery::InMemory{}, std::move(header), settings_from(known, dim),
+                            first_id_from(known));
   });
 }
 
@@ -33,36 +41,34 @@ void tn_gallery_free(tn_gallery* gallery) { delete gallery; }
 tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
                          const tn_keys* labels, const tn_write_options* options,
                          int64_t* first_id) {
-  return api_call([&] {
-    Turn turn = write_turn(gallery, options);
-    const VectorInput rows = row_input(*gallery, vectors);
-    const KeyList new_ids = ids != nullptr ? id_list(ids) : gallery->default_ids(rows.size());
-    put(*gallery, rows, new_ids, labels, Gallery::OnExistingId::kFail, turn);
-    if (ids == nullptr && first_id != nullptr) *first_id = new_ids[0].integer;
+  int64_t first = 0;
+  const tn_status status = change(gallery, options, [&](Gallery& changed, Progress& progress) {
+    const VectorInput rows = row_input(changed, vectors);
+    const KeyList new_ids = ids != nullptr ? id_list(ids) : changed.default_ids(rows.size());
+    first = static_cast<int64_t>(changed.next_id());
+    put(changed, rows, new_ids, labels, Gallery::OnExistingId::kFail, progress);
   });
+  if (status == TN_OK && ids == nullptr && first_id != nullptr) *first_id = first;
+  return status;
 }
 
 tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
                             const tn_keys* labels, const tn_write_options* options) {
-  return api_call([&] {
-    Turn turn = write_turn(gallery, options);
-    put(*gallery, row_input(*gallery, vectors), id_list(ids), labels,
-        Gallery::OnExistingId::kReplace, turn);
+  return change(gallery, options, [&](Gallery& changed, Progress& progress) {
+    put(changed, row_input(changed, vectors), id_list(ids), labels, Gallery::OnExistingId::kReplace,
+        progress);
   });
 }
 
 tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
                             const tn_write_options* options) {
-  return api_call([&] {
-    const Turn turn = write_turn(gallery, options);
-    gallery->remove(id_list(ids));
-  });
+  return change(gallery, options,
+                [&](Gallery& changed, Progress& /*progress*/) { changed.remove(id_list(ids)); });
 }
 
 tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
                              const tn_write_options* options) {
-  return api_call([&] {
-    const Turn turn = write_turn(gallery, options);
-    gallery->relabel(id_list(ids), label_list(labels));
+  return change(gallery, options, [&](Gallery& changed, Progress& /*progress*/) {
+    changed.relabel(id_list(ids), label_list(labels));
   });
 }

@@ -8,9 +8,10 @@ tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
                             size_t* row_count) {
   return api_call([&] {
     const tn_scores_options options = read_options(given_options);
-    Turn turn(required(gallery, "gallery"), FairLock::Access::kRead, options.progress);
-    const VectorInput input = query_input(*gallery, queries);
-    const size_t size = gallery->rows().live_count();
+    Turn turn = read_turn(gallery, options.progress);
+    const Gallery& contents = turn.gallery();
+    const VectorInput input = query_input(contents, queries);
+    const size_t size = contents.rows().live_count();
     const size_t stride = options.query_stride != 0 ? options.query_stride : columns;
     if (stride < columns) {
       fail_input("query_stride is ", stride, ", less than the ", columns, " columns");
@@ -20,7 +21,7 @@ tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
     }
     if (size <= columns) {
       if (size != 0 && input.size() != 0) required(scores, "scores");
-      dense_scores(gallery->rows(), input, scores, stride, turn.progress());
+      dense_scores(contents.rows(), input, scores, stride, turn.progress());
     }
     if (row_count != nullptr) *row_count = size;
   });

@@ -12,9 +12,10 @@ tn_status run(Search search, const tn_gallery* gallery, const tn_matrix* queries
   return api_call([&] {
     tn_result*& output = required(result, "result");
     const tn_search_options options = read_options(given_options);
-    Turn turn(required(gallery, "gallery"), FairLock::Access::kRead, options.progress);
+    Turn turn = read_turn(gallery, options.progress);
+    const Gallery& contents = turn.gallery();
     output =
-        search(*gallery, query_input(*gallery, queries), limit, options, turn.progress()).release();
+        search(contents, query_input(contents, queries), limit, options, turn.progress()).release();
   });
 }
 

@@ -110,12 +110,22 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(l
     fail_input("a gallery cannot be changed from the progress callback of a call on it");
   }
   // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.
-  if (covered) return;
+  if (covered || lock.is_kept_by_this_thread()) return;
   if (nested) {
     lock.read_out_of_turn();
   } else {
     lock.acquire(access, progress);
   }
+  acquired_ = true;
+}
+
+void FairLock::Hold::keep_afterwards() noexcept {
+  lock_.state_.keeper = std::this_thread::get_id();
+  acquired_ = false;
+}
+
+void FairLock::Hold::let_go_afterwards() noexcept {
+  lock_.state_.keeper = std::thread::id();
   acquired_ = true;
 }
 

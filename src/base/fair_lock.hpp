@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "base/progress.hpp"
 
@@ -20,12 +22,20 @@ class FairLock {
   FairLock(const FairLock&) = delete;
   FairLock& operator=(const FairLock&) = delete;
 
+  [[nodiscard]] bool is_kept_by_this_thread() const {
+    return state_.keeper == std::this_thread::get_id();
+  }
+
   class Hold {
    public:
     Hold(FairLock& lock, Access access, Progress& progress);
     ~Hold();
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
+
+    // For a write hold: this thread keeps the lock between calls, until a later hold lets it go.
+    void keep_afterwards() noexcept;
+    void let_go_afterwards() noexcept;
 
    private:
     explicit Hold(FairLock& lock);
@@ -42,6 +52,7 @@ class FairLock {
     std::list<Access> queue;
     size_t readers = 0;
     bool writing = false;
+    std::atomic<std::thread::id> keeper{};
     bool forked_in_write = false;
   };
 

@@ -4,35 +4,9 @@
 
 #include "base/failure.hpp"
 #include "base/log.hpp"
-#include "module/factory.hpp"
 
 namespace truenear::core {
 namespace {
-
-size_t checked_dim(size_t dim) {
-  if (dim < 1 || dim > TN_MAX_DIM) {
-    fail_input("the dimension is ", dim, "; it must be from 1 to ", TN_MAX_DIM);
-  }
-  return dim;
-}
-
-tn_metric checked_metric(tn_metric metric) {
-  if (metric < TN_METRIC_COSINE || metric > TN_METRIC_L2SQ) {
-    fail_input("there is no metric number ", metric);
-  }
-  return metric;
-}
-
-std::optional<std::string> checked_model(const char* model) {
-  if (model == nullptr) return std::nullopt;
-  if (!is_utf8(model)) fail_input("the model's name is not valid UTF-8");
-  return model;
-}
-
-std::optional<Placement> named_placement(const char* backend, const Module* module, size_t dim) {
-  const std::string_view name = backend != nullptr ? backend : "";
-  return module != nullptr ? module->placement(name, dim) : find_placement(name);
-}
 
 std::optional<Key> find_repeated(const KeyList& ids) {
   size_t rising = 1;
@@ -48,25 +22,17 @@ std::optional<Key> find_repeated(const KeyList& ids) {
 
 }  // namespace
 
-Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
-                 const Module* module)
-    : Gallery(dim, metric, options, module, named_placement(options.backend, module, dim)) {}
+uint64_t next_id_after(uint64_t next_id, const Key& id) {
+  return id.integer < 0 ? next_id : std::max(next_id, static_cast<uint64_t>(id.integer) + 1);
+}
 
-Gallery::Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
-                 const Module* module, const std::optional<Placement>& named)
-    : model_(checked_model(options.model)),
-      rows_(named.value_or(cpu_placement()), checked_dim(dim), checked_metric(metric),
-            ThreadLimit(options.threads), module != nullptr ? module->bytes() : std::string_view()),
-      auto_placement_(rows_, !named),
+Gallery::Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space)
+    : rows_(settings.placement.value_or(cpu_placement()), dim, metric, settings.threads,
+            settings.module, space),
+      auto_placement_(rows_, !settings.placement),
       index_(rows_) {
   log(TN_LOG_INFO, "a gallery of dimension ", dim, " starts on back end '", rows_.placement().name,
       "'");
-}
-
-void Gallery::leave_device_after_fork(Progress& progress) {
-  if (!auto_placement_.is_stranded()) return;
-  const FairLock::Hold hold(lock_, FairLock::Access::kWrite, progress);
-  auto_placement_.return_to_cpu(progress);
 }
 
 std::vector<Slot> Gallery::slots_of(const KeyList& ids) const {
@@ -101,7 +67,9 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
     fail_input("id ", quote_key(*repeated, ids.kind()), " is given twice in one call; give it ",
                "once, and use upsert to replace its row later");
   }
-  for (size_t index = 0; on_existing == OnExistingId::kFail && index < ids.size(); ++index) {
+  const bool replaces = on_existing == OnExistingId::kReplace;
+  // Default ids are above all others, and need no look-up, nor the index that it would build.
+  for (size_t index = 0; !replaces && !ids.is_counted() && index < ids.size(); ++index) {
     if (find(ids[index])) {
       fail_input("id ", quote_key(ids[index], ids.kind()),
                  " is already in the gallery; use upsert to replace its row");
@@ -110,7 +78,8 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
   auto_placement_.prepare_for(rows_.live_count() + ids.size(), progress);
   {
     LabelTable::References references(labels_, labels);
-    index_.reserve(ids.size());
+    if (replaces || index_.is_built()) index_.reserve(ids.size());
+    if (replaces) reserve_edits(ids.size());
     std::optional<RowStore::Staged> staged;
     try {
       staged.emplace(rows_, vectors, ids, progress);
@@ -122,29 +91,24 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
     for (size_t index = 0; index < ids.size(); ++index) {
       const Key id = ids[index];
       LabelCode label = references.take(index);
-      if (const std::optional<Slot> old = find(id)) {
-        const LabelCode old_label = remove_row(*old);
-        if (labels == nullptr) {
-          label = old_label;
-        } else {
-          labels_.release(old_label);
-        }
+      if (const std::optional<Slot> old = replaces ? find(id) : std::nullopt) {
+        if (labels == nullptr) label = labels_.retain(rows_.label(*old));
+        remove_row(*old);
       }
-      index_.insert(id, staged->commit_next(id, label));
-      if (ids.kind() == TN_KEYS_INT64 && id.integer >= 0) {
-        next_id_ = std::max(next_id_, static_cast<uint64_t>(id.integer) + 1);
-      }
+      index_.insert(staged->commit_next(id, label));
+      if (ids.kind() == TN_KEYS_INT64) next_id_ = next_id_after(next_id_, id);
     }
   }
-  if (on_existing == OnExistingId::kReplace) reclaim_removed();
+  if (replaces) reclaim_if_due();
 }
 
 void Gallery::remove(const KeyList& ids) {
   std::vector<Slot> slots = slots_of(ids);
   std::sort(slots.begin(), slots.end());
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
-  for (const Slot slot : slots) labels_.release(remove_row(slot));
-  reclaim_removed();
+  reserve_edits(slots.size());
+  for (const Slot slot : slots) remove_row(slot);
+  reclaim_if_due();
 }
 
 void Gallery::relabel(const KeyList& ids, const KeyList& labels) {
@@ -154,18 +118,32 @@ void Gallery::relabel(const KeyList& ids, const KeyList& labels) {
     fail_input("id ", quote_key(*repeated, ids.kind()), " is given twice; a row has one label");
   }
   LabelTable::References references(labels_, &labels);
-  for (size_t index = 0; index < slots.size(); ++index) {
-    labels_.release(rows_.exchange_label(slots[index], references.take(index)));
+  reserve_edits(slots.size());
+  for (size_t index = 0; index < slots.size(); ++index)
+    set_label(slots[index], references.take(index));
+}
+
+void Gallery::set_label(Slot slot, LabelCode label) noexcept {
+  record({slot, rows_.exchange_label(slot, label), false});
+}
+
+void Gallery::remove_row(Slot slot) noexcept {
+  index_.erase(slot);
+  record({slot, rows_.remove(slot), true});
+}
+
+void Gallery::reclaim_all() {
+  index_.forget();
+  rows_.reclaim_removed();
+}
+
+void Gallery::reclaim_if_due() noexcept {
+  try {
+    if (!checkpoint_ && rows_.reclaim_is_due()) reclaim_all();
+  } catch (const std::exception& error) {
+    // The change that led here is complete and the gallery is whole. The next removal tries again.
+    log(TN_LOG_INFO, "removed rows still take up room: ", error.what());
   }
-}
-
-LabelCode Gallery::remove_row(Slot slot) noexcept {
-  index_.erase(rows_.id(slot));
-  return rows_.remove(slot);
-}
-
-void Gallery::reclaim_removed() noexcept {
-  if (rows_.reclaim_removed()) index_.rebuild();
 }
 
 }  // namespace truenear::core

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "base/fair_lock.hpp"
 #include "gallery/auto_placement.hpp"
 #include "gallery/id_index.hpp"
 #include "gallery/label_table.hpp"
@@ -12,24 +12,32 @@
 
 namespace truenear::core {
 
-class Module;
+// How a gallery is scanned, as opposed to what it holds.
+struct Settings {
+  std::optional<Placement> placement;  // nothing for "auto"
+  ThreadLimit threads;
+  std::string module;  // the bytes of a module file, or empty
+};
+
+// What default ids count on from, once a row has this integer id.
+uint64_t next_id_after(uint64_t next_id, const Key& id);
 
 // Rows, ids and labels, kept consistent. Every change first does all that can fail, out of sight,
-// and then commits with steps that cannot. The caller holds lock() as each call needs.
+// and then commits with steps that cannot. Only the const members may run side by side.
 class Gallery {
  public:
-  // `module` stands for options.module.
-  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options,
-          const Module* module = nullptr);
+  // `space` is null for a resident gallery.
+  Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space);
 
-  [[nodiscard]] FairLock& lock() const { return lock_; }
-  [[nodiscard]] const std::optional<std::string>& model() const { return model_; }
   [[nodiscard]] const RowStore& rows() const { return rows_; }
   [[nodiscard]] const LabelTable& labels() const { return labels_; }
+  [[nodiscard]] AutoPlacement& auto_placement() { return auto_placement_; }
   [[nodiscard]] std::optional<Slot> find(const Key& id) const { return index_.find(id); }
   // Fails on an id that is not there.
   [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids) const;
 
+  // Above every integer id ever held; 2^63 once they are used up.
+  [[nodiscard]] uint64_t next_id() const { return next_id_; }
   // The ids that `count` rows get if the caller names none.
   [[nodiscard]] KeyList default_ids(size_t count) const;
 
@@ -38,24 +46,54 @@ class Gallery {
            OnExistingId on_existing, Progress& progress);
   void remove(const KeyList& ids);
   void relabel(const KeyList& ids, const KeyList& labels);
+  // Frees the room of all removed rows of a resident gallery.
+  void reclaim_all();
 
-  // Takes the lock itself, and does nothing but in the child of a fork.
-  void leave_device_after_fork(Progress& progress);
+  // Between begin() and keep() or roll_back(), what it takes to undo the changes is recorded. Rows
+  // are only ever appended, so that is little, and it also says what a file has to be told.
+  struct Edit {
+    Slot slot;
+    LabelCode old_label;  // still referenced
+    bool removed;
+  };
+  struct Checkpoint {
+    RowStore::Size size;
+    uint64_t next_id;
+    tn_key_kind id_kind;
+    tn_key_kind label_kind;
+    std::vector<Edit> edits;
+  };
+  void begin() noexcept;
+  [[nodiscard]] const Checkpoint& checkpoint() const { return *checkpoint_; }
+  [[nodiscard]] bool has_open_changes() const;
+  void keep() noexcept;
+  void roll_back() noexcept;
+
+  // For replaying a file, whose changes have been checked.
+  struct StoredLabels {
+    const KeyColumn& names;
+    std::span<const uint32_t> entries;  // 0 for none, or else 1 + the place in `names`
+  };
+  void restore_counters(uint64_t next_id, tn_key_kind id_kind, tn_key_kind label_kind) noexcept;
+  // The vectors are in `memory`, which starts a segment, or else in the last segment's.
+  void append_stored(std::unique_ptr<RowMemory> memory, const KeyColumn& ids,
+                     const StoredLabels& labels);
+  void edit_stored(std::span<const Slot> relabelled, const StoredLabels& labels,
+                   std::span<const Slot> removed);
 
  private:
-  Gallery(size_t dim, tn_metric metric, const tn_gallery_options& options, const Module* module,
-          const std::optional<Placement>& named);
+  void reserve_edits(size_t count);
+  void set_label(Slot slot, LabelCode label) noexcept;
+  void remove_row(Slot slot) noexcept;
+  void record(const Edit& edit) noexcept;
+  void reclaim_if_due() noexcept;
 
-  LabelCode remove_row(Slot slot) noexcept;
-  void reclaim_removed() noexcept;
-
-  mutable FairLock lock_;
-  std::optional<std::string> model_;
   RowStore rows_;
   AutoPlacement auto_placement_;
   IdIndex index_;
   LabelTable labels_;
-  uint64_t next_id_ = 0;  // above every integer id ever held; 2^63 once they are used up
+  uint64_t next_id_ = 0;
+  std::optional<Checkpoint> checkpoint_;
 };
 
 }  // namespace truenear::core

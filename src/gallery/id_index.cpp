@@ -1,8 +1,7 @@
 #include "gallery/id_index.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <new>
+#include <mutex>
 
 namespace truenear::core {
 namespace {
@@ -12,6 +11,10 @@ constexpr uint64_t kSlotMask = (uint64_t{1} << (Slot::kSegmentBits + Slot::kRowB
 // No segment has the highest number, so these are not slots.
 constexpr uint64_t kEmpty = ~uint64_t{0};
 constexpr uint64_t kErased = kEmpty - 1;
+
+uint64_t cell_for(uint64_t hash, Slot slot) {
+  return (hash & ~kSlotMask) | (uint64_t{slot.segment} << Slot::kRowBits) | slot.row;
+}
 
 Slot slot_in(uint64_t cell) {
   return {static_cast<uint32_t>((cell & kSlotMask) >> Slot::kRowBits),
@@ -23,52 +26,50 @@ size_t cells_for(size_t ids) { return std::bit_ceil(ids + ids * 3 / 5 + 8); }
 
 }  // namespace
 
-std::optional<size_t> IdIndex::position_of(const Key& id) const {
-  if (cells_.empty()) return std::nullopt;
+std::optional<Slot> IdIndex::find(const Key& id) const {
+  if (!is_built_) {
+    const std::lock_guard guard(building_);
+    if (!is_built_) build(0);
+  }
   const uint64_t hash = hash_key(id);
   for (uint64_t probe = hash;; ++probe) {
-    const size_t position = probe & (cells_.size() - 1);
-    const uint64_t cell = cells_[position];
+    const uint64_t cell = cells_[probe & (cells_.size() - 1)];
     if (cell == kEmpty) return std::nullopt;
     if (cell != kErased && (cell ^ hash) <= kSlotMask && store_.id(slot_in(cell)) == id) {
-      return position;
+      return slot_in(cell);
     }
   }
 }
 
-std::optional<Slot> IdIndex::find(const Key& id) const {
-  const std::optional<size_t> position = position_of(id);
-  if (!position) return std::nullopt;
-  return slot_in(cells_[*position]);
-}
-
 void IdIndex::reserve(size_t extra) {
-  if (used_ + extra <= cells_.size() / 4 * 3) return;
-  cells_ = std::vector<uint64_t>(cells_for(store_.live_count() + extra));
-  fill();
+  if (!is_built_ || used_ + extra > cells_.size() / 4 * 3) build(extra);
 }
 
-void IdIndex::insert(const Key& id, Slot slot) noexcept {
-  const uint64_t hash = hash_key(id);
+void IdIndex::build(size_t extra) const {
+  cells_ = std::vector<uint64_t>(cells_for(store_.live_count() + extra), kEmpty);
+  used_ = 0;
+  store_.for_each_live([this](Slot slot) { place(slot); });
+  is_built_ = true;
+}
+
+void IdIndex::place(Slot slot) const noexcept {
+  const uint64_t hash = hash_key(store_.id(slot));
   size_t position = hash & (cells_.size() - 1);
   while (cells_[position] < kErased) position = (position + 1) & (cells_.size() - 1);
   if (cells_[position] == kEmpty) ++used_;
-  cells_[position] = (hash & ~kSlotMask) | (uint64_t{slot.segment} << Slot::kRowBits) | slot.row;
+  cells_[position] = cell_for(hash, slot);
 }
 
-void IdIndex::erase(const Key& id) noexcept { cells_[*position_of(id)] = kErased; }
-
-void IdIndex::rebuild() noexcept {
-  // Shrinking keeps the cost of later rebuilds in step with the rows that are left.
-  cells_.resize(std::min(cells_.size(), cells_for(store_.live_count())));
-  cells_.shrink_to_fit();
-  fill();
+void IdIndex::insert(Slot slot) noexcept {
+  if (is_built_) place(slot);
 }
 
-void IdIndex::fill() noexcept {
-  std::fill(cells_.begin(), cells_.end(), kEmpty);
-  used_ = 0;
-  store_.for_each_live([this](Slot slot) { insert(store_.id(slot), slot); });
+void IdIndex::erase(Slot slot) noexcept {
+  if (!is_built_) return;
+  const uint64_t hash = hash_key(store_.id(slot));
+  size_t position = hash & (cells_.size() - 1);
+  while (cells_[position] != cell_for(hash, slot)) position = (position + 1) & (cells_.size() - 1);
+  cells_[position] = kErased;
 }
 
 }  // namespace truenear::core

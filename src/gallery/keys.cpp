@@ -126,6 +126,11 @@ void KeyColumn::push(const Key& key, tn_key_kind kind) {
   }
 }
 
+void KeyColumn::pop() noexcept {
+  if (!text_.empty()) text_.resize(static_cast<size_t>(values_.back()));
+  values_.pop_back();
+}
+
 void KeyOutput::reserve(size_t count) {
   if (kind_ != TN_KEYS_NONE) column_.reserve(count, 0, kind_);
 }

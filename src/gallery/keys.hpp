@@ -22,6 +22,9 @@ struct Key {
 };
 
 uint64_t hash_key(const Key& key);
+struct KeyHash {
+  size_t operator()(const Key& key) const { return hash_key(key); }
+};
 // For messages: 7 or 'seven'.
 std::string quote_key(const Key& key, tn_key_kind kind);
 bool is_utf8(std::string_view text);
@@ -38,6 +41,9 @@ class KeyList {
   // TN_KEYS_NONE if no entry has a value.
   [[nodiscard]] tn_key_kind kind() const { return keys_.kind; }
   [[nodiscard]] size_t size() const { return keys_.count; }
+  [[nodiscard]] bool is_counted() const {
+    return keys_.kind == TN_KEYS_INT64 && keys_.integers == nullptr;
+  }
   [[nodiscard]] bool has(size_t index) const;
   [[nodiscard]] Key operator[](size_t index) const;
 
@@ -56,12 +62,17 @@ class KeyList {
 // Keys of one kind, packed.
 class KeyColumn {
  public:
+  KeyColumn() = default;
+  explicit KeyColumn(std::vector<int64_t> integers) : values_(std::move(integers)) {}
+
   [[nodiscard]] size_t size() const { return values_.size(); }
   [[nodiscard]] Key operator[](size_t index) const;
 
   // After this, pushing `count` keys with `text_bytes` of text in all cannot fail.
   void reserve(size_t count, size_t text_bytes, tn_key_kind kind);
   void push(const Key& key, tn_key_kind kind);
+  void pop() noexcept;
+  [[nodiscard]] size_t text_bytes() const { return text_.size(); }
   [[nodiscard]] const int64_t* integers() const { return values_.data(); }
 
  private:

@@ -18,6 +18,12 @@ LabelTable::References::References(LabelTable& table, const KeyList* labels) : R
   }
 }
 
+LabelTable::References::References(LabelTable& table, const KeyColumn& labels) : References(table) {
+  codes_.resize(labels.size(), kNoLabel);
+  for (size_t index = 0; index < labels.size(); ++index)
+    codes_[index] = table.acquire(labels[index]);
+}
+
 LabelTable::References::~References() {
   for (const LabelCode code : codes_) table_.release(code);
 }
@@ -34,6 +40,16 @@ std::optional<LabelCode> LabelTable::find(const Key& label) const {
   return found->second;
 }
 
+std::optional<Key> LabelTable::key_of(LabelCode code) const {
+  if (code == kNoLabel) return std::nullopt;
+  return entries_[code - 1].key();
+}
+
+LabelCode LabelTable::retain(LabelCode code) noexcept {
+  if (code != kNoLabel) ++entries_[code - 1].uses;
+  return code;
+}
+
 void LabelTable::write(LabelCode code, KeyOutput& output) const {
   if (code == kNoLabel) {
     output.push_gap();
@@ -43,10 +59,7 @@ void LabelTable::write(LabelCode code, KeyOutput& output) const {
 }
 
 LabelCode LabelTable::acquire(const Key& label) {
-  if (const std::optional<LabelCode> known = find(label)) {
-    ++entries_[*known - 1].uses;
-    return *known;
-  }
+  if (const std::optional<LabelCode> known = find(label)) return retain(*known);
   if (first_free_ == kNoLabel) {
     if (entries_.size() == std::numeric_limits<LabelCode>::max()) {
       fail_input("a gallery can have at most ", entries_.size(), " different labels");

@@ -23,11 +23,17 @@ class LabelTable {
    public:
     // `labels` may be null, for no labels.
     References(LabelTable& table, const KeyList* labels);
+    // Of the table's kind.
+    References(LabelTable& table, const KeyColumn& labels);
     ~References();
     References(const References&) = delete;
     References& operator=(const References&) = delete;
 
     [[nodiscard]] LabelCode take(size_t index) noexcept;
+    // One more reference to label number `entry`, counted from 1; none for 0.
+    [[nodiscard]] LabelCode share(size_t entry) noexcept {
+      return entry == 0 ? kNoLabel : table_.retain(codes_[entry - 1]);
+    }
 
    private:
     explicit References(LabelTable& table) : table_(table) {}
@@ -41,7 +47,10 @@ class LabelTable {
   // Every code is below this.
   [[nodiscard]] size_t code_limit() const { return entries_.size() + 1; }
   [[nodiscard]] std::optional<LabelCode> find(const Key& label) const;
+  [[nodiscard]] std::optional<Key> key_of(LabelCode code) const;
   void write(LabelCode code, KeyOutput& output) const;
+  LabelCode retain(LabelCode code) noexcept;
+  void set_kind(tn_key_kind kind) noexcept { kind_ = kind; }
   void release(LabelCode code) noexcept;
 
  private:
@@ -53,15 +62,12 @@ class LabelTable {
 
     [[nodiscard]] Key key() const { return {integer, text}; }
   };
-  struct Hash {
-    size_t operator()(const Key& key) const { return hash_key(key); }
-  };
 
   LabelCode acquire(const Key& label);
 
   tn_key_kind kind_ = TN_KEYS_NONE;
   std::deque<Entry> entries_;  // at code - 1; a deque, since codes_ points into the entries
-  std::unordered_map<Key, LabelCode, Hash> codes_;
+  std::unordered_map<Key, LabelCode, KeyHash> codes_;
   LabelCode first_free_ = kNoLabel;
 };
 

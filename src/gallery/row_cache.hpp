@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -24,6 +25,8 @@ class RowCache {
     }
     return values_.get();
   }
+
+  void forget_from(size_t row) noexcept { filled_ = std::min(filled_.load(), row); }
 
  private:
   std::unique_ptr<float[]> values_;

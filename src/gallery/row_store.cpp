@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kSmallestSegmentValues = size_t{1} << 14;
 constexpr size_t kLargestSegmentValues = size_t{1} << 26;
-constexpr size_t kEncodedValuesPerThread = size_t{1} << 16;
 
 }  // namespace
 
@@ -29,11 +28,21 @@ RowStore::Staged::Staged(RowStore& store, const VectorInput& vectors, const KeyL
     if (count == 0) continue;
     size_t text_bytes = 0;
     for (size_t row = done; row < done + count; ++row) text_bytes += ids[row].text.size();
-    vectors.copy(done, count, segment.spare_rows(), store.threads_);
-    segment.stage(store.session(), count, id_kind_, text_bytes, store.encoding_threads(count));
+    segment.memory().write(segment.size(), vectors, done, count, store.threads_);
+    segment.stage(store.session(), count, id_kind_, text_bytes, store.threads_);
     done += count;
     progress.report(static_cast<double>(done) / static_cast<double>(vectors.size()));
   }
+}
+
+RowStore::Staged::Staged(RowStore& store, std::unique_ptr<RowMemory> memory, const KeyColumn& ids)
+    : Staged(store, store.id_kind_) {
+  if (memory) {
+    store.segments_.push_back(
+        std::make_unique<Segment>(store.session(), store.dim_, std::move(memory)));
+  }
+  store.segments_.back()->stage(store.session(), ids.size(), id_kind_, ids.text_bytes(),
+                                store.threads_);
 }
 
 RowStore::Staged::~Staged() {
@@ -51,10 +60,11 @@ Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
 }
 
 RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
-                   std::string_view module)
+                   std::string_view module, RowSpace* space)
     : dim_(dim),
       metric_(metric),
       threads_(threads),
+      space_(space),
       placement_(placement),
       session_(std::make_unique<Session>(*placement.table, placement.device, dim, metric, module)) {
 }
@@ -64,7 +74,7 @@ void RowStore::move_to(const Placement& placement, Progress& progress) {
   std::vector<SegmentHandle> handles;
   handles.reserve(segments_.size());
   for (const auto& segment : segments_) {
-    handles.push_back(segment->copy_to(*session, encoding_threads(segment->size())));
+    handles.push_back(segment->copy_to(*session, threads_));
     progress.report(0.0);
   }
   for (size_t index = 0; index < handles.size(); ++index) {
@@ -74,23 +84,34 @@ void RowStore::move_to(const Placement& placement, Progress& progress) {
   placement_ = placement;
 }
 
-size_t RowStore::largest_capacity() const {
-  return std::min(size_t{1} << Slot::kRowBits,
-                  round_up(kLargestSegmentValues / dim_, kRowsPerWord));
-}
-
-size_t RowStore::encoding_threads(size_t row_count) const {
-  return threads_.at_most(row_count * dim_ / kEncodedValuesPerThread);
+size_t largest_segment(size_t dim) {
+  return std::min(size_t{1} << Slot::kRowBits, round_up(kLargestSegmentValues / dim, kRowsPerWord));
 }
 
 // Each segment costs every query a little, so they grow fast; room that is not used stays virtual.
 void RowStore::add_segment(size_t rows_wanted) {
-  if (segments_.size() + 1 >= size_t{1} << Slot::kSegmentBits) {
+  if (segments_.size() == kMostSegments) {
     fail_input("the gallery is full: it has ", segments_.size(), " segments");
   }
   const size_t rows = std::max({rows_wanted, 3 * live_count_, kSmallestSegmentValues / dim_});
-  const size_t capacity = round_up(std::min(rows, largest_capacity()), kRowsPerWord);
-  segments_.push_back(std::make_unique<Segment>(session(), dim_, capacity));
+  const size_t capacity = round_up(std::min(rows, largest_segment(dim_)), kRowsPerWord);
+  segments_.push_back(std::make_unique<Segment>(
+      session(), dim_,
+      space_ != nullptr ? space_->allocate(*this, rows_wanted)
+                        : std::make_unique<ResidentRows>(dim_, capacity)));
+}
+
+LabelCode RowStore::pop() noexcept {
+  const LabelCode label = segments_.back()->pop();
+  --live_count_;
+  if (segments_.back()->size() == 0) segments_.pop_back();
+  return label;
+}
+
+void RowStore::revive(Slot slot) noexcept {
+  segments_[slot.segment]->revive(slot.row);
+  ++live_count_;
+  --removed_count_;
 }
 
 LabelCode RowStore::remove(Slot slot) noexcept {
@@ -114,14 +135,15 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
   };
   std::unique_ptr<Segment> merged;
   if (live_rows != 0) {
-    merged = std::make_unique<Segment>(session(), dim_, round_up(live_rows, kRowsPerWord));
-    float* destination = merged->spare_rows();
+    auto memory = std::make_unique<ResidentRows>(dim_, round_up(live_rows, kRowsPerWord));
+    float* destination = memory->writable_rows();
+    merged = std::make_unique<Segment>(session(), dim_, std::move(memory));
     size_t text_bytes = 0;
     for_each_kept([&](const Segment& segment, size_t row) {
       destination = std::copy_n(segment.row(row), dim_, destination);
       text_bytes += segment.id(row).text.size();
     });
-    merged->stage(session(), live_rows, id_kind_, text_bytes, encoding_threads(live_rows));
+    merged->stage(session(), live_rows, id_kind_, text_bytes, threads_);
     for_each_kept([&](const Segment& segment, size_t row) {
       merged->commit_row(segment.id(row), id_kind_, segment.label(row));
     });
@@ -134,29 +156,17 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
   std::erase(segments_, nullptr);
 }
 
-bool RowStore::reclaim_removed() noexcept {
-  if (2 * removed_count_ <= live_count_) return false;
-  bool changed = false;
-  try {
-    for (size_t first = 0; first < segments_.size();) {
-      size_t end = first;
-      size_t live_rows = 0;
-      while (end < segments_.size() &&
-             live_rows + segments_[end]->live_count() <= largest_capacity()) {
-        live_rows += segments_[end++]->live_count();
-      }
-      if (end - first > 1 || live_rows != segments_[first]->size()) {
-        merge(first, end, live_rows);
-        changed = true;
-      }
-      if (live_rows != 0) ++first;
+void RowStore::reclaim_removed() {
+  for (size_t first = 0; first < segments_.size();) {
+    size_t end = first;
+    size_t live_rows = 0;
+    while (end < segments_.size() &&
+           live_rows + segments_[end]->live_count() <= largest_segment(dim_)) {
+      live_rows += segments_[end++]->live_count();
     }
-  } catch (const std::exception&) {
-    // The change that led here is complete, and the gallery is whole with the removed rows still
-    // taking up room. The next removal tries again.
-    return changed;
+    if (end - first > 1 || live_rows != segments_[first]->size()) merge(first, end, live_rows);
+    if (live_rows != 0) ++first;
   }
-  return changed;
 }
 
 }  // namespace truenear::core

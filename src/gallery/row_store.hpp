@@ -24,6 +24,11 @@ struct Slot {
   auto operator<=>(const Slot&) const = default;
 };
 
+// The id index keeps the highest numbers for its empty cells.
+inline constexpr size_t kMostSegments = (size_t{1} << Slot::kSegmentBits) - 1;
+// In rows. It is part of the file format.
+size_t largest_segment(size_t dim);
+
 // A gallery's segments, oldest first, and the back end that scans them.
 class RowStore {
  public:
@@ -31,6 +36,8 @@ class RowStore {
   class Staged {
    public:
     Staged(RowStore& store, const VectorInput& vectors, const KeyList& ids, Progress& progress);
+    // For vectors that are in place already: in `memory`, or else in the last segment.
+    Staged(RowStore& store, std::unique_ptr<RowMemory> memory, const KeyColumn& ids);
     ~Staged();
     Staged(const Staged&) = delete;
     Staged& operator=(const Staged&) = delete;
@@ -46,7 +53,7 @@ class RowStore {
   };
 
   RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
-           std::string_view module = {});
+           std::string_view module, RowSpace* space);
 
   [[nodiscard]] size_t dim() const { return dim_; }
   [[nodiscard]] tn_metric metric() const { return metric_; }
@@ -57,9 +64,25 @@ class RowStore {
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }
 
+  [[nodiscard]] size_t slot_count() const { return live_count_ + removed_count_; }
+  void set_id_kind(tn_key_kind kind) noexcept { id_kind_ = kind; }
+
+  struct Size {
+    size_t segments;
+    size_t last_rows;
+    bool operator==(const Size&) const = default;
+  };
+  [[nodiscard]] Size size() const {
+    return {segments_.size(), segments_.empty() ? 0 : segments_.back()->size()};
+  }
+
   [[nodiscard]] size_t segment_count() const { return segments_.size(); }
   [[nodiscard]] const Segment& segment(size_t index) const { return *segments_[index]; }
-  [[nodiscard]] const float* row(Slot slot) const { return segment(slot.segment).row(slot.row); }
+  // Fails if the row's file is damaged there.
+  [[nodiscard]] const float* row(Slot slot) const {
+    segment(slot.segment).memory().require_sound(slot.row);
+    return segment(slot.segment).row(slot.row);
+  }
   [[nodiscard]] Key id(Slot slot) const { return segment(slot.segment).id(slot.row); }
   [[nodiscard]] LabelCode label(Slot slot) const { return segment(slot.segment).label(slot.row); }
 
@@ -72,20 +95,25 @@ class RowStore {
     }
   }
 
-  // Both return the label that the row had.
+  // These return the label that the row had. pop() takes the last row, which is live, away.
+  LabelCode pop() noexcept;
   LabelCode remove(Slot slot) noexcept;
   LabelCode exchange_label(Slot slot, LabelCode label) noexcept;
+
+  void revive(Slot slot) noexcept;
 
   // Hands all rows to another back end; all or nothing.
   void move_to(const Placement& placement, Progress& progress);
 
-  // Once a third of the rows are removed ones, rewrites the segments without them, one at a time
-  // so that little extra memory is needed. Returns whether any slot changed.
-  bool reclaim_removed() noexcept;
+  // Whether a third of the rows of a resident gallery are removed ones.
+  [[nodiscard]] bool reclaim_is_due() const {
+    return space_ == nullptr && 2 * removed_count_ > live_count_;
+  }
+  // Rewrites the segments without the removed rows, one at a time so that little extra memory is
+  // needed. Slots change, also if it fails halfway.
+  void reclaim_removed();
 
  private:
-  [[nodiscard]] size_t largest_capacity() const;
-  [[nodiscard]] size_t encoding_threads(size_t row_count) const;
   void add_segment(size_t rows_wanted);
   void merge(size_t first, size_t end, size_t live_rows);
 
@@ -93,6 +121,7 @@ class RowStore {
   tn_metric metric_;
   ThreadLimit threads_;
   Isa isa_ = choose_isa();
+  RowSpace* space_;
   Placement placement_;
   std::unique_ptr<Session> session_;
   std::vector<std::unique_ptr<Segment>> segments_;

@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "base/pages.hpp"
 #include "gallery/keys.hpp"
 #include "gallery/label_table.hpp"
 #include "gallery/row_cache.hpp"
+#include "gallery/row_memory.hpp"
 #include "registry/session.hpp"
 
 namespace truenear::core {
@@ -32,17 +32,24 @@ void for_each_set_bit(std::span<const uint64_t> words, const Visit& visit) {
   }
 }
 
+size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim);
+
 // A run of rows that never move, with their ids and labels. Rows join in two steps: stage() does
 // all that can fail without showing them, and commit_row() shows them one by one.
 class Segment {
  public:
-  Segment(const Session& session, size_t dim, size_t capacity);
+  Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> memory);
 
   // Removed rows count towards the size until the segment is rewritten.
   [[nodiscard]] size_t size() const { return labels_.size(); }
   [[nodiscard]] size_t live_count() const { return live_count_; }
-  [[nodiscard]] size_t room() const { return capacity_ - size(); }
-  [[nodiscard]] const float* row(size_t row) const { return rows_.as<float>() + row * dim_; }
+  [[nodiscard]] size_t room() const { return memory_->capacity() - size(); }
+  [[nodiscard]] bool is_live(size_t row) const {
+    return (live_[row / kRowsPerWord] & row_bit(row)) != 0;
+  }
+  [[nodiscard]] RowMemory& memory() const { return *memory_; }
+  // Not to be read before RowMemory::require_sound.
+  [[nodiscard]] const float* row(size_t row) const { return memory_->rows() + row * dim_; }
   [[nodiscard]] Key id(size_t row) const { return ids_[row]; }
   [[nodiscard]] LabelCode label(size_t row) const { return labels_[row]; }
   [[nodiscard]] std::span<const uint64_t> live_mask() const { return live_; }
@@ -51,24 +58,27 @@ class Segment {
   [[nodiscard]] const RowCache& dense_terms() const { return dense_terms_; }
 
   // Moving to another back end takes two steps too.
-  [[nodiscard]] SegmentHandle copy_to(const Session& session, size_t threads) const;
+  [[nodiscard]] SegmentHandle copy_to(const Session& session, const ThreadLimit& threads) const;
   void adopt(SegmentHandle handle) noexcept { handle_ = std::move(handle); }
 
-  // Where the vectors of the next rows are written before stage().
-  [[nodiscard]] float* spare_rows() { return rows_.as<float>() + size() * dim_; }
+  // The vectors of the next `count` rows are in the memory already.
   void stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,
-             size_t threads);
+             const ThreadLimit& threads);
   void commit_row(const Key& id, tn_key_kind id_kind, LabelCode label) noexcept;
 
+  // Takes the last row, which is live, away altogether, and returns its label.
+  LabelCode pop() noexcept;
+
   void remove(size_t row) noexcept;
+  void revive(size_t row) noexcept;
   // Returns the label that the row had.
   LabelCode exchange_label(size_t row, LabelCode label) noexcept;
 
  private:
   size_t dim_;
-  size_t capacity_;
-  Pages rows_;
+  std::unique_ptr<RowMemory> memory_;
   SegmentHandle handle_;
+  bool came_from_cache_;
   RowCache dense_terms_;
   KeyColumn ids_;
   std::vector<LabelCode> labels_;

@@ -20,7 +20,7 @@ constexpr size_t kValuesPerTask = size_t{1} << 19;
 }  // namespace
 
 VectorInput::VectorInput(const tn_matrix& matrix, size_t dim, tn_metric metric, const char* noun)
-    : matrix_(matrix), forbids_zero_(metric == TN_METRIC_COSINE), noun_(noun) {
+    : matrix_(matrix), metric_(metric), noun_(noun) {
   if (matrix.dim != dim) {
     fail_input("each ", noun, " has dimension ", matrix.dim, ", but the gallery has dimension ",
                dim);
@@ -42,16 +42,16 @@ void VectorInput::copy_one(size_t index, float* destination) const {
 }
 
 // As integers, magnitudes keep their order with infinity and NaN on top, and the loop vectorises.
-bool VectorInput::is_valid(const float* vector) const {
+bool is_valid_vector(const float* vector, size_t dim, tn_metric metric) {
   constexpr auto kLimit = std::bit_cast<int32_t>(TN_MAX_MAGNITUDE);
   int32_t any_bits = 0;
   int32_t headroom_signs = 0;
-  for (size_t column = 0; column < matrix_.dim; ++column) {
+  for (size_t column = 0; column < dim; ++column) {
     const int32_t magnitude = std::bit_cast<int32_t>(vector[column]) & INT32_MAX;
     any_bits |= magnitude;
     headroom_signs |= kLimit - magnitude;
   }
-  return headroom_signs >= 0 && (any_bits != 0 || !forbids_zero_);
+  return headroom_signs >= 0 && (any_bits != 0 || metric != TN_METRIC_COSINE);
 }
 
 void VectorInput::reject(size_t index, const float* vector) const {

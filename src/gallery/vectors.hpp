@@ -9,6 +9,9 @@
 
 namespace truenear::core {
 
+// Finite, within TN_MAX_MAGNITUDE, and not zero under cosine.
+bool is_valid_vector(const float* vector, size_t dim, tn_metric metric);
+
 class VectorInput {
  public:
   // Checks the shape. `noun` is "row" or "query", for messages.
@@ -27,11 +30,13 @@ class VectorInput {
 
  private:
   void copy_one(size_t index, float* destination) const;
-  [[nodiscard]] bool is_valid(const float* vector) const;
+  [[nodiscard]] bool is_valid(const float* vector) const {
+    return is_valid_vector(vector, matrix_.dim, metric_);
+  }
   [[noreturn]] void reject(size_t index, const float* vector) const;
 
   tn_matrix matrix_;
-  bool forbids_zero_;
+  tn_metric metric_;
   const char* noun_;
 };
 

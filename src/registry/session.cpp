@@ -1,6 +1,7 @@
 #include "registry/session.hpp"
 
 #include "base/last_error.hpp"
+#include "base/log.hpp"
 #include "registry/host.hpp"
 
 namespace truenear::core {
@@ -32,6 +33,30 @@ SegmentHandle Session::new_segment(const float* rows, size_t capacity) const {
 void Session::append(tn_segment* segment, size_t first_row, size_t row_count,
                      size_t threads) const {
   throw_if_failed(backend_->segment_append(segment, first_row, row_count, threads));
+}
+
+std::string_view Session::cache_format() const {
+  const bool caches = backend_->cache_format != nullptr && backend_->segment_cache != nullptr &&
+                      backend_->segment_from_cache != nullptr;
+  return caches ? backend_->cache_format : "";
+}
+
+std::span<const std::byte> Session::cache_of(const tn_segment* segment) const {
+  const void* bytes = nullptr;
+  size_t size = 0;
+  backend_->segment_cache(segment, &bytes, &size);
+  return {static_cast<const std::byte*>(bytes), size};
+}
+
+SegmentHandle Session::segment_from_cache(const float* rows, size_t row_count,
+                                          std::span<const std::byte> cache) const {
+  tn_segment* segment = nullptr;
+  if (!cache.empty() && backend_->segment_from_cache(session_.get(), rows, row_count, cache.data(),
+                                                     cache.size(), &segment) != TN_OK) {
+    log(TN_LOG_WARN, "cached codes are rebuilt from the rows: ", last_error());
+    segment = nullptr;
+  }
+  return {segment, backend_->segment_free};
 }
 
 ScannerHandle Session::new_scanner(const float* queries, size_t query_count) const {

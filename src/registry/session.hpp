@@ -3,6 +3,7 @@
 #include <truenear/plugin.h>
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 namespace truenear::core {
@@ -27,6 +28,12 @@ class Session {
 
   [[nodiscard]] SegmentHandle new_segment(const float* rows, size_t capacity) const;
   void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
+  // Empty if the back end keeps no cache in files.
+  [[nodiscard]] std::string_view cache_format() const;
+  [[nodiscard]] std::span<const std::byte> cache_of(const tn_segment* segment) const;
+  // Null if the back end does not take the cache.
+  [[nodiscard]] SegmentHandle segment_from_cache(const float* rows, size_t row_count,
+                                                 std::span<const std::byte> cache) const;
   [[nodiscard]] ScannerHandle new_scanner(const float* queries, size_t query_count) const;
   void scan(tn_scanner* scanner, const tn_scan_request& request) const;
   void multiply(const tn_multiply_request& request) const;

@@ -22,10 +22,6 @@ constexpr size_t kTileQueries = 64;
 constexpr size_t kLeastTileRows = 256;
 constexpr size_t kMostTileRows = 1024;
 
-bool is_live(const Segment& segment, size_t row) {
-  return (segment.live_mask()[row / kRowsPerWord] & row_bit(row)) != 0;
-}
-
 // The live rows before `end`, which is a multiple of 64 or the segment's size.
 size_t live_before(const Segment& segment, size_t end) {
   if (segment.live_count() == segment.size()) return end;
@@ -57,6 +53,7 @@ class DenseBatch {
         kRowsPerWord);
     const size_t groups = divide_up(queries_.rows, tile_queries);
     const size_t tasks = groups * divide_up(segment.size(), tile_rows);
+    segment.memory().require_sound(0, segment.size(), rows_.threads());
     const float* terms = finish_.row_terms(segment, rows_.threads());
     parallel_for(tasks, is_device ? 1 : threads, [&](size_t task) {
       const size_t first_query = task % groups * tile_queries;
@@ -85,11 +82,11 @@ class DenseBatch {
   void score_tile(tn_multiply_request request, size_t columns, const Segment& segment,
                   const float* terms, size_t threads) {
     while (columns != 0) {
-      while (!is_live(segment, request.first_row)) ++request.first_row;
+      while (!segment.is_live(request.first_row)) ++request.first_row;
       request.row_count = columns;
       rows_.session().multiply(request);
       size_t live = 0;
-      for (size_t row = 0; row < columns; ++row) live += is_live(segment, request.first_row + row);
+      for (size_t row = 0; row < columns; ++row) live += segment.is_live(request.first_row + row);
       const size_t useful = request.query_count * columns / kValuesFinishedPerThread;
       parallel_for(request.query_count, std::min(threads, useful), [&](size_t query) {
         float* scores = request.products + query * stride_;
@@ -98,7 +95,7 @@ class DenseBatch {
         if (exact != 0) scored_exactly_ += exact;
         for (size_t row = 0, kept = 0; live != columns && row < columns; ++row) {
           scores[kept] = scores[row];
-          kept += is_live(segment, request.first_row + row);
+          kept += segment.is_live(request.first_row + row);
         }
       });
       request.first_row += columns;

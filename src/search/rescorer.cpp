@@ -124,7 +124,7 @@ void Rescorer::rescore_last(size_t query, size_t count) {
       const Candidate candidate = backlog.candidates.back();
       backlog.candidates.pop_back();
       if (candidate.bound < cutoff(query)) continue;
-      prefetch_row(rows_.row(candidate.slot), dim);
+      prefetch_row(rows_.segment(candidate.slot.segment).row(candidate.slot.row), dim);
       return candidate.slot;
     }
     return std::nullopt;

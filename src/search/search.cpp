@@ -17,7 +17,13 @@ Scorer scorer_for(const RowStore& rows) { return {rows.metric(), rows.dim(), row
 void append_batch(const Gallery& gallery, const Scorer& scorer, Collector& collector,
                   size_t query_count, size_t threads, SearchResult& result) {
   size_t hit_count = 0;
-  for (size_t query = 0; query < query_count; ++query) hit_count += collector.hits(query).size();
+  for (size_t query = 0; query < query_count; ++query) {
+    if (collector.hits(query).size() < collector.depth()) {
+      fail(TN_ERROR_BACKEND, "the back end '", gallery.rows().placement().name,
+           "' lost rows in its scan");
+    }
+    hit_count += collector.hits(query).size();
+  }
   parallel_for(query_count, std::min(threads, hit_count / kSortedHitsPerThread),
                [&](size_t query) { collector.finish(query); });
   for (size_t query = 0; query < query_count; ++query) {

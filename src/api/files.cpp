@@ -1,0 +1,151 @@
+// Galleries in files, and transactions.
+#include <memory>
+#include <vector>
+
+#include "api/boundary.hpp"
+#include "api/settings.hpp"
+#include "storage/inspection.hpp"
+
+using namespace truenear::core;
+using truenear::storage::Findings;
+using truenear::storage::OpenGallery;
+
+namespace {
+
+std::string path_from(const char* path) {
+  if (required(path, "path") == '\0') fail_input("the path is empty");
+  return path;
+}
+
+// A tn_file_report together with the memory that it points to.
+class FileReport : public tn_file_report {
+ public:
+  explicit FileReport(Findings findings) : tn_file_report{}, findings_(std::move(findings)) {
+    for (const auto* texts : {&findings_.damage, &findings_.notes}) {
+      for (const std::string& text : *texts) pointers_.push_back(text.c_str());
+    }
+    rows = findings_.rows;
+    damage_count = findings_.damage.size();
+    damage = pointers_.data();
+    note_count = findings_.notes.size();
+    notes = pointers_.data() + damage_count;
+  }
+
+ private:
+  Findings findings_;
+  std::vector<const char*> pointers_;
+};
+
+template <class Inspect>
+tn_status report_on(const tn_write_options* options, tn_file_report** report,
+                    const Inspect& inspect) {
+  return api_call([&] {
+    Progress progress(read_options(options).progress);
+    Findings findings = inspect(progress);
+    if (report != nullptr) *report = new FileReport(std::move(findings));
+  });
+}
+
+template <class End>
+tn_status end_transaction(tn_gallery* gallery, const End& end) {
+  return api_call([&] {
+    if (!required(gallery, "gallery").lock().is_kept_by_this_thread()) {
+      fail_input("this thread has no transaction open on the gallery");
+    }
+    Turn turn = write_turn(gallery, {});
+    turn.let_go_afterwards();
+    end(*gallery);
+  });
+}
+
+}  // namespace
+
+tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metric,
+                            const tn_gallery_options* options, tn_gallery** gallery) {
+  return api_call([&] {
+    tn_gallery*& output = required(gallery, "gallery");
+    const tn_gallery_options known = read_options(options);
+    auto header = header_from(dim, metric, known);
+    output = new tn_gallery(OpenGallery::NewFile{path_from(path)}, std::move(header),
+                            settings_from(known, dim), first_id_from(known));
+  });
+}
+
+tn_status tn_gallery_open(const char* path, tn_open_mode mode, const tn_gallery_options* options,
+                          tn_gallery** gallery) {
+  return api_call([&] {
+    tn_gallery*& output = required(gallery, "gallery");
+    if (mode != TN_OPEN_READ && mode != TN_OPEN_WRITE) fail_input("there is no mode number ", mode);
+    const tn_gallery_options known = read_options(options);
+    Progress progress(known.progress);
+    output = new tn_gallery(
+        OpenGallery::ExistingFile{path_from(path), mode == TN_OPEN_WRITE, known.model},
+        settings_from(known, std::nullopt), progress);
+  });
+}
+
+tn_status tn_gallery_save(const tn_gallery* gallery, const char* path,
+                          const tn_write_options* options) {
+  bool is_own_file = false;
+  const tn_status status = api_call([&] {
+    Turn turn = read_turn(gallery, read_options(options).progress);
+    is_own_file = gallery->writes_to(path_from(path));
+    if (!is_own_file) gallery->save(path, turn.progress());
+  });
+  // Compacting changes nothing that a const gallery promises.
+  return is_own_file ? tn_gallery_compact(const_cast<tn_gallery*>(gallery), options) : status;
+}
+
+tn_status tn_gallery_compact(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call([&] {
+    Turn turn = write_turn(gallery, read_options(options).progress);
+    gallery->compact(turn.progress());
+  });
+}
+
+tn_status tn_gallery_refresh(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call([&] {
+    Turn turn = write_turn(gallery, read_options(options).progress);
+    gallery->refresh(turn.progress());
+  });
+}
+
+tn_status tn_gallery_close(tn_gallery* gallery) {
+  return api_call([&] {
+    Progress silent;
+    FairLock::Hold hold(required(gallery, "gallery").lock(), FairLock::Access::kWrite, silent);
+    hold.let_go_afterwards();
+    gallery->close();
+  });
+}
+
+tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call([&] {
+    Turn turn = write_turn(gallery, read_options(options).progress);
+    gallery->begin();
+    turn.keep_afterwards();
+  });
+}
+
+tn_status tn_gallery_commit(tn_gallery* gallery) {
+  return end_transaction(gallery, [](OpenGallery& open) { open.commit(); });
+}
+
+tn_status tn_gallery_rollback(tn_gallery* gallery) {
+  return end_transaction(gallery, [](OpenGallery& open) { open.roll_back(); });
+}
+
+tn_status tn_verify(const char* path, const tn_write_options* options, tn_file_report** report) {
+  return report_on(options, report, [&](Progress& progress) {
+    return truenear::storage::verify(path_from(path), progress);
+  });
+}
+
+tn_status tn_salvage(const char* path, const char* destination, const tn_write_options* options,
+                     tn_file_report** report) {
+  return report_on(options, report, [&](Progress& progress) {
+    return truenear::storage::salvage(path_from(path), path_from(destination), progress);
+  });
+}
+
+void tn_file_report_free(tn_file_report* report) { delete static_cast<FileReport*>(report); }

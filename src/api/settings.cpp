@@ -1,0 +1,41 @@
+#include "api/settings.hpp"
+
+#include <cstring>
+
+#include "api/module.hpp"
+
+namespace truenear::core {
+
+storage::Header header_from(size_t dim, tn_metric metric, const tn_gallery_options& options) {
+  if (dim < 1 || dim > TN_MAX_DIM) {
+    fail_input("the dimension is ", dim, "; it must be from 1 to ", TN_MAX_DIM);
+  }
+  if (metric < TN_METRIC_COSINE || metric > TN_METRIC_L2SQ) {
+    fail_input("there is no metric number ", metric);
+  }
+  if (options.model == nullptr) return {dim, metric, std::nullopt};
+  if (!is_utf8(options.model)) fail_input("the model's name is not valid UTF-8");
+  if (std::strlen(options.model) > TN_MAX_MODEL_BYTES) {
+    fail_input("the model's name has ", std::strlen(options.model), " bytes; the limit is ",
+               TN_MAX_MODEL_BYTES);
+  }
+  return {dim, metric, options.model};
+}
+
+Settings settings_from(const tn_gallery_options& options, std::optional<size_t> dim) {
+  const std::string_view backend = options.backend != nullptr ? options.backend : "";
+  const ThreadLimit threads(options.threads);
+  const Module* module = options.module;
+  if (module == nullptr) return {find_placement(backend), threads, ""};
+  // The back end compares the dimensions too, once there is one.
+  return {module->placement(backend, dim.value_or(module->image().dim)), threads,
+          std::string(module->bytes())};
+}
+
+uint64_t first_id_from(const tn_gallery_options& options) {
+  if (options.next_id > uint64_t{1} << 63U)
+    fail_input("next_id is ", options.next_id, ", past the range of int64");
+  return options.next_id;
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,119 @@
+#include "storage/file_rows.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/crc32c.hpp"
+#include "base/pages.hpp"
+#include "base/sizes.hpp"
+#include "base/thread_pool.hpp"
+
+namespace truenear::storage {
+namespace {
+
+constexpr size_t kValuesPerTask = size_t{1} << 18;
+constexpr size_t kValuesPerWrite = size_t{1} << 22;
+
+// Calls visit(first, end) for runs of rows, in parallel.
+template <class Visit>
+void for_each_run(size_t first_row, size_t end_row, size_t dim, const core::ThreadLimit& threads,
+                  const Visit& visit) {
+  const size_t per_task = core::divide_up(kValuesPerTask, dim);
+  const size_t tasks = core::divide_up(end_row - first_row, per_task);
+  core::parallel_for(tasks, threads.at_most(tasks), [&](size_t task) {
+    const size_t first = first_row + task * per_task;
+    visit(first, std::min(end_row, first + per_task));
+  });
+}
+
+}  // namespace
+
+void checksum_rows(const float* rows, size_t count, size_t dim, uint32_t* checksums,
+                   const core::ThreadLimit& threads) {
+  for_each_run(0, count, dim, threads, [&](size_t first, size_t end) {
+    for (size_t row = first; row < end; ++row) {
+      checksums[row] = core::crc32c(0, rows + row * dim, dim * sizeof(float));
+    }
+  });
+}
+
+FileRows::FileRows(NamedFile file, const Header& header, const Place& extent)
+    : FileRows(file->map(extent.payload, extent.length), file, header, extent) {}
+
+FileRows::FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Header& header,
+                   const Place& extent)
+    : RowMemory(reinterpret_cast<const float*>(mapping->data()),
+                extent.length / header.row_bytes()),
+      file_(std::move(file)),
+      dim_(header.dim),
+      metric_(header.metric),
+      extent_(extent),
+      mapping_(std::move(mapping)),
+      checksums_(capacity()),
+      found_sound_(capacity()) {}
+
+void FileRows::expect(size_t first_row, std::span<const uint32_t> checksums) {
+  for (size_t index = 0; index < checksums.size(); ++index) {
+    checksums_[first_row + index] = checksums[index];
+    found_sound_[first_row + index].store(false, std::memory_order_relaxed);
+  }
+}
+
+void FileRows::attach_codes(std::unique_ptr<Mapping> payload, size_t payload_bytes) {
+  codes_mapping_ = std::move(payload);
+  codes_ = std::span(codes_mapping_->data(), payload_bytes).subspan(kCodeFormatBytes);
+  codes_are_stored = true;
+}
+
+void FileRows::write(size_t first_row, const core::VectorInput& vectors, size_t first_vector,
+                     size_t count, const core::ThreadLimit& threads) {
+  const size_t row_bytes = dim_ * sizeof(float);
+  const size_t per_write = std::min(count, kValuesPerWrite / dim_);
+  const core::Pages buffer(per_write * row_bytes);
+  for (size_t done = 0; done < count; done += per_write) {
+    const size_t rows = std::min(per_write, count - done);
+    const size_t row = first_row + done;
+    vectors.copy(first_vector + done, rows, buffer.as<float>(), threads);
+    checksum_rows(buffer.as<float>(), rows, dim_, &checksums_[row], threads);
+    file_->write(extent_.payload + row * row_bytes, buffer.as<float>(), rows * row_bytes);
+    for (size_t index = row; index < row + rows; ++index) {
+      found_sound_[index].store(true, std::memory_order_relaxed);
+    }
+  }
+}
+
+bool FileRows::is_sound(size_t row) const {
+  if (found_sound_[row].load(std::memory_order_relaxed)) return true;
+  const float* vector = rows() + row * dim_;
+  const bool sound = core::crc32c(0, vector, dim_ * sizeof(float)) == checksums_[row] &&
+                     core::is_valid_vector(vector, dim_, metric_);
+  found_sound_[row].store(sound, std::memory_order_relaxed);
+  return sound;
+}
+
+void FileRows::require_sound(size_t row) const {
+  if (is_sound(row)) return;
+  file_.fail_damaged(extent_.payload + row * dim_ * sizeof(float),
+                     "the vector there fails its checksum");
+}
+
+bool FileRows::check(size_t first_row, size_t end_row, const core::ThreadLimit& threads) const {
+  std::atomic<bool> all_sound{true};
+  while (first_row < end_row && found_sound_[first_row].load(std::memory_order_relaxed))
+    ++first_row;
+  for_each_run(first_row, end_row, dim_, threads, [&](size_t first, size_t end) {
+    mapping_->read_ahead(first * dim_ * sizeof(float), (end - first) * dim_ * sizeof(float));
+    for (size_t row = first; row < end; ++row) {
+      if (!is_sound(row)) all_sound = false;
+    }
+  });
+  return all_sound;
+}
+
+void FileRows::require_sound(size_t first_row, size_t end_row,
+                             const core::ThreadLimit& threads) const {
+  if (check(first_row, end_row, threads)) return;
+  for (size_t row = first_row; row < end_row; ++row) require_sound(row);
+}
+
+}  // namespace truenear::storage

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "gallery/row_memory.hpp"
+#include "storage/format.hpp"
+
+namespace truenear::storage {
+
+// A segment's vectors in its extent of the file. They are read through a mapping, and written with
+// plain writes, which report a full disk where a mapping would raise a signal. Each row is checked
+// against its checksum the first time that it is used.
+class FileRows final : public core::RowMemory {
+ public:
+  FileRows(NamedFile file, const Header& header, const Place& extent);
+
+  [[nodiscard]] const Place& extent() const { return extent_; }
+  [[nodiscard]] std::span<const uint32_t> checksums() const { return checksums_; }
+  // For rows that another process wrote.
+  void expect(size_t first_row, std::span<const uint32_t> checksums);
+  [[nodiscard]] bool is_sound(size_t row) const;
+  // Does the work of is_sound() for many rows at once, and tells whether all are.
+  bool check(size_t first_row, size_t end_row, const core::ThreadLimit& threads) const;
+
+  // Codes for all the rows, in the format of the gallery's back end, past the format's name.
+  void attach_codes(std::unique_ptr<Mapping> payload, size_t payload_bytes);
+  // Whether the file holds such codes, be they attached or not.
+  bool codes_are_stored = false;
+
+  void write(size_t first_row, const core::VectorInput& vectors, size_t first_vector, size_t count,
+             const core::ThreadLimit& threads) override;
+  void require_sound(size_t row) const override;
+  void require_sound(size_t first_row, size_t end_row,
+                     const core::ThreadLimit& threads) const override;
+  [[nodiscard]] std::span<const std::byte> cached_codes() const override { return codes_; }
+
+ private:
+  FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Header& header,
+           const Place& extent);
+
+  NamedFile file_;
+  size_t dim_;
+  tn_metric metric_;
+  Place extent_;
+  std::unique_ptr<Mapping> mapping_;
+  std::vector<uint32_t> checksums_;
+  mutable std::vector<std::atomic<bool>> found_sound_;
+  std::unique_ptr<Mapping> codes_mapping_;
+  std::span<const std::byte> codes_;
+};
+
+// The checksum of each of `count` packed rows.
+void checksum_rows(const float* rows, size_t count, size_t dim, uint32_t* checksums,
+                   const core::ThreadLimit& threads);
+
+}  // namespace truenear::storage

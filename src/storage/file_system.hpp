@@ -1,0 +1,66 @@
+// Every access to a gallery file goes through here, so that tests can fail any call and cut the
+// power. Failures are TN_ERROR_FILE, with the path and the system's words.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace truenear::storage {
+
+// A read-only view of part of a file, which shows later writes and outlives the File.
+class Mapping {
+ public:
+  virtual ~Mapping() = default;
+  // Aligned to 64 bytes if the offset in the file is.
+  [[nodiscard]] virtual const std::byte* data() const = 0;
+  // A hint that this part is about to be read through; otherwise reads are taken to be scattered.
+  virtual void read_ahead(size_t offset, size_t bytes) const noexcept = 0;
+};
+
+class File {
+ public:
+  virtual ~File() = default;
+
+  [[nodiscard]] virtual uint64_t size() const = 0;
+  // All of the bytes, or a failure.
+  virtual void read(uint64_t offset, void* destination, size_t bytes) const = 0;
+  // Writing past the end leaves a hole of zeros. After a failure any part may have been written.
+  virtual void write(uint64_t offset, const void* source, size_t bytes) = 0;
+  virtual void truncate(uint64_t size) = 0;
+  // Makes all earlier writes survive a loss of power.
+  virtual void sync() = 0;
+  // The range may reach past the end, but only what has been written may be read.
+  [[nodiscard]] virtual std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const = 0;
+
+  // Excludes every other File on the same file, in any process, until this one is destroyed.
+  [[nodiscard]] virtual bool try_lock() = 0;
+  // Whether the path names this very file now.
+  [[nodiscard]] virtual bool is_at(const std::string& path) const = 0;
+  virtual void copy_permissions_from(const File& other) = 0;
+};
+
+class FileSystem {
+ public:
+  enum class Mode { kRead, kWrite, kCreate };
+
+  virtual ~FileSystem() = default;
+
+  // An absolute path without symbolic links; its last part need not exist.
+  [[nodiscard]] virtual std::string resolve(const std::string& path) = 0;
+  // Null if the file does not exist or, for kCreate, if it does.
+  [[nodiscard]] virtual std::unique_ptr<File> open(const std::string& path, Mode mode) = 0;
+  // Atomic. Returns false if `to` exists and is not to be replaced.
+  [[nodiscard]] virtual bool rename(const std::string& from, const std::string& to,
+                                    bool replace) = 0;
+  virtual void remove(const std::string& path) = 0;
+  // Makes the names in the folder of this file survive a loss of power.
+  virtual void sync_folder_of(const std::string& path) = 0;
+};
+
+FileSystem& file_system();
+// For tests; null restores the operating system's.
+void set_file_system(FileSystem* replacement);
+
+}  // namespace truenear::storage

@@ -1,0 +1,141 @@
+#include "storage/log_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/crc32c.hpp"
+
+namespace truenear::storage {
+namespace {
+
+// Logs of many small commits would otherwise cost two system calls for each.
+constexpr size_t kWindowBytes = size_t{16} << 10;
+
+class LogReader {
+ public:
+  LogReader(const NamedFile& file, const Header& header, uint64_t end, const OnDamage& on_damage)
+      : file_(file), header_(header), end_(end), on_damage_(on_damage) {}
+
+  Changes read(const CommitPoint& start) {
+    changes_.chain = start.chain;
+    for (uint64_t offset = start.end; offset < end_;) {
+      const std::optional<RecordHeader> record = record_at(offset);
+      if (!record) {
+        report(offset, "a record's header fails its checksum, or the record is cut short");
+        while (offset < end_ && !record_at(offset)) offset += 8;
+        continue;
+      }
+      const Place place{offset, offset + sizeof(RecordHeader) + record->gap, record->length};
+      changes_.chain = record->chained_to(changes_.chain);
+      try {
+        take(*record, place);
+      } catch (const Malformed& malformed) {
+        report(offset, malformed.cause);
+      }
+      offset = place.end();
+    }
+    return std::move(changes_);
+  }
+
+ private:
+  void report(uint64_t offset, const char* cause) const {
+    try {
+      file_.fail_damaged(offset, cause);
+    } catch (const core::Failure& damage) {
+      on_damage_(damage);
+    }
+  }
+
+  // The range lies before end_, so it is no larger than the file. Valid until the next call.
+  std::string_view bytes_at(uint64_t offset, size_t count) {
+    if (offset < window_start_ || offset + count > window_start_ + window_.size()) {
+      window_.resize(std::min<uint64_t>(std::max(count, kWindowBytes), end_ - offset));
+      file_->read(offset, window_.data(), window_.size());
+      window_start_ = offset;
+    }
+    return std::string_view(window_).substr(offset - window_start_, count);
+  }
+
+  std::optional<RecordHeader> record_at(uint64_t offset) {
+    RecordHeader record;
+    if (end_ - offset < sizeof(record)) return std::nullopt;
+    std::memcpy(&record, bytes_at(offset, sizeof(record)).data(), sizeof(record));
+    const uint64_t room = end_ - offset - sizeof(record);
+    const bool fits = record.gap <= room && record.length <= room - record.gap;
+    if (!fits || record.checksum != record.checksum_at(offset)) return std::nullopt;
+    return record;
+  }
+
+  std::string_view checked_payload(const RecordHeader& record, const Place& place) {
+    const std::string_view payload = bytes_at(place.payload, place.length);
+    if (core::crc32c(0, payload.data(), payload.size()) != record.payload_checksum) {
+      throw Malformed{"a record of ids and labels fails its checksum"};
+    }
+    return payload;
+  }
+
+  void take(const RecordHeader& record, const Place& place) {
+    switch (record.type) {
+      case RecordType::kExtent:
+        return take_extent(record, place);
+      case RecordType::kRows:
+        return take_rows(record.segment, decode_rows(checked_payload(record, place)));
+      case RecordType::kEdits:
+        return extend(changes_.edits, decode_edits(checked_payload(record, place)));
+      case RecordType::kCodes:
+        if (place.payload % 64 != 0 || place.length < kCodeFormatBytes) {
+          throw Malformed{"a record of codes has an impossible place or size"};
+        }
+        return changes_.segments[record.segment].codes.push_back({place, record.payload_checksum});
+    }
+    if ((record.flags & kSkippable) == 0) {
+      core::fail(TN_ERROR_FILE, file_.path, " is from a newer version of truenear: the record at ",
+                 "byte ", place.header, " has the type ", static_cast<int>(record.type), ", which ",
+                 tn_version(), " does not know; upgrade truenear");
+    }
+    changes_.skipped.push_back({place, record.payload_checksum});
+  }
+
+  void take_extent(const RecordHeader& record, const Place& place) {
+    const uint64_t capacity = place.length / header_.row_bytes();
+    SegmentChanges& segment = changes_.segments[record.segment];
+    if (segment.extent || !segment.runs.empty() || place.payload % 64 != 0 ||
+        place.length % header_.row_bytes() != 0 || capacity == 0 ||
+        capacity > core::largest_segment(header_.dim)) {
+      throw Malformed{"a segment is declared twice, or has an impossible place or size"};
+    }
+    segment.extent = place;
+  }
+
+  void take_rows(uint32_t segment, RowRun run) {
+    std::vector<RowRun>& runs = changes_.segments[segment].runs;
+    if (runs.empty() || run.first_row > runs.back().end_row())
+      return runs.push_back(std::move(run));
+    if (run.first_row < runs.back().end_row()) throw Malformed{"a row is written twice"};
+    extend(runs.back(), run);
+  }
+
+  const NamedFile& file_;
+  const Header& header_;
+  uint64_t end_;
+  const OnDamage& on_damage_;
+  std::string window_;
+  uint64_t window_start_ = 0;
+  Changes changes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Mapping> Unread::map_if_sound(const File& file) const {
+  std::unique_ptr<Mapping> mapping = file.map(place.payload, place.length);
+  mapping->read_ahead(0, place.length);
+  if (core::crc32c(0, mapping->data(), place.length) != checksum) return nullptr;
+  return mapping;
+}
+
+Changes read_log(const NamedFile& file, const Header& header, const CommitPoint& start,
+                 uint64_t end, const OnDamage& on_damage) {
+  return LogReader(file, header, end, on_damage).read(start);
+}
+
+}  // namespace truenear::storage

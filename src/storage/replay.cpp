@@ -1,0 +1,142 @@
+#include "storage/replay.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/log.hpp"
+#include "base/thread_pool.hpp"
+
+namespace truenear::storage {
+namespace {
+
+using core::Slot;
+
+struct NewSegment {
+  const SegmentChanges* changes;
+  std::unique_ptr<FileRows> rows;
+};
+
+// Codes are a cache: those of another format or that are damaged are passed over and built anew.
+void attach_codes(const NamedFile& file, std::string_view format, const NewSegment& segment) {
+  if (format.empty() || segment.changes->runs.front().size() != segment.rows->capacity()) return;
+  for (const Unread& codes : segment.changes->codes) {
+    std::array<char, kCodeFormatBytes + 1> name{};
+    file->read(codes.place.payload, name.data(), kCodeFormatBytes);
+    if (format != name.data()) continue;
+    if (std::unique_ptr<Mapping> mapping = codes.map_if_sound(*file.file)) {
+      return segment.rows->attach_codes(std::move(mapping), codes.place.length);
+    }
+    core::log(TN_LOG_WARN, file.path, " is damaged at byte ", codes.place.header,
+              ": cached codes fail their checksum, and are rebuilt from the rows");
+  }
+}
+
+core::Gallery::StoredLabels stored(const LabelList& list) { return {list.names, list.entries}; }
+
+void apply(const NamedFile& file, const Header& header, const Changes& changes,
+           const CommitPoint& point, core::Gallery& gallery, core::Progress& progress) {
+  std::vector<NewSegment> fresh;
+  size_t row_count = gallery.rows().live_count();
+  for (const auto& [index, segment] : changes.segments) {
+    if (segment.extent) {
+      fresh.push_back({&segment, std::make_unique<FileRows>(file, header, *segment.extent)});
+    }
+    if (!segment.runs.empty()) row_count += segment.runs.front().size();
+  }
+  gallery.auto_placement().prepare_for(row_count, progress);
+  const std::string_view format = gallery.rows().session().cache_format();
+  core::parallel_for(fresh.size(), gallery.rows().threads().at_most(fresh.size()),
+                     [&](size_t index) {
+                       attach_codes(file, format, fresh[index]);
+                       progress.report(0.0);
+                     });
+
+  gallery.restore_counters(point.next_id, point.id_kind, point.label_kind);
+  auto next_fresh = fresh.begin();
+  for (const auto& [index, segment] : changes.segments) {
+    if (segment.runs.empty()) continue;
+    const RowRun& run = segment.runs.front();
+    std::unique_ptr<FileRows> rows = segment.extent ? std::move(next_fresh++->rows) : nullptr;
+    (rows ? *rows : file_rows(gallery.rows().segment(index))).expect(run.first_row, run.checksums);
+    gallery.append_stored(std::move(rows), run.ids, stored(run.labels));
+    progress.report(static_cast<double>(gallery.rows().live_count()) /
+                    static_cast<double>(row_count));
+  }
+  gallery.edit_stored(changes.edits.relabelled, stored(changes.edits.labels),
+                      changes.edits.removed);
+}
+
+void require_kind(tn_key_kind found, tn_key_kind declared) {
+  if (common_kind(found, declared) != declared) {
+    throw Malformed{"there are ids or labels that the commit point does not declare"};
+  }
+}
+
+}  // namespace
+
+void check_fit(const Header& header, const Changes& changes, const CommitPoint& point,
+               const core::RowStore* rows) {
+  struct Fill {
+    size_t size;
+    size_t capacity;
+  };
+  std::vector<Fill> fills;
+  for (size_t index = 0; rows != nullptr && index < rows->segment_count(); ++index) {
+    const core::Segment& segment = rows->segment(index);
+    fills.push_back({segment.size(), segment.size() + segment.room()});
+  }
+  const std::vector<Fill> before = fills;
+  for (const auto& [index, segment] : changes.segments) {
+    if (segment.extent) {
+      if (index != fills.size() || index >= core::kMostSegments || segment.runs.empty() ||
+          (index != 0 && fills.back().size != fills.back().capacity)) {
+        throw Malformed{"a segment is out of order, or has no rows"};
+      }
+      fills.push_back({0, segment.extent->length / header.row_bytes()});
+    }
+    for (const RowRun& run : segment.runs) {
+      if (index >= fills.size() || run.first_row != fills[index].size ||
+          run.end_row() > fills[index].capacity) {
+        throw Malformed{"rows do not follow on in their segment"};
+      }
+      fills[index].size = run.end_row();
+      require_kind(run.id_kind, point.id_kind);
+      require_kind(run.labels.kind, point.label_kind);
+    }
+  }
+  require_kind(changes.edits.labels.kind, point.label_kind);
+  const auto is_there = [&](Slot slot) {
+    if (slot.segment >= fills.size() || slot.row >= fills[slot.segment].size) return false;
+    const bool is_old = slot.segment < before.size() && slot.row < before[slot.segment].size;
+    return !is_old || rows->segment(slot.segment).is_live(slot.row);
+  };
+  std::vector<Slot> removed = changes.edits.removed;
+  std::sort(removed.begin(), removed.end());
+  if (!std::ranges::all_of(removed, is_there) ||
+      !std::ranges::all_of(changes.edits.relabelled, is_there) ||
+      std::adjacent_find(removed.begin(), removed.end()) != removed.end()) {
+    throw Malformed{"a row is changed that is not there"};
+  }
+}
+
+void replay(const NamedFile& file, const Header& header, const Changes& changes,
+            const CommitPoint& point, core::Gallery& gallery, core::Progress& progress) {
+  try {
+    require_kind(gallery.rows().id_kind(), point.id_kind);
+    require_kind(gallery.labels().kind(), point.label_kind);
+    check_fit(header, changes, point, &gallery.rows());
+  } catch (const Malformed& malformed) {
+    file.fail_damaged(kLogStart,
+                      "the records from there on do not fit together: ", malformed.cause);
+  }
+  gallery.begin();
+  try {
+    apply(file, header, changes, point, gallery, progress);
+  } catch (...) {
+    gallery.roll_back();
+    throw;
+  }
+  gallery.keep();
+}
+
+}  // namespace truenear::storage

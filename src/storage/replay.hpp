@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gallery/gallery.hpp"
+#include "storage/file_rows.hpp"
+#include "storage/log_reader.hpp"
+
+namespace truenear::storage {
+
+inline FileRows& file_rows(const core::Segment& segment) {
+  return static_cast<FileRows&>(segment.memory());
+}
+
+// Brings a gallery that shows the file at one commit point up to a later one; all or nothing.
+void replay(const NamedFile& file, const Header& header, const Changes& changes,
+            const CommitPoint& point, core::Gallery& gallery, core::Progress& progress);
+
+// Throws Malformed unless the changes can follow on from these rows, or from none for null.
+void check_fit(const Header& header, const Changes& changes, const CommitPoint& point,
+               const core::RowStore* rows);
+
+}  // namespace truenear::storage

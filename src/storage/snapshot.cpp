@@ -1,0 +1,130 @@
+#include "storage/snapshot.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "registry/registry.hpp"
+#include "storage/file_rows.hpp"
+
+namespace truenear::storage {
+namespace {
+
+std::string partial_path_of(const std::string& path) { return path + ".partial"; }
+
+NamedFile create_partial(const std::string& path) {
+  remove_abandoned_snapshot(path);
+  const std::string partial = partial_path_of(path);
+  NamedFile created{file_system().open(partial, FileSystem::Mode::kCreate), path};
+  if (!created.file || !created->try_lock() || !created->is_at(partial)) {
+    core::fail(TN_ERROR_FILE, path, " is being written by another writer, as ", partial);
+  }
+  return created;
+}
+
+}  // namespace
+
+void remove_abandoned_snapshot(const std::string& path) {
+  const std::string partial = partial_path_of(path);
+  const std::unique_ptr<File> file = file_system().open(partial, FileSystem::Mode::kRead);
+  if (!file) return;
+  // A crash in the middle of renaming can leave it as a second name of the gallery itself.
+  if (file->is_at(path) || (file->try_lock() && file->is_at(partial)))
+    file_system().remove(partial);
+}
+
+CommitPoint counters_of(const core::Gallery& gallery) {
+  return {.next_id = gallery.next_id(),
+          .id_kind = gallery.rows().id_kind(),
+          .label_kind = gallery.labels().kind()};
+}
+
+Snapshot::Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
+                   size_t row_count, const core::ThreadLimit& threads)
+    : header_(header),
+      threads_(threads),
+      segment_rows_(std::min(row_count, core::largest_segment(header.dim))),
+      vectors_(segment_rows_ * header.row_bytes()),
+      partial_path_(partial_path_of(path)),
+      file_(create_partial(path)),
+      log_(*file_.file, {.next_id = counters.next_id,
+                         .id_kind = counters.id_kind,
+                         .label_kind = counters.label_kind}) {}
+
+// Delegating makes the destructor run if the body throws.
+Snapshot::Snapshot(const std::string& path, const File* replaced, const Header& header,
+                   const CommitPoint& counters, size_t row_count, const core::ThreadLimit& threads)
+    : Snapshot(path, header, counters, row_count, threads) {
+  replaces_ = replaced != nullptr;
+  if (replaces_) file_->copy_permissions_from(*replaced);
+  write_header(*file_.file, header);
+}
+
+Snapshot::~Snapshot() {
+  try {
+    if (!published_) file_system().remove(partial_path_);
+  } catch (const std::exception& error) {
+    core::log(TN_LOG_WARN, "an unfinished file is left behind: ", error.what());
+  }
+}
+
+void Snapshot::add(const float* vector, const core::Key& id,
+                   const std::optional<core::Key>& label) {
+  std::copy_n(vector, header_.dim, vectors_.as<float>() + run_.ids.size() * header_.dim);
+  run_.ids.push(id, log_.point().id_kind);
+  labels_->push(label, log_.point().label_kind);
+  if (run_.ids.size() == segment_rows_) write_segment();
+}
+
+void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
+  const core::RowStore& rows = gallery.rows();
+  size_t done = 0;
+  for (size_t index = 0; index < rows.segment_count(); ++index) {
+    const core::Segment& segment = rows.segment(index);
+    // Without this, damage would get a fresh checksum. That of a removed row does not matter.
+    const bool has_removed = segment.live_count() != segment.size();
+    if (!has_removed) segment.memory().require_sound(0, segment.size(), threads_);
+    core::for_each_set_bit(segment.live_mask(), [&](size_t row) {
+      if (has_removed) segment.memory().require_sound(row);
+      add(segment.row(row), segment.id(row), gallery.labels().key_of(segment.label(row)));
+    });
+    done += segment.live_count();
+    progress.report(static_cast<double>(done) / static_cast<double>(rows.live_count() + 1));
+  }
+}
+
+// Codes are always those of `cpu`, whatever scans the gallery now: every machine can use them.
+void Snapshot::write_segment() {
+  const size_t count = run_.ids.size();
+  const float* vectors = vectors_.as<float>();
+  const Place extent = Place::aligned(log_.point().end, count * header_.row_bytes());
+  log_.extent(segment_count_, extent);
+  file_->write(extent.payload, vectors, extent.length);
+  run_.id_kind = log_.point().id_kind;
+  run_.checksums.resize(count);
+  checksum_rows(vectors, count, header_.dim, run_.checksums.data(), threads_);
+  log_.record(RecordType::kRows, segment_count_, encode(run_));
+
+  const core::Session session(*core::cpu_placement().table, 0, header_.dim, header_.metric);
+  const core::SegmentHandle handle = session.new_segment(vectors, count);
+  session.append(handle.get(), 0, count, core::encoding_threads(threads_, count, header_.dim));
+  log_.codes(segment_count_++, session, handle.get());
+  run_ = {};
+  labels_.emplace(run_.labels);
+}
+
+const NamedFile& Snapshot::finish() {
+  if (run_.ids.size() != 0) write_segment();
+  write_commit_point(*file_.file, Copy::kFirst, log_.point());
+  write_commit_point(*file_.file, Copy::kSecond, log_.point());
+  file_->sync();
+  return file_;
+}
+
+void Snapshot::publish() {
+  published_ = file_system().rename(partial_path_, file_.path, replaces_);
+  if (!published_) {
+    core::fail(TN_ERROR_FILE, file_.path, " exists already; open it, or remove it first");
+  }
+}
+
+}  // namespace truenear::storage

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+
+#include "base/pages.hpp"
+#include "gallery/gallery.hpp"
+#include "storage/log_writer.hpp"
+#include "storage/records.hpp"
+
+namespace truenear::storage {
+
+// A whole new gallery file, written beside its path as PATH.partial and then renamed to it. The
+// name is fixed so that the next attempt clears up after a crash: what is left may hold erased
+// rows.
+class Snapshot {
+ public:
+  // `replaced` is the file now at the path, locked by the caller; null to refuse to replace any.
+  // Of `counters`, the next id and the kinds are used.
+  Snapshot(const std::string& path, const File* replaced, const Header& header,
+           const CommitPoint& counters, size_t row_count, const core::ThreadLimit& threads);
+  ~Snapshot();
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+
+  // Exactly row_count times. The label's text must last until finish().
+  void add(const float* vector, const core::Key& id, const std::optional<core::Key>& label);
+  void add_all(const core::Gallery& gallery, core::Progress& progress);
+  // Makes the contents durable. The file is locked, and named for the path that it will have.
+  const NamedFile& finish();
+  // Gives it that path. The name is durable only after FileSystem::sync_folder_of.
+  void publish();
+
+ private:
+  Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
+           size_t row_count, const core::ThreadLimit& threads);
+  void write_segment();
+
+  const Header& header_;
+  const core::ThreadLimit& threads_;
+  size_t segment_rows_;
+  core::Pages vectors_;
+  std::string partial_path_;
+  NamedFile file_;
+  bool replaces_ = false;
+  bool published_ = false;
+  LogWriter log_;
+  size_t segment_count_ = 0;
+  RowRun run_;
+  std::optional<LabelListBuilder> labels_{run_.labels};
+};
+
+CommitPoint counters_of(const core::Gallery& gallery);
+
+// Removes what a crash left of a snapshot for this path, unless one is being written.
+void remove_abandoned_snapshot(const std::string& path);
+
+}  // namespace truenear::storage
