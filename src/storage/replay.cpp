@@ -72,6 +72,15 @@ void require_kind(tn_key_kind found, tn_key_kind declared) {
   }
 }
 
+// Default ids are not looked up before they are given out, so a low counter would repeat one.
+void require_ids_below(uint64_t next_id, const RowRun& run) {
+  if (run.id_kind != TN_KEYS_INT64) return;
+  const int64_t largest = *std::max_element(run.ids.integers(), run.ids.integers() + run.size());
+  if (core::next_id_after(next_id, {.integer = largest}) != next_id) {
+    throw Malformed{"an id is not below the next default id"};
+  }
+}
+
 }  // namespace
 
 void check_fit(const Header& header, const Changes& changes, const CommitPoint& point,
@@ -102,6 +111,7 @@ void check_fit(const Header& header, const Changes& changes, const CommitPoint& 
       fills[index].size = run.end_row();
       require_kind(run.id_kind, point.id_kind);
       require_kind(run.labels.kind, point.label_kind);
+      require_ids_below(point.next_id, run);
     }
   }
   require_kind(changes.edits.labels.kind, point.label_kind);
