@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(truenear VERSION 0.1.0 DESCRIPTION "Exact similarity search" LANGUAGES C CXX)
 
 option(TRUENEAR_BUILD_TESTS "Build the tests and examples" OFF)
+option(TRUENEAR_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(TRUENEAR_WERROR "Treat warnings as errors" OFF)
 set(TRUENEAR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -20,6 +21,10 @@ include(cmake/Install.cmake)
 
 if(SKBUILD)
   add_subdirectory(python)
+endif()
+
+if(TRUENEAR_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(TRUENEAR_BUILD_TESTS)

@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/python
 NEED := scripts/need
+FUZZ_SECONDS ?= 30
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 export PATH := $(BIN):$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
@@ -11,7 +12,7 @@ SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
 	'*.c' '*.cpp' '*.h' '*.hpp' '*.cu'))
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD)
 
-.PHONY: demo test test-all bench gpu-check lint format package build sanitize clean
+.PHONY: demo test test-all bench gpu-check lint format package build sanitize fuzz clean
 .NOTPARALLEL:
 
 demo: package
@@ -73,6 +74,18 @@ sanitize-%: .venv/ready
 	ctest --test-dir 'build/$(subst $(COMMA),-,$*)' --output-on-failure --parallel $(JOBS) \
 		--label-exclude slow
 COMMA := ,
+
+fuzz: fuzz-gallery fuzz-module
+
+# The corpus grows in build/fuzz, from the seeds in tests/format; a failing input lands there too.
+fuzz-%: .venv/ready
+	$(NEED) clang++:clang '/usr/lib/llvm-*/lib/clang/*/lib/*/libclang_rt.fuzzer*:libclang-rt-dev'
+	cmake -S . -B build/fuzz -G Ninja -DTRUENEAR_FUZZ=ON \
+		-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+	cmake --build build/fuzz --target fuzz_$*
+	mkdir -p build/fuzz/corpus/$*
+	build/fuzz/tests/fuzz/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -max_len=65536 -timeout=10 \
+		-malloc_limit_mb=64 -artifact_prefix=build/fuzz/ build/fuzz/corpus/$* tests/format/$*
 
 .venv/ready: pyproject.toml
 	$(NEED) c++:g++ $(PYTHON):python3

@@ -10,6 +10,12 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # whatever flags the user adds.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fno-fast-math;-ffp-contract=off>")
 
+if(TRUENEAR_FUZZ)
+  set(TRUENEAR_SANITIZE address,undefined)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
 if(TRUENEAR_SANITIZE)
   add_compile_options(-fsanitize=${TRUENEAR_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

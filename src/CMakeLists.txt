@@ -78,7 +78,7 @@ if(NOT APPLE)
   target_link_options(truenear PRIVATE LINKER:-z,nodelete)
 endif()
 
-if(TRUENEAR_BUILD_TESTS)
+if(TRUENEAR_BUILD_TESTS OR TRUENEAR_FUZZ)
   # The same code with its inner symbols in reach.
   truenear_inner_library(truenear_internal STATIC ${objects})
   target_link_libraries(truenear_internal PUBLIC ${dependencies})

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/file_system.hpp"
+
+namespace truenear::fuzz {
+
+// Files on the heap, for one thread. While it lives, it is the library's file system. Reading a
+// mapping outside its range, or past the end of its file, is an AddressSanitizer error.
+class MemoryFileSystem final : public storage::FileSystem {
+ public:
+  struct Contents;
+
+  MemoryFileSystem() { storage::set_file_system(this); }
+  ~MemoryFileSystem() override { storage::set_file_system(nullptr); }
+  MemoryFileSystem(const MemoryFileSystem&) = delete;
+  MemoryFileSystem& operator=(const MemoryFileSystem&) = delete;
+
+  void put(const std::string& path, std::string_view bytes);
+  [[nodiscard]] const Contents* find(const std::string& path) const;
+
+  std::string resolve(const std::string& path) override { return path; }
+  std::unique_ptr<storage::File> open(const std::string& path, Mode mode) override;
+  bool rename(const std::string& from, const std::string& to, bool replace) override;
+  void remove(const std::string& path) override { files_.erase(path); }
+  void sync_folder_of(const std::string& /*path*/) override {}
+
+ private:
+  std::map<std::string, std::shared_ptr<Contents>> files_;
+};
+
+}  // namespace truenear::fuzz
