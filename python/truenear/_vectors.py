@@ -1,5 +1,6 @@
 """Turns what users pass as vectors into arrays that the extension can borrow."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,8 @@ def count_vectors(vectors: NDArray[np.float32]) -> int:
 
 def reject_masked(values: object, name: str) -> None:
     # np.asarray would drop the mask and expose whatever lies under it.
-    if isinstance(values, np.ma.MaskedArray):
+    # NumPy loads that module on first use, which takes longer than opening a gallery.
+    if "numpy.ma" in sys.modules and isinstance(values, np.ma.MaskedArray):
         raise InputError(f"{name} cannot be a masked array; fill or drop the masked values first")
 
 
