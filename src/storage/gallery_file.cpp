@@ -30,12 +30,23 @@ void GalleryFile::load(core::Gallery& gallery, core::Progress& progress) {
   replay(file_, header_, changes, newest, gallery, progress);
   point_ = newest;
   if (!writable_) return;
-  second_copy_is_stale_ = points.second != point_;
-  if (points.first != point_) write_commit_point(*file_.file, Copy::kFirst, point_);
-  // What was read may be a killed writer's last commit, which reached the cache but not the disk.
-  file_->sync();
+  settle(points);
   name_is_unsynced_ = true;
   discard();
+}
+
+// What was read may have reached the cache but not the disk: that of a killed writer, which a sync
+// cures, or that of a failed sync, which must be written again. One copy stays whole throughout.
+void GalleryFile::settle(const CommitPoints& points) {
+  File& file = *file_.file;
+  if (points.second != point_) {
+    file.sync();
+    write_commit_point(file, Copy::kSecond, point_);
+  }
+  file.sync();
+  if (points.first == points.second) return;
+  write_commit_point(file, Copy::kFirst, point_);
+  file.sync();
 }
 
 bool GalleryFile::catch_up(core::Gallery& gallery, core::Progress& progress) {
@@ -161,7 +172,9 @@ void GalleryFile::finish_commit(LogWriter& log, const core::Gallery& gallery,
 void GalleryFile::publish(const CommitPoint& next) {
   File& file = *file_.file;
   if (name_is_unsynced_) sync_name();
-  if (second_copy_is_stale_) write_commit_point(file, Copy::kSecond, point_);
+  // Written again, since a sync that failed in between may have dropped it for good.
+  write_commit_point(file, Copy::kSecond, point_);
+  second_copy_is_stale_ = true;
   file.sync();
   outcome_is_unknown_ = true;
   try {

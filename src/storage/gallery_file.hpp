@@ -40,6 +40,7 @@ class GalleryFile final : public core::RowSpace {
                                             size_t rows_wanted) override;
 
  private:
+  void settle(const CommitPoints& points);
   void write_rows(LogWriter& log, const core::Gallery& gallery, size_t index,
                   size_t first_row) const;
   void write_edits(LogWriter& log, const core::Gallery& gallery) const;
