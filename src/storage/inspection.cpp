@@ -62,9 +62,7 @@ class Inspection {
       snapshot.add(row.vector, row.id, row.label);
       progress.report(1.0);
     }
-    snapshot.finish();
-    snapshot.publish();
-    file_system().sync_folder_of(path);
+    snapshot.finish_and_publish_durably();
   }
 
  private:

@@ -33,8 +33,13 @@ OpenGallery::OpenGallery(const NewFile& where, Header header, core::Settings set
   snapshot.publish();
   try {
     state.file->sync_name();
-  } catch (const std::exception&) {
-    file_system().remove(path_);
+  } catch (const std::exception& error) {
+    try {
+      file_system().remove(path_);
+    } catch (const core::Failure&) {
+      core::fail(TN_ERROR_FILE, error.what(), "; ", path_,
+                 " holds either an empty gallery or nothing");
+    }
     throw;
   }
   state_ = std::move(state);
@@ -111,9 +116,7 @@ void OpenGallery::save(const std::string& path, core::Progress& progress) const 
   Snapshot snapshot(destination, replaced.file.get(), header_, counters_of(gallery()),
                     gallery().rows().live_count(), settings_.threads);
   snapshot.add_all(gallery(), progress);
-  snapshot.finish();
-  snapshot.publish();
-  file_system().sync_folder_of(destination);
+  snapshot.finish_and_publish_durably();
 }
 
 // The new file is loaded before it is published, so that nothing can fail between the two.

@@ -127,4 +127,15 @@ void Snapshot::publish() {
   }
 }
 
+void Snapshot::finish_and_publish_durably() {
+  finish();
+  publish();
+  try {
+    file_system().sync_folder_of(file_.path);
+  } catch (const core::Failure& failure) {
+    core::fail(TN_ERROR_FILE, failure.what(), "; after a loss of power, ", file_.path,
+               " holds either the new gallery or what it held before");
+  }
+}
+
 }  // namespace truenear::storage

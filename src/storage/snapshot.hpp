@@ -29,6 +29,8 @@ class Snapshot {
   const NamedFile& finish();
   // Gives it that path. The name is durable only after FileSystem::sync_folder_of.
   void publish();
+  // All three steps, for a file that is not going to be used.
+  void finish_and_publish_durably();
 
  private:
   Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
