@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <filesystem>
 #include <utility>
@@ -213,12 +215,14 @@ class PosixFileSystem final : public FileSystem {
   }
 
   void sync_folder_of(const std::string& path) override {
-    const std::string folder = path.substr(0, path.rfind('/') + 1);
-    const int descriptor = ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) fail_for_errno("open", folder);
+    // This follows a rename that cannot be undone, so it must not run out of memory.
+    std::array<char, PATH_MAX> folder{};
+    path.copy(folder.data(), std::min(path.rfind('/') + 1, folder.size() - 1));
+    const int descriptor = ::open(folder.data(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) fail_for_errno("open", folder.data());
     const core::ScopeExit close_folder([&] { close(descriptor); });
     // Some file systems have no way to sync a folder.
-    if (sync_to_medium(descriptor) != 0 && errno != EINVAL) fail_for_errno("sync", folder);
+    if (sync_to_medium(descriptor) != 0 && errno != EINVAL) fail_for_errno("sync", folder.data());
   }
 };
 
