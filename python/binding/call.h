@@ -36,4 +36,14 @@ class Call {
   bool raised_ = false;
 };
 
+// Runs function(options) as a Call that reports its progress.
+template <typename Function>
+void run_with_options(nanobind::handle on_progress, const Function& function,
+                      const char* model = nullptr) {
+  Call call(on_progress);
+  const tn_write_options options{
+      .struct_size = sizeof(tn_write_options), .progress = call.progress(), .model = model};
+  call.run([&] { return function(&options); });
+}
+
 }  // namespace truenear::python
