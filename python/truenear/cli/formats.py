@@ -17,7 +17,7 @@ from rich.text import Text
 from truenear._text import printable
 from truenear.cli.text import spreadsheet_safe
 
-Record: TypeAlias = Sequence[int | float | str | None]
+Record: TypeAlias = Sequence[int | float | str | list[float] | None]
 
 
 class Format(str, enum.Enum):

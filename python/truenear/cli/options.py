@@ -17,9 +17,18 @@ class Metric(str, enum.Enum):
     L2SQ = "l2sq"
 
 
+GalleryArgument = Annotated[Path, typer.Argument(metavar="GALLERY", help="A .tn file.")]
 MetricOption = Annotated[
-    Metric,
-    typer.Option("--metric", help="Higher is better for cosine and dot, lower for l2 and l2sq."),
+    Metric | None,
+    typer.Option(
+        "--metric",
+        help="Higher is better for cosine and dot, lower for l2 and l2sq. "
+        "By default, that of the .tn file, or else cosine.",
+    ),
+]
+ModelOption = Annotated[
+    str | None,
+    typer.Option("--model", help="The embedding model. A .tn file that names another is an error."),
 ]
 BackendOption = Annotated[
     str, typer.Option("--backend", help="auto, or a name from `truenear backends`.")

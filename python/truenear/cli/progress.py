@@ -1,7 +1,7 @@
 """A progress bar on standard error, shown only on a terminal."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -9,13 +9,13 @@ from rich.progress import Progress
 
 
 class ProgressBar:
-    def __init__(self, activity: str, rows: int) -> None:
+    def __init__(self, activity: str, rows: int, wanted: bool = True) -> None:
         self._display = Progress(
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
-            disable=not sys.stderr.isatty(),
+            disable=not (wanted and sys.stderr.isatty()),
         )
         self._task = self._display.add_task(activity, total=rows)
 
@@ -42,3 +42,10 @@ class ProgressBar:
         # Some versions of Rich print an empty line on stopping a disabled display.
         if not self._display.disable:
             self._display.stop()
+
+
+@contextmanager
+def reporting(activity: str) -> Iterator[Callable[[float], None]]:
+    """A bar for a single call of the library, as that call's `progress`."""
+    with ProgressBar(activity, 1) as bar:
+        yield lambda share_done: bar.show(slice(0, 1), share_done)

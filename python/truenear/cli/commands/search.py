@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from numpy.typing import NDArray
 
-from truenear import Gallery, InputError, QueryHits
+from truenear import Gallery, QueryHits
 from truenear._arguments import Progress
 from truenear.cli import inputs, options
 from truenear.cli.destination import open_destination
@@ -27,7 +27,7 @@ _HITS_PER_BATCH = 1 << 23
 
 def search(
     gallery_file: Annotated[
-        Path, typer.Argument(metavar="GALLERY", help="A .npy file of the vectors to search.")
+        Path, typer.Argument(metavar="GALLERY", help="A .tn file, or a .npy file of vectors.")
     ],
     query_file: Annotated[
         Path, typer.Argument(metavar="QUERIES", help="A .npy file of one query or many.")
@@ -40,7 +40,8 @@ def search(
         float | None,
         typer.Option("--threshold", help="Instead of -k: every row that scores this or better."),
     ] = None,
-    metric: options.MetricOption = options.Metric.COSINE,
+    metric: options.MetricOption = None,
+    model: options.ModelOption = None,
     ids_file: options.IdsOption = None,
     labels_file: options.LabelsOption = None,
     backend: options.BackendOption = "auto",
@@ -56,26 +57,28 @@ def search(
     output_format = output_format or default_format(output, sys.stdout.isatty())
     options.refuse_overwriting(output, gallery_file, query_file, ids_file, labels_file)
 
-    vectors = inputs.read_vectors(gallery_file)
+    if inputs.is_gallery_file(gallery_file):
+        if ids_file or labels_file:
+            raise typer.BadParameter("a .tn file has its own; leave out --ids and --labels")
+        rows = None
+        gallery = inputs.open_gallery(gallery_file, "r", metric, model, backend, threads)
+    else:
+        rows = inputs.read_rows(gallery_file, ids_file, labels_file)
+        gallery = Gallery(rows.dim, (metric or options.Metric.COSINE).value, backend, threads)
     queries = inputs.read_vectors(query_file)
-    if queries.shape[1] != vectors.shape[1]:
-        raise InputError(
-            f"{query_file} has vectors of dimension {queries.shape[1]}, "
-            f"but {gallery_file} has dimension {vectors.shape[1]}"
-        )
-    ids = None if ids_file is None else inputs.read_ids(ids_file, len(vectors))
-    labels = None if labels_file is None else inputs.read_labels(labels_file, len(vectors))
-    gallery = Gallery(vectors.shape[1], metric.value, backend, threads)
+    inputs.require_same_dim(query_file, queries.shape[1], gallery_file, gallery.dim)
 
+    row_count = len(gallery) if rows is None else len(rows.vectors)
     k = k or _DEFAULT_K
-    most_hits = max(1, min(k, len(vectors)) if threshold is None else len(vectors))
+    most_hits = max(1, min(k, row_count) if threshold is None else row_count)
     batch_size = min(_QUERIES_PER_BATCH, _HITS_PER_BATCH // most_hits)
 
-    with open_destination(output) as stream:
-        inputs.fill_gallery(gallery, gallery_file, vectors, ids, labels)
+    with gallery, open_destination(output) as stream:
+        if rows is not None:
+            inputs.fill_gallery(gallery, rows)
         writer = WRITERS[output_format](stream, _COLUMNS)
         with ProgressBar("Searching", len(queries)) as bar:
-            for batch in inputs.batches(queries, batch_size):
+            for batch in inputs.batches(queries.shape, batch_size):
                 progress = functools.partial(bar.show, batch)
                 with blaming(query_file, batch.start):
                     hits = _find(gallery, queries[batch], k, threshold, progress)
