@@ -59,6 +59,15 @@ def test_tracker():
     ]
 
 
+def test_files():
+    assert output_of(sys.executable, REPOSITORY / "examples/python/files.py").splitlines() == [
+        "before refresh: 0",
+        "nearest: Alan",
+        "Alan is in the file: False",
+        "sound rows: 2",
+    ]
+
+
 def test_demo():
     output = output_of(sys.executable, REPOSITORY / "examples/python/demo.py")
     assert "all 3,000 ids and scores equal those of float64" in output
