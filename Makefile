@@ -12,7 +12,14 @@ SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
 	'*.c' '*.cpp' '*.h' '*.hpp' '*.cu'))
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD)
 
-.PHONY: demo test test-all bench gpu-check lint format package build sanitize fuzz clean
+TEST_PACKAGES := '/*/include/gtest:libgtest-dev' pkg-config:pkg-config readelf:binutils \
+	'/usr/lib/*/libopenblas.so.0:libopenblas0' '/usr/lib/*/libOpenCL.so.1:ocl-icd-libopencl1' \
+	/etc/OpenCL/vendors/pocl.icd:pocl-opencl-icd /usr/include/CL/cl.h:opencl-c-headers
+
+# With those packages, a back end that is unavailable is a failure and not a skip.
+test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
+
+.PHONY: demo test test-all slow-packages bench gpu-check lint format package build sanitize fuzz clean
 .NOTPARALLEL:
 
 demo: package
@@ -22,11 +29,15 @@ test: build lint
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow
 	$(BIN)/pytest -q
 
-test-all: test sanitize
-	$(NEED) qemu-x86_64:qemu-user
+test-all: slow-packages test sanitize fuzz
 	TRUENEAR_TEST_SEEDS=5 ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest -q -m slow
 	$(BIN)/python tests/mutation/narrow_the_bound.py
+
+# Before the build, which looks for these.
+slow-packages:
+	$(NEED) qemu-x86_64:qemu-user oclgrind:oclgrind hipcc:hipcc /usr/include/hip:libamdhip64-dev \
+		x86_64-w64-mingw32-g++-posix:g++-mingw-w64-x86-64-posix
 
 # For example: make bench ARGS="search --only minilm"
 bench: package
@@ -59,7 +70,7 @@ package: .venv/ready
 
 # The package and the C++ tests, from one build of the core.
 build: .venv/ready
-	$(NEED) '/*/include/gtest:libgtest-dev'
+	$(NEED) $(TEST_PACKAGES)
 	$(INSTALL) --editable '.[dev]' -Ccmake.define.TRUENEAR_BUILD_TESTS=ON \
 		-Ccmake.define.TRUENEAR_WERROR=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 	cmake --build $(BUILD)
@@ -67,9 +78,9 @@ build: .venv/ready
 sanitize: sanitize-address,undefined sanitize-thread
 
 sanitize-%: .venv/ready
-	$(NEED) '/*/include/gtest:libgtest-dev'
+	$(NEED) $(TEST_PACKAGES)
 	cmake -S . -B 'build/$(subst $(COMMA),-,$*)' -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_SANITIZE=$*
+		-DCMAKE_CXX_FLAGS_RELWITHDEBINFO='-O1 -g1' -DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_SANITIZE=$*
 	cmake --build 'build/$(subst $(COMMA),-,$*)'
 	ctest --test-dir 'build/$(subst $(COMMA),-,$*)' --output-on-failure --parallel $(JOBS) \
 		--label-exclude slow

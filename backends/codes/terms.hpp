@@ -1,5 +1,6 @@
 // What turns the integer product of a query's and a row's codes into a bound on their merit.
-// docs/exactness.md proves that the bound holds, in any order of evaluation, fused or not.
+// docs/exactness.md proves that the bound holds, fused or not and in any order of addition,
+// provided that the product meets the row's scale before the query's.
 #pragma once
 
 #include <cstdint>

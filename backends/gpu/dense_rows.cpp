@@ -21,20 +21,20 @@ const Mirror& DenseRows::stage(Lane& lane, size_t turn, size_t first_row, size_t
   return slab;
 }
 
-const Buffer* DenseRows::make_resident(Lane& lane, size_t end_row) {
+const Buffer* DenseRows::make_resident(Lane& lane) {
   const std::lock_guard guard(mutex_);
   if (!resident_) resident_.emplace(session_.residency, capacity_ * row_bytes(), "float32 rows");
   Buffer* buffer = resident_->buffer();
-  if (buffer == nullptr || uploaded_ >= end_row) return buffer;
+  if (buffer == nullptr || uploaded_ >= row_count_) return buffer;
   const size_t slab_rows = kSlabBytes / row_bytes();
-  for (size_t row = uploaded_, turn = 0; row < end_row; row += slab_rows, ++turn) {
-    const size_t count = std::min(slab_rows, end_row - row);
+  for (size_t row = uploaded_, turn = 0; row < row_count_; row += slab_rows, ++turn) {
+    const size_t count = std::min(slab_rows, row_count_ - row);
     const Mirror& slab = stage(lane, turn, row, count);
     if (turn != 0) lane.stream->wait();
     lane.stream->upload(*buffer, row * row_bytes(), slab.host<void>(), count * row_bytes());
   }
   lane.stream->wait();
-  uploaded_ = end_row;
+  uploaded_ = row_count_;
   return buffer;
 }
 
@@ -57,7 +57,7 @@ void DenseRows::multiply(const tn_multiply_request& request) {
   const LanePool::Lease lane(session_.lanes);
   Stream& stream = *lane->stream;
   lane->busy = true;
-  const Buffer* resident = make_resident(*lane, request.first_row + request.row_count);
+  const Buffer* resident = make_resident(*lane);
   lane->queries.reserve(device, query_count * row_bytes());
   for (size_t query = 0; query < query_count; ++query) {
     std::copy_n(request.queries + query * request.query_stride, dim,

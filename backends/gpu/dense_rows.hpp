@@ -15,12 +15,15 @@ class DenseRows {
   DenseRows(Session& session, const float* rows, size_t capacity)
       : session_(session), rows_(rows), capacity_(capacity) {}
 
-  void forget_from(size_t row) { uploaded_ = std::min(uploaded_, row); }
+  void note_append(size_t first_row, size_t end_row) {
+    uploaded_ = std::min(uploaded_, first_row);
+    row_count_ = end_row;
+  }
   void multiply(const tn_multiply_request& request);
 
  private:
-  // Null if there is no room.
-  const Buffer* make_resident(Lane& lane, size_t end_row);
+  // Null if there is no room. All rows go up at once, so that none is written while it is read.
+  const Buffer* make_resident(Lane& lane);
   // Copies rows into one of the lane's slabs, ready to go up.
   const Mirror& stage(Lane& lane, size_t turn, size_t first_row, size_t count) const;
   void run(Stream& stream, const Gemm& gemm) const;
@@ -31,6 +34,7 @@ class DenseRows {
   size_t capacity_;
   std::mutex mutex_;
   std::optional<Residency::Allocation> resident_;
+  size_t row_count_ = 0;
   size_t uploaded_ = 0;
 };
 

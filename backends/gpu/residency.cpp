@@ -9,9 +9,6 @@
 namespace truenear::gpu {
 namespace {
 
-// Left free for lanes and the driver, so that a full device can still be searched.
-constexpr uint64_t kWorkingBytes = uint64_t{512} << 20;
-
 uint64_t limit_from_environment() {
   const std::string_view text = core::environment_variable("TRUENEAR_DEVICE_MEMORY");
   uint64_t limit = UINT64_MAX;
@@ -29,7 +26,7 @@ Residency::Residency(const OpenDevice& device)
 
 Owned<Buffer> Residency::try_allocate(size_t bytes) {
   require_same_process();
-  const uint64_t spare = std::min(kWorkingBytes, device_.info().memory_bytes / 4);
+  const uint64_t spare = working_bytes(device_.info());
   if (used_ + bytes > limit_ || bytes + spare > device_.device().free_bytes()) return nullptr;
   try {
     return device_.device().allocate(bytes);

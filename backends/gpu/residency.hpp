@@ -1,11 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "gpu/fork_guard.hpp"
 #include "gpu/runtime.hpp"
 
 namespace truenear::gpu {
+
+// Left free for lanes and the driver, so that a full device can still be searched.
+inline uint64_t working_bytes(const DeviceInfo& info) {
+  return std::min(uint64_t{1} << 30, info.memory_bytes / 4);
+}
 
 // Decides what of a gallery stays on the device. The rest is streamed through it for each call.
 class Residency {

@@ -28,7 +28,7 @@ void Segment::append(size_t first_row, size_t row_count, size_t threads) {
   } else if (end_row == capacity_) {
     session_.learn_frame(rows_, end_row);
   }
-  dense_rows_.forget_from(first_row);
+  dense_rows_.note_append(first_row, end_row);
   if (streamed_) {
     coder.encode(rows_ + first_row * coder.dim, row_count, *frame_, streamed_->as<std::byte>(),
                  first_row, threads);

@@ -38,7 +38,8 @@ void Session::probe(const plugin::Probe& probe) {
 
 // With many queries the host's rescoring takes as long as the scan, so it gets many threads.
 void Session::work_shape(tn_work_shape& shape) const {
-  shape.callers = 16;
+  // A lane that streams holds two slabs, which may be half again as large, and its results.
+  shape.callers = std::clamp<size_t>(working_bytes(device.info()) / (4 * kSlabBytes), 1, 16);
   shape.queries = 1024;
   shape.multiplications = uint64_t{1} << (device.info().memory_bytes_per_second > 0 ? 40U : 30U);
 }

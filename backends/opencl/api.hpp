@@ -34,6 +34,7 @@ using Event = _cl_event*;
   X(kSuccess, CL_SUCCESS, 0)                                     \
   X(kDeviceNotFound, CL_DEVICE_NOT_FOUND, -1)                    \
   X(kAllocationFailure, CL_MEM_OBJECT_ALLOCATION_FAILURE, -4)    \
+  X(kOutOfResources, CL_OUT_OF_RESOURCES, -5)                    \
   X(kOutOfHostMemory, CL_OUT_OF_HOST_MEMORY, -6)                 \
   X(kBuildFailure, CL_BUILD_PROGRAM_FAILURE, -11)                \
   X(kInvalidBufferSize, CL_INVALID_BUFFER_SIZE, -61)             \
@@ -44,6 +45,7 @@ using Event = _cl_event*;
   X(kDeviceType, CL_DEVICE_TYPE, 0x1000U)                        \
   X(kDeviceMemory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101FU)           \
   X(kDeviceName, CL_DEVICE_NAME, 0x102BU)                        \
+  X(kDeviceVersion, CL_DEVICE_VERSION, 0x102FU)                  \
   X(kDeviceSharesMemory, CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035U) \
   X(kContextPlatform, CL_CONTEXT_PLATFORM, 0x1084)               \
   X(kBuildLog, CL_PROGRAM_BUILD_LOG, 0x1183U)                    \
@@ -63,6 +65,8 @@ using Event = _cl_event*;
   X(clReleaseContext, Status, (Context))                                                          \
   X(clCreateCommandQueue, Queue, (Context, DeviceId, uint64_t, Status*))                          \
   X(clReleaseCommandQueue, Status, (Queue))                                                       \
+  X(clWaitForEvents, Status, (uint32_t, const Event*))                                            \
+  X(clReleaseEvent, Status, (Event))                                                              \
   X(clFlush, Status, (Queue))                                                                     \
   X(clFinish, Status, (Queue))                                                                    \
   X(clCreateBuffer, Memory, (Context, uint64_t, size_t, void*, Status*))                          \

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 #include "base/failure.hpp"
+#include "base/sizes.hpp"
 
 namespace truenear::opencl {
 namespace {
@@ -32,7 +34,7 @@ Held<Queue> create_queue(Context context, DeviceId device) {
                 context, device, uint64_t{0});
 }
 
-// OpenCL cannot say how much memory is free and may allocate late, so the device keeps count.
+// OpenCL cannot say how much memory is free, so the device keeps count.
 class Buffer final : public gpu::Buffer {
  public:
   Buffer(Context context, size_t bytes, std::atomic<uint64_t>& allocated)
@@ -94,8 +96,12 @@ class Program final : public gpu::Program {
   Program(Context context, DeviceId device, const char* source)
       : program_(create("clCreateProgramWithSource", api().clCreateProgramWithSource,
                         api().clReleaseProgram, context, 1U, &source, nullptr)) {
-    // Some compilers print their warnings on the host program's standard error.
-    const Status status = api().clBuildProgram(program_.get(), 1, &device, "-w", nullptr, nullptr);
+    // Some compilers print their warnings on the host program's standard error. The int8 dot
+    // product is a feature of OpenCL C 3.0, which a device compiles only when asked to.
+    const char* options =
+        device_text(device, kDeviceVersion).starts_with("OpenCL 3.") ? "-w -cl-std=CL3.0" : "-w";
+    const Status status =
+        api().clBuildProgram(program_.get(), 1, &device, options, nullptr, nullptr);
     if (status == kBuildFailure) {
       core::fail(TN_ERROR_BACKEND, "the kernels do not compile for this device: ",
                  text_of("clGetProgramBuildInfo", [&](size_t size, void* value, size_t* needed) {
@@ -120,16 +126,14 @@ class Stream final : public gpu::Stream {
   ~Stream() override { api().clFinish(queue_.get()); }
 
   void upload(gpu::Buffer& destination, size_t offset, const void* source, size_t bytes) override {
-    submit(api().clEnqueueWriteBuffer(queue_.get(), Buffer::of(destination), 0, offset, bytes,
-                                      source, 0, nullptr, nullptr),
-           "clEnqueueWriteBuffer");
+    submit("clEnqueueWriteBuffer", api().clEnqueueWriteBuffer, Buffer::of(destination), 0U, offset,
+           bytes, source);
   }
 
   void download(void* destination, const gpu::Buffer& source, size_t offset,
                 size_t bytes) override {
-    submit(api().clEnqueueReadBuffer(queue_.get(), Buffer::of(source), 0, offset, bytes,
-                                     destination, 0, nullptr, nullptr),
-           "clEnqueueReadBuffer");
+    submit("clEnqueueReadBuffer", api().clEnqueueReadBuffer, Buffer::of(source), 0U, offset, bytes,
+           destination);
   }
 
   void launch(const gpu::Kernel& any_kernel, size_t groups, size_t threads_in_group,
@@ -145,22 +149,34 @@ class Stream final : public gpu::Stream {
             "clSetKernelArg");
     }
     const size_t threads = groups * threads_in_group;
-    submit(api().clEnqueueNDRangeKernel(queue_.get(), kernel.get(), 1, nullptr, &threads,
-                                        &threads_in_group, 0, nullptr, nullptr),
-           "clEnqueueNDRangeKernel");
+    submit("clEnqueueNDRangeKernel", api().clEnqueueNDRangeKernel, kernel.get(), 1U, nullptr,
+           &threads, &threads_in_group);
   }
 
   bool multiply(const gpu::Gemm& /*gemm*/) override { return false; }
-  void wait() override { check(api().clFinish(queue_.get()), "clFinish"); }
+
+  // clFinish may succeed though a command was cut off, which only the command's event tells.
+  void wait() override {
+    check(api().clFinish(queue_.get()), "clFinish");
+    for (const Held<Event>& pending : std::exchange(events_, {})) {
+      Event event = pending.get();
+      check(api().clWaitForEvents(1, &event), "clWaitForEvents");
+    }
+  }
 
  private:
   // Without a flush the driver may hold work back until the next wait, and nothing would overlap.
-  void submit(Status status, const char* call) {
-    check(status, call);
+  template <class Enqueue, class... Arguments>
+  void submit(const char* call, Enqueue enqueue, Arguments... arguments) {
+    core::reserve_more(events_, 1);
+    Event event = nullptr;
+    check(enqueue(queue_.get(), arguments..., 0, nullptr, &event), call);
+    events_.emplace_back(event, api().clReleaseEvent);
     check(api().clFlush(queue_.get()), "clFlush");
   }
 
   Held<Queue> queue_;
+  std::vector<Held<Event>> events_;
 };
 
 Held<Context> create_context(PlatformId platform, DeviceId device) {
@@ -178,7 +194,14 @@ class Device final : public gpu::Device {
         mapping_queue_(create_queue(context_.get(), device)) {}
 
   std::unique_ptr<gpu::Buffer> allocate(size_t bytes) override {
-    return std::make_unique<Buffer>(context_.get(), bytes, allocated_);
+    auto buffer = std::make_unique<Buffer>(context_.get(), bytes, allocated_);
+    // Drivers allocate at first use. Using it now makes a lack of room show where it can be
+    // handled.
+    const char zero = 0;
+    const Status status = api().clEnqueueWriteBuffer(mapping_queue_.get(), Buffer::of(*buffer), 1,
+                                                     0, 1, &zero, 0, nullptr, nullptr);
+    check(status == kOutOfResources ? kAllocationFailure : status, "clEnqueueWriteBuffer");
+    return buffer;
   }
   std::unique_ptr<gpu::Pinned> allocate_pinned(size_t bytes) override {
     return std::make_unique<Pinned>(context_.get(), mapping_queue_.get(), bytes);

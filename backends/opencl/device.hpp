@@ -21,4 +21,10 @@ std::string text_of(const char* call, const Query& query) {
   return text;
 }
 
+inline std::string device_text(DeviceId device, uint32_t name) {
+  return text_of("clGetDeviceInfo", [&](size_t size, void* value, size_t* needed) {
+    return api().clGetDeviceInfo(device, name, size, value, needed);
+  });
+}
+
 }  // namespace truenear::opencl

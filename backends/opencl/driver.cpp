@@ -29,10 +29,7 @@ Found describe(PlatformId platform, DeviceId device) {
   const bool is_cpu = (type & kTypeCpu) != 0;
   const bool is_discrete =
       (type & kTypeGpu) != 0 && !is_cpu && property<uint32_t>(device, kDeviceSharesMemory) == 0;
-  const std::string name =
-      text_of("clGetDeviceInfo", [&](size_t size, void* value, size_t* needed) {
-        return api().clGetDeviceInfo(device, kDeviceName, size, value, needed);
-      });
+  const std::string name = device_text(device, kDeviceName);
   return {platform,
           device,
           is_cpu,
