@@ -1,0 +1,266 @@
+// Damage is an error that says where, and never a return to an older state.
+#include <gtest/gtest.h>
+
+#include <cstring>
+
+#include "base/crc32c.hpp"
+#include "history.hpp"
+#include "simulated_disk.hpp"
+#include "storage/format.hpp"
+#include "support/assertions.hpp"
+
+namespace truenear::test {
+namespace {
+
+using storage::Place;
+using storage::RecordHeader;
+using storage::RecordType;
+
+struct Record {
+  RecordHeader header;
+  Place place;
+};
+
+std::vector<Record> records_of(const std::string& file) {
+  std::vector<Record> records;
+  for (std::uint64_t at = storage::kLogStart; at < file.size(); at = records.back().place.end()) {
+    RecordHeader header;
+    std::memcpy(&header, &file[at], sizeof(header));
+    records.push_back({header, {at, at + sizeof(header) + header.gap, header.length}});
+  }
+  return records;
+}
+
+std::string bytes_of(std::span<const float> row) {
+  return {reinterpret_cast<const char*>(row.data()), row.size_bytes()};
+}
+
+State state_of_file() { return State(open(kPath, OpenMode::read, kOnCpu)); }
+
+// A small file with every kind of record: a snapshot with codes, and then four commits.
+class Damage : public testing::Test {
+ protected:
+  static constexpr std::size_t kNarrow = 6;
+
+  void SetUp() override {
+    set_log_level(LogLevel::error);
+    const SimulatedDisk disk;
+    Gallery gallery = create(kPath, kNarrow, Metric::cosine, {.backend = "cpu", .model = "model"});
+    gallery.add(rows.view(0, 3), {.ids = ids.slice(0, 3), .labels = Keys{"x", "y", "x"}});
+    gallery.compact();
+    gallery.add(rows.view(3, 2), {.ids = ids.slice(3, 5)});
+    gallery.remove({"b"});
+    gallery.relabel({"d"}, {"z"});
+    gallery.add(rows.view(5, 1), {.ids = ids.slice(5, 6)});
+    last = State(gallery);
+    gallery.close();
+    file = disk.visible().at(kPath);
+  }
+  void TearDown() override { set_log_level(level_); }
+
+  // Whether each byte is one that a checksum must cover: all but padding and the commit points.
+  [[nodiscard]] std::vector<bool> bytes_that_matter() const {
+    std::vector<bool> matters(file.size());
+    const auto mark = [&](std::size_t first, std::size_t count) {
+      for (std::size_t at = first; at < first + count; ++at) matters.at(at) = true;
+    };
+    mark(0, storage::kBlockBytes);
+    for (const auto& [header, place] : records_of(file)) {
+      mark(place.header, sizeof(header));
+      if (header.type != RecordType::kExtent) mark(place.payload, place.length);
+    }
+    for (std::size_t row = 0; row < rows.size(); ++row) mark(offset_of(row), kNarrow * 4);
+    return matters;
+  }
+
+  // Every offset, but for a stride through long runs of zeros.
+  [[nodiscard]] std::vector<std::size_t> offsets() const {
+    std::vector<std::size_t> chosen;
+    for (std::size_t at = 0; at < file.size(); ++at) {
+      const std::string_view near =
+          std::string_view(file).substr(std::max<size_t>(at, 32) - 32, 64);
+      if (at % 61 == 0 || near.find_first_not_of('\0') != std::string_view::npos)
+        chosen.push_back(at);
+    }
+    return chosen;
+  }
+
+  [[nodiscard]] std::size_t offset_of(std::size_t row) const {
+    return file.find(bytes_of(rows.row(row)));
+  }
+
+  void expect_only_sound_rows_salvaged(bool header_is_lost) const {
+    if (header_is_lost) {
+      ASSERT_TRUE(refuses<FileError>([] { salvage(kPath, kCopyPath); }, {"at byte"}));
+      return;
+    }
+    const FileReport report = salvage(kPath, kCopyPath);
+    const Gallery saved = open(kCopyPath, OpenMode::read, kOnCpu);
+    ASSERT_EQ(saved.size(), report.rows);
+    ASSERT_TRUE(!report.damage.empty() || State(saved) == last) << "a loss was not reported";
+    for (const Key& id : saved.ids()) {
+      const auto row = static_cast<std::size_t>(
+          std::distance(ids.begin(), std::find(ids.begin(), ids.end(), id)));
+      ASSERT_LT(row, rows.size());
+      ASSERT_TRUE(std::ranges::equal(saved.get({id})[0], rows.row(row)));
+    }
+  }
+
+  void set_header_field(std::size_t offset, std::uint32_t value) {
+    std::memcpy(&file[offset], &value, sizeof(value));
+    const std::uint32_t checksum = core::crc32c(0, file.data(), storage::kBlockBytes - 4);
+    std::memcpy(&file[storage::kBlockBytes - 4], &checksum, sizeof(checksum));
+  }
+
+  // Commits a record of a type that no version knows yet to the current disk.
+  static void append_unknown_record(std::uint16_t flags) {
+    const storage::NamedFile opened =
+        storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
+    storage::CommitPoint point = storage::read_commit_points(opened).newest().value();
+    const std::string_view payload = "sixteen bytes...";
+    RecordHeader header{.type = static_cast<RecordType>(999),
+                        .flags = flags,
+                        .length = payload.size(),
+                        .payload_checksum = core::crc32c(0, payload.data(), payload.size())};
+    header.checksum = header.checksum_at(point.end);
+    opened->write(point.end, &header, sizeof(header));
+    opened->write(point.end + sizeof(header), payload.data(), payload.size());
+    point.end += sizeof(header) + payload.size();
+    point.chain = header.chained_to(point.chain);
+    for (const storage::Copy copy : {storage::Copy::kFirst, storage::Copy::kSecond}) {
+      storage::write_commit_point(*opened.file, copy, point);
+    }
+  }
+
+  const Table rows = gaussian(6, kNarrow, 1);
+  const Keys ids{"a", "b", "c", "d", "e", "f"};
+  std::string file;
+  std::optional<State> last;
+
+ private:
+  LogLevel level_ = log_level();
+};
+
+TEST_F(Damage, EveryByteFlipped) {
+  const std::vector<bool> matters = bytes_that_matter();
+  for (const std::size_t at : offsets()) {
+    SCOPED_TRACE("byte " + std::to_string(at));
+    Image image{{kPath, file}};
+    image[kPath][at] = static_cast<char>(file[at] ^ (1 << at % 8));
+    const SimulatedDisk disk(image);
+    try {
+      ASSERT_TRUE(state_of_file() == last);
+    } catch (const FileError& error) {
+      ASSERT_TRUE(matters[at]) << error.what();
+      ASSERT_TRUE(holds(error.what(), {kPath, "damaged at byte"}));
+    }
+    if (matters[at]) {
+      ASSERT_TRUE(refuses<FileError>([] { verify(kPath); }, {kPath, "damaged at byte"}));
+    } else {
+      const bool is_commit_point = at < storage::kLogStart && at % storage::kBlockBytes < 32;
+      ASSERT_EQ(verify(kPath).notes.size(), is_commit_point ? 1U : 0U);
+    }
+    ASSERT_NO_FATAL_FAILURE(expect_only_sound_rows_salvaged(at < storage::kBlockBytes));
+  }
+}
+
+TEST_F(Damage, CutAtEveryLength) {
+  const std::vector<std::size_t> salvaged = offsets();
+  for (std::size_t length = 0; length < file.size(); ++length) {
+    SCOPED_TRACE("length " + std::to_string(length));
+    const SimulatedDisk disk({{kPath, file.substr(0, length)}});
+    tn_gallery* gallery = nullptr;
+    ASSERT_EQ(tn_gallery_open(kPath, TN_OPEN_WRITE, nullptr, &gallery), TN_ERROR_FILE);
+    const std::string where = "damaged at byte " + std::to_string(length < 8 ? 0 : length) + ":";
+    ASSERT_TRUE(holds(tn_last_error(), {kPath, where.c_str()}));
+    ASSERT_EQ(disk.bytes_written, 0U);
+    if (!std::ranges::binary_search(salvaged, length)) continue;
+    ASSERT_TRUE(refuses<FileError>([] { verify(kPath); }, {where.c_str()}));
+    ASSERT_NO_FATAL_FAILURE(expect_only_sound_rows_salvaged(length < storage::kLogStart));
+  }
+}
+
+TEST_F(Damage, OneVectorCostsOneRow) {
+  file[offset_of(2)] ^= 1;
+  const SimulatedDisk disk({{kPath, file}});
+  const std::string where = "byte " + std::to_string(offset_of(0) + 2 * kNarrow * 4);
+  EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {where.c_str(), "'c'"}));
+  EXPECT_EQ(salvage(kPath, kCopyPath).damage.size(), 1U);
+  const Rows saved = open(kCopyPath).rows();
+  EXPECT_EQ(saved.ids(), (Keys{"a", "d", "e", "f"}));
+  EXPECT_EQ(saved.labels(), (Keys{"x", "z", std::nullopt, std::nullopt}));
+
+  Gallery gallery = open(kPath, OpenMode::write, kOnCpu);
+  EXPECT_TRUE(refuses<FileError>([&] { gallery.compact(); }, {where.c_str()}))
+      << "damage must not get a fresh checksum";
+  gallery.remove({"c"});
+  gallery.compact();
+  EXPECT_EQ(verify(kPath).rows, 4U);
+}
+
+TEST_F(Damage, CachedCodesAreRebuilt) {
+  const std::vector<Record> records = records_of(file);
+  const auto codes = std::ranges::find(records, RecordType::kCodes,
+                                       [](const Record& record) { return record.header.type; });
+  ASSERT_NE(codes, records.end());
+  const std::size_t size = codes->place.length - storage::kCodeFormatBytes;
+  file.replace(codes->place.payload + storage::kCodeFormatBytes, size, size, '\x80');
+  const SimulatedDisk disk({{kPath, file}});
+  EXPECT_TRUE(state_of_file() == last);
+  EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"cached codes"}));
+  open(kPath, OpenMode::write, kOnCpu).compact();
+  EXPECT_EQ(verify(kPath).rows, 5U);
+}
+
+TEST_F(Damage, NewerVersionOrElementTypeSaysSo) {
+  for (const std::size_t field : {8U, 12U}) {
+    set_header_field(field, 2);
+    const SimulatedDisk disk({{kPath, file}});
+    EXPECT_TRUE(refuses<FileError>(state_of_file, {"newer version", "upgrade"}));
+    EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"newer version"}));
+    set_header_field(field, 1);
+  }
+}
+
+TEST_F(Damage, UnknownSkippableRecordIsSkipped) {
+  const SimulatedDisk disk({{kPath, file}});
+  append_unknown_record(storage::kSkippable);
+  EXPECT_TRUE(state_of_file() == last);
+  open(kPath, OpenMode::write, kOnCpu).remove({"a"});
+  EXPECT_EQ(verify(kPath).rows, 4U);
+}
+
+TEST_F(Damage, UnknownRequiredRecordIsRefused) {
+  const SimulatedDisk disk({{kPath, file}});
+  append_unknown_record(0);
+  EXPECT_TRUE(refuses<FileError>(state_of_file, {"newer version", "type 999"}));
+  EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"newer version"}));
+}
+
+// Rows are checked before they are used, so one that was wiped unnoticed was not read.
+TEST(CachedCodes, SpareASearchFromReadingTheRows) {
+  const Table rows = gaussian(256, kDim, 1);
+  constexpr std::int64_t kWanted = 77;
+  for (const std::size_t rows_per_add : {256U, 1U}) {
+    const SimulatedDisk written;
+    Gallery writer = create(kPath, kDim, Metric::cosine, kOnCpu);
+    for (std::size_t row = 0; row < rows.size(); row += rows_per_add) {
+      writer.add(rows.view(row, rows_per_add));
+    }
+    writer.close();
+    std::string file = written.visible().at(kPath);
+    for (std::size_t row = 0, at = 0; row < rows.size(); ++row) {
+      at = file.find(bytes_of(rows.row(row)), at);
+      if (row != kWanted) file.replace(at, kDim * 4, kDim * 4, '\0');
+    }
+    const SimulatedDisk wiped({{kPath, file}});
+    const Gallery gallery = open(kPath, OpenMode::read, kOnCpu);
+    const Result found = gallery.search_range(rows.row(kWanted), 0.9F);
+    EXPECT_EQ(found.ids(), Keys{kWanted});
+    EXPECT_EQ(found.stats().rows_scanned, rows.size());
+    EXPECT_TRUE(refuses<FileError>([&] { return gallery.search(rows.row(0)); }, {"damaged"}));
+  }
+}
+
+}  // namespace
+}  // namespace truenear::test
