@@ -5,7 +5,9 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/arrays.cpp
   binding/backends.cpp
   binding/call.cpp
+  binding/device_module.cpp
   binding/errors.cpp
+  binding/files.cpp
   binding/gallery.cpp
   binding/keys.cpp
   binding/log.cpp
@@ -13,6 +15,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/result.cpp
   binding/scores.cpp
   binding/search.cpp
+  binding/transaction.cpp
   binding/writes.cpp)
 truenear_warnings(_core)
 target_link_libraries(_core PRIVATE truenear)

@@ -41,6 +41,7 @@ truenear_test_program(conformance_test truenear::truenear
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
   cpp/conformance/exactness_test.cpp
+  cpp/conformance/files_test.cpp
   cpp/conformance/filters_test.cpp
   cpp/conformance/fixture.cpp
   cpp/conformance/invariance_test.cpp
@@ -99,5 +100,7 @@ truenear_test(out_of_memory_test truenear_internal
 foreach(target conformance_test api_test)
   target_precompile_headers(${target} PRIVATE <gtest/gtest.h> <truenear/truenear.hpp>)
 endforeach()
+add_subdirectory(module)
 add_subdirectory(opencl)
 add_subdirectory(drivers)
+add_subdirectory(storage)

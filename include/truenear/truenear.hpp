@@ -11,17 +11,20 @@
 
 #include "cpp/backends.hpp"
 #include "cpp/error.hpp"
+#include "cpp/files.hpp"
 #include "cpp/gallery.hpp"
 #include "cpp/key.hpp"
 #include "cpp/keys.hpp"
 #include "cpp/logging.hpp"
 #include "cpp/matrix_view.hpp"
 #include "cpp/metric.hpp"
+#include "cpp/module.hpp"
 #include "cpp/options.hpp"
 #include "cpp/result.hpp"
 #include "cpp/rows.hpp"
 #include "cpp/score_matrix.hpp"
 #include "cpp/search.hpp"
+#include "cpp/transaction.hpp"
 #include "cpp/version.hpp"
 
 #endif

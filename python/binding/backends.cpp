@@ -13,17 +13,6 @@ namespace nb = nanobind;
 namespace truenear::python {
 namespace {
 
-nb::object optional_text(const char* text, PyObject* (*decode)(const char*) = decode_leniently) {
-  if (text == nullptr) {
-    return nb::none();
-  }
-  nb::object decoded = nb::steal(decode(text));
-  if (!decoded.is_valid()) {
-    throw nb::python_error();
-  }
-  return decoded;
-}
-
 nb::list devices_of(const tn_backend_info& backend) {
   nb::list devices;
   for (const tn_device_info* device : std::span(backend.devices, backend.device_count)) {

@@ -10,24 +10,50 @@
 
 #include "arrays.h"
 #include "call.h"
+#include "device_module.h"
 #include "errors.h"
 #include "keys.h"
+#include "text.h"
 
 namespace nb = nanobind;
 
 namespace truenear::python {
 namespace {
 
-Gallery create(size_t dim, const char* metric_name, const char* backend, size_t threads,
-               const std::optional<std::string>& model) {
+tn_gallery_options options_from(const std::optional<std::string>& model, const char* backend,
+                                size_t threads, const DeviceModule* module) {
+  return {.struct_size = sizeof(tn_gallery_options),
+          .backend = backend,
+          .model = text_or_null(model),
+          .threads = threads,
+          .module = module != nullptr ? module->handle.get() : nullptr};
+}
+
+Gallery create(const std::optional<nb::bytes>& path, size_t dim, const char* metric_name,
+               uint64_t next_id, const std::optional<std::string>& model, const char* backend,
+               size_t threads, const DeviceModule* module) {
   tn_metric metric{};
   check(tn_metric_from_name(metric_name, &metric));
-  const tn_gallery_options options{.struct_size = sizeof(tn_gallery_options),
-                                   .backend = backend,
-                                   .model = model ? model->c_str() : nullptr,
-                                   .threads = threads};
+  tn_gallery_options options = options_from(model, backend, threads, module);
+  options.next_id = next_id;
   tn_gallery* gallery = nullptr;
-  Call().run([&] { return tn_gallery_new(dim, metric, &options, &gallery); });
+  Call().run([&, name = path ? path->c_str() : nullptr] {
+    return name != nullptr ? tn_gallery_create(name, dim, metric, &options, &gallery)
+                           : tn_gallery_new(dim, metric, &options, &gallery);
+  });
+  return {.handle{gallery, {}}};
+}
+
+Gallery open(const nb::bytes& path, bool writable, const std::optional<std::string>& model,
+             const char* backend, size_t threads, const DeviceModule* module,
+             nb::handle on_progress) {
+  Call call(on_progress);
+  tn_gallery_options options = options_from(model, backend, threads, module);
+  options.progress = call.progress();
+  tn_gallery* gallery = nullptr;
+  call.run([&, name = path.c_str()] {
+    return tn_gallery_open(name, writable ? TN_OPEN_WRITE : TN_OPEN_READ, &options, &gallery);
+  });
   return {.handle{gallery, {}}};
 }
 
@@ -40,8 +66,18 @@ tn_gallery_info describe(const Gallery& gallery) {
 
 nb::tuple settings(const Gallery& gallery) {
   const tn_gallery_info info = describe(gallery);
-  const nb::object model = info.model != nullptr ? nb::object(nb::str(info.model)) : nb::none();
-  return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.threads, model);
+  return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.threads,
+                        optional_text(info.model),
+                        optional_text(info.path, PyUnicode_DecodeFSDefault), info.writable != 0);
+}
+
+nb::tuple key_kinds(const Gallery& gallery) {
+  const auto name = [](tn_key_kind kind) {
+    const char* with_values = kind == TN_KEYS_INT64 ? "integer" : "string";
+    return optional_text(kind == TN_KEYS_NONE ? nullptr : with_values);
+  };
+  const tn_gallery_info info = describe(gallery);
+  return nb::make_tuple(name(info.id_kind), name(info.label_kind));
 }
 
 bool contains(const Gallery& gallery, const Keys& id) {
@@ -83,9 +119,17 @@ nb::object all_labels(const Gallery& gallery) {
   return keys_to_array(rows->labels, Shape::flat(rows->count), owner);
 }
 
+nb::tuple all_rows(const Gallery& gallery) {
+  const auto [rows, owner] = get(gallery, nullptr, TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS);
+  return nb::make_tuple(view_of(rows->vectors, Shape::table(rows->count, rows->dim), owner),
+                        keys_to_array(rows->ids, Shape::flat(rows->count), owner),
+                        keys_to_array(rows->labels, Shape::flat(rows->count), owner));
+}
+
 }  // namespace
 
-// Without the GIL, because a back end may wait for threads that log.
+// Without the GIL, because closing a file writes to it, and a back end may wait for threads that
+// log.
 void Gallery::Free::operator()(tn_gallery* gallery) const {
   Call().run([&] {
     tn_gallery_free(gallery);
@@ -94,13 +138,22 @@ void Gallery::Free::operator()(tn_gallery* gallery) const {
 }
 
 nb::class_<Gallery> bind_gallery(nb::module_& module) {
+  const auto required = nb::arg();
+  const auto nullable = nb::arg().none();
   return nb::class_<Gallery>(module, "Gallery")
-      .def_static("create", &create, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("create", &create, nullable, required, required, required, nullable, required,
+                  required, nullable)
+      .def_static("open", &open, required, required, nullable, required, required, nullable,
+                  nullable)
       .def("settings", &settings)
+      .def("key_kinds", &key_kinds)
+      .def("next_id", [](const Gallery& gallery) { return describe(gallery).next_id; })
+      .def("removed", [](const Gallery& gallery) { return describe(gallery).removed; })
       .def("size", [](const Gallery& gallery) { return describe(gallery).size; })
       .def("backend", [](const Gallery& gallery) { return describe(gallery).backend; })
       .def("contains", &contains)
       .def("vectors", &vectors)
+      .def("rows", &all_rows)
       .def("ids", &all_ids)
       .def("labels", &all_labels);
 }

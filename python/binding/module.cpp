@@ -3,7 +3,9 @@
 #include <truenear/truenear.h>
 
 #include "backends.h"
+#include "device_module.h"
 #include "errors.h"
+#include "files.h"
 #include "gallery.h"
 #include "keys.h"
 #include "log.h"
@@ -22,10 +24,13 @@ NB_MODULE(_core, module) {
 
   binding::bind_log(module);
   binding::bind_backends(module);
+  binding::bind_device_module(module);
   binding::bind_keys(module);
   binding::bind_result(module);
   auto gallery = binding::bind_gallery(module);
   binding::bind_writes(gallery);
   binding::bind_search(gallery);
   binding::bind_scores(gallery);
+  binding::bind_files(module, gallery);
+  binding::bind_transaction(module, gallery);
 }

@@ -3,9 +3,11 @@
 from truenear._backends import BackendInfo, DeviceInfo, backends
 from truenear._core import VERSION as _VERSION
 from truenear._errors import BackendError, Error, FileError, InputError, OutOfMemoryError
+from truenear._files import FileReport, create, open, salvage, verify
 from truenear._folders import get_include, get_library_dir
 from truenear._gallery import Gallery
 from truenear._logging import start_logging as _start_logging
+from truenear._module import FunctionInfo, Module, compile
 from truenear._one_shot import search
 from truenear._results import QueryHits, RangeResult, SearchResult, SearchStats
 
@@ -17,17 +19,25 @@ __all__ = [
     "DeviceInfo",
     "Error",
     "FileError",
+    "FileReport",
+    "FunctionInfo",
     "Gallery",
     "InputError",
+    "Module",
     "OutOfMemoryError",
     "QueryHits",
     "RangeResult",
     "SearchResult",
     "SearchStats",
     "backends",
+    "compile",
+    "create",
     "get_include",
     "get_library_dir",
+    "open",
+    "salvage",
     "search",
+    "verify",
 ]
 
 _start_logging()

@@ -3,6 +3,7 @@
 import math
 import numbers
 import operator
+import os
 import reprlib
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 
 from truenear._errors import InputError
 
+FilePath: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Progress: TypeAlias = Callable[[float], object]
 
 
@@ -66,6 +68,16 @@ def as_text(value: object, name: str) -> str:
     if fault := text_fault(value):
         raise InputError(f"{name} {fault}")
     return value
+
+
+def as_path(value: FilePath) -> bytes:
+    try:
+        path = os.fsencode(value)
+    except (TypeError, UnicodeEncodeError):
+        raise InputError(f"path must be a file's path, not {describe(value)}") from None
+    if b"\0" in path:
+        raise InputError("path contains a NUL character")
+    return path
 
 
 def as_progress(value: Progress | None) -> Progress | None:

@@ -1,13 +1,15 @@
 """The gallery: rows with ids and labels, and the searches over them."""
 
 import sys
-from typing import SupportsFloat, SupportsIndex
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
-from truenear._arguments import Progress, as_count, as_progress, as_text, as_threshold
+from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress, as_threshold
 from truenear._errors import InputError
 from truenear._keys import (
     Ids,
@@ -20,13 +22,18 @@ from truenear._keys import (
     label_set,
     to_native,
 )
+from truenear._module import Module
 from truenear._results import RangeResult, SearchResult
 from truenear._scores import check_out, new_scores
+from truenear._setup import Setup, as_model
 from truenear._vectors import as_vectors, count_vectors
 
 
 class Gallery:
-    """Vectors held in memory for exact search, each with an id and an optional label.
+    """Vectors for exact search, each with an id and an optional label.
+
+    This constructor makes a gallery in memory; `create` and `open` give one that lives in a file.
+    A pickle or a copy of either is a gallery in memory.
 
     Any method may be called from many threads at once. A call succeeds whole or changes nothing.
     `progress`, where a method takes it, receives the share done about every 50 ms; an exception
@@ -38,7 +45,9 @@ class Gallery:
         backend: "auto", or a back end or device that `backends()` lists. Searches give the same
             answers on all.
         threads: The most that one call uses. By default, the cores that this process may use.
-        model: The name of the embedding model, kept for your records.
+        model: The name of the embedding model. Adding under another name is an error.
+        module: A `Module`, or the path of one, to use in place of the plug-in's own kernels.
+            "auto" then means the module's back end.
     """
 
     def __init__(
@@ -48,15 +57,23 @@ class Gallery:
         backend: str = "auto",
         threads: SupportsIndex | None = None,
         model: str | None = None,
+        module: Module | FilePath | None = None,
     ) -> None:
-        self._native = _core.Gallery.create(
-            as_count(dim, "dim", _core.MAX_DIM),
-            as_text(metric, "metric"),
-            as_text(backend, "backend"),
-            0 if threads is None else as_count(threads, "threads", _core.MAX_THREADS),
-            None if model is None else as_text(model, "model"),
+        setup = Setup.checked(backend, threads, module)
+        self._adopt(setup.create(dim, metric, model), setup)
+
+    @classmethod
+    def _around(cls, native: _core.Gallery, setup: Setup) -> "Gallery":
+        gallery = cls.__new__(cls)
+        gallery._adopt(native, setup)
+        return gallery
+
+    def _adopt(self, native: _core.Gallery, setup: Setup) -> None:
+        self._native, self._setup, self._closed = native, setup, False
+        self._dim, self._metric, self._threads, self._model, path, self._writable = (
+            native.settings()
         )
-        self._dim, self._metric, self._threads, self._model = self._native.settings()
+        self._path = None if path is None else Path(path)
 
     @property
     def dim(self) -> int:
@@ -84,6 +101,21 @@ class Gallery:
         return self._model
 
     @property
+    def path(self) -> Path | None:
+        """The absolute path of the file that the gallery lives in; None in memory."""
+        return self._path
+
+    @property
+    def writable(self) -> bool:
+        """False if the file was opened for reading only."""
+        return self._writable
+
+    @property
+    def closed(self) -> bool:
+        """Whether `close` has been called."""
+        return self._closed
+
+    @property
     def ids(self) -> KeyArray:
         """A copy of all ids, in the order in which their rows were added."""
         return self._native.ids()
@@ -106,10 +138,48 @@ class Gallery:
         return self._native.contains(key)
 
     def __repr__(self) -> str:
+        where = "" if self._path is None else f", path={str(self._path)!r}"
+        if self._closed:
+            return f"<truenear.Gallery, closed{where}>"
         return (
             f"<truenear.Gallery of {len(self)} rows, dim={self._dim}, "
-            f"metric={self._metric!r}, backend={self.backend!r}>"
+            f"metric={self._metric!r}, backend={self.backend!r}{where}>"
         )
+
+    def __enter__(self) -> "Gallery":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        vectors, ids, labels = self._native.rows()
+        return {
+            "vectors": vectors,
+            "ids": ids,
+            "labels": labels,
+            "metric": self._metric,
+            "model": self._model,
+            # Read after the rows, so that a writer in between can only make it skip ids.
+            "next_id": self._native.next_id(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle may land on a machine with other devices and cores.
+        self._restore(state, Setup())
+
+    def __copy__(self) -> "Gallery":
+        copy = type(self).__new__(type(self))
+        copy._restore(self.__getstate__(), self._setup)
+        return copy
+
+    def __deepcopy__(self, memo: object) -> "Gallery":
+        return self.__copy__()
+
+    def _restore(self, state: dict[str, Any], setup: Setup) -> None:
+        dim = state["vectors"].shape[1]
+        self._adopt(setup.create(dim, state["metric"], state["model"], state["next_id"]), setup)
+        self.add(state["vectors"], state["ids"], state["labels"])
 
     def add(
         self,
@@ -117,12 +187,14 @@ class Gallery:
         ids: Ids | None = None,
         labels: Labels | None = None,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> KeyArray:
         """Appends one vector or a 2-D array of them, and returns their ids.
 
         Without `ids`, the rows get integers above every id that the gallery ever held. A single
-        label goes to all the rows.
+        label goes to all the rows. `model` names what made the vectors; it is an error if the
+        gallery names another.
         """
         rows = as_vectors(vectors, "vectors", self._dim)
         count = count_vectors(rows)
@@ -132,6 +204,7 @@ class Gallery:
             rows,
             None if ids is None else to_native(new_ids),
             None if labels is None else to_native(as_labels(labels, count)),
+            as_model(model),
             as_progress(progress),
         )
         if ids is None:
@@ -144,6 +217,7 @@ class Gallery:
         ids: Ids,
         labels: Labels | None = None,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> None:
         """Like `add`, but a row whose id exists replaces it and moves to the end of `ids`.
@@ -155,6 +229,7 @@ class Gallery:
             rows,
             to_native(as_ids(ids)),
             None if labels is None else to_native(as_labels(labels, count_vectors(rows))),
+            as_model(model),
             as_progress(progress),
         )
 
@@ -166,6 +241,30 @@ class Gallery:
         """Gives each id its label, or all of them a single one. None takes a label away."""
         keys = to_native(as_ids(ids))
         self._native.relabel(keys, to_native(as_labels(labels, len(keys))), as_progress(progress))
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """A `with` block whose changes are kept, and synced, as one; any exception undoes them.
+
+        This thread sees them at once. Other threads' calls wait until the block ends.
+        """
+        return self._native.transaction()
+
+    def save(self, path: FilePath, *, progress: Progress | None = None) -> None:
+        """Writes a snapshot, which replaces any file at `path` atomically."""
+        self._native.save(as_path(path), as_progress(progress))
+
+    def compact(self, *, progress: Progress | None = None) -> None:
+        """Atomically rewrites the file without removed rows. In memory, frees their room."""
+        self._native.compact(as_progress(progress))
+
+    def refresh(self, *, progress: Progress | None = None) -> None:
+        """Brings a reader to the newest state of its file. Other galleries are always current."""
+        self._native.refresh(as_progress(progress))
+
+    def close(self) -> None:
+        """Lets go of the file and the rows, after undoing this thread's transaction, if any."""
+        self._native.close()
+        self._closed = True
 
     def get(self, ids: Ids) -> NDArray[np.float32]:
         """A copy of the vectors as they were added: (len(ids), dim), or 1-D for a single id."""

@@ -1,12 +1,14 @@
 #ifndef TRUENEAR_CPP_GALLERY_HPP
 #define TRUENEAR_CPP_GALLERY_HPP
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "call.hpp"
 #include "error.hpp"
@@ -14,16 +16,19 @@
 #include "keys.hpp"
 #include "matrix_view.hpp"
 #include "metric.hpp"
+#include "native_options.hpp"
 #include "options.hpp"
 #include "progress.hpp"
 #include "result.hpp"
 #include "rows.hpp"
 #include "score_matrix.hpp"
 #include "scores.hpp"
+#include "transaction.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
-// Rows of one dimension, each with an id and perhaps a label, held in memory for exact search.
+// Rows of one dimension, each with an id and perhaps a label, for exact search. The constructor
+// makes one in memory; truenear::create and truenear::open give one that lives in a file.
 //
 // Inputs are read during the call and never kept. A call that throws changes nothing. Many threads
 // may use one gallery at once, and each call sees it wholly before or wholly after a change; only
@@ -32,14 +37,16 @@ class Gallery {
  public:
   explicit Gallery(std::size_t dim, Metric metric = Metric::cosine,
                    const GalleryOptions& options = {})
-      : handle_(make(dim, metric, options), TRUENEAR_CALL(tn_gallery_free)) {}
+      : handle_(make(dim, metric, options)) {}
+  explicit Gallery(detail::GalleryHandle handle) : handle_(std::move(handle)) {}
 
   // Appends rows and returns their ids. An id that is in the gallery, or twice in the list, is an
   // InputError. So is a value that is not finite or exceeds TN_MAX_MAGNITUDE, or a zero row under
   // cosine.
   Keys add(const MatrixView& vectors, const AddOptions& options = {}) {
     std::int64_t first_id = 0;
-    write(options.progress, [&](const tn_write_options* native) {
+    const char* model = detail::native_model(options.model);
+    detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_add)(handle_.get(), vectors.native(), or_null(options.ids),
                                            or_null(options.labels), native, &first_id);
     });
@@ -48,7 +55,8 @@ class Gallery {
 
   // Like add, but a row whose id exists replaces it and moves to the end of the gallery's order.
   void upsert(const MatrixView& vectors, const Keys& ids, const UpsertOptions& options = {}) {
-    write(options.progress, [&](const tn_write_options* native) {
+    const char* model = detail::native_model(options.model);
+    detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_upsert)(handle_.get(), vectors.native(), ids.native(),
                                               or_null(options.labels), native);
     });
@@ -56,18 +64,58 @@ class Gallery {
 
   // An id that is not in the gallery is an InputError, here and in relabel and get.
   void remove(const Keys& ids, const WriteOptions& options = {}) {
-    write(options.progress, [&](const tn_write_options* native) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_remove)(handle_.get(), ids.native(), native);
     });
   }
 
   // One label for each id; std::nullopt takes the label away.
   void relabel(const Keys& ids, const Keys& labels, const WriteOptions& options = {}) {
-    write(options.progress, [&](const tn_write_options* native) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_relabel)(handle_.get(), ids.native(), labels.native(),
                                                native);
     });
   }
+
+  // The progress callback can cancel the wait for other threads.
+  Transaction transaction(const WriteOptions& options = {}) {
+    return {handle_.get(), options.progress};
+  }
+  // Commits when `body` returns, and rolls back if it throws.
+  template <std::invocable Body>
+  void transaction(Body&& body) {
+    Transaction scope = transaction();
+    std::forward<Body>(body)();
+    scope.commit();
+  }
+
+  // Writes a snapshot, which replaces the file atomically. A file that has another writer is a
+  // FileError, and the gallery's own file is compacted.
+  void save(const std::filesystem::path& path, const WriteOptions& options = {}) const {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_save)(handle_.get(), detail::native_path(path).c_str(),
+                                            native);
+    });
+  }
+
+  // Atomically replaces the file by one with no byte of any removed row, id or label. In memory it
+  // frees their room.
+  void compact(const WriteOptions& options = {}) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_compact)(handle_.get(), native);
+    });
+  }
+
+  // Brings a reader to the newest state at its path. Does nothing to other galleries.
+  void refresh(const WriteOptions& options = {}) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_refresh)(handle_.get(), native);
+    });
+  }
+
+  // Lets go of the file and the rows, as the destructor does. Any other call then throws
+  // InputError.
+  void close() { detail::check(TRUENEAR_CALL(tn_gallery_close)(handle_.get())); }
 
   // The rows with these ids, in the order asked for.
   [[nodiscard]] Rows get(const Keys& ids) const { return copy_out(ids.native(), kAllFields); }
@@ -127,6 +175,17 @@ class Gallery {
     const char* name = describe().model;
     return name != nullptr ? std::optional<std::string>(name) : std::nullopt;
   }
+  // The id that the next row gets by default.
+  [[nodiscard]] std::uint64_t next_id() const { return describe().next_id; }
+  // Rows that are removed but still take up room.
+  [[nodiscard]] std::size_t removed() const { return describe().removed; }
+  // False if its file is open for reading only.
+  [[nodiscard]] bool writable() const { return describe().writable != 0; }
+  // Of its file, absolute; nothing in memory.
+  [[nodiscard]] std::optional<std::filesystem::path> path() const {
+    const char* name = describe().path;
+    return name != nullptr ? std::optional<std::filesystem::path>(name) : std::nullopt;
+  }
 
   // For the C ABI. The gallery stays the owner.
   [[nodiscard]] tn_gallery* native() { return handle_.get(); }
@@ -135,31 +194,14 @@ class Gallery {
  private:
   static constexpr std::uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
 
-  static tn_gallery* make(std::size_t dim, Metric metric, const GalleryOptions& options) {
-    detail::check_no_nul(options.backend, "a back end's name");
-    if (options.model) detail::check_no_nul(*options.model, "a model's name");
-    tn_gallery_options native{};
-    native.struct_size = sizeof native;
-    native.backend = options.backend.c_str();
-    native.model = options.model ? options.model->c_str() : nullptr;
-    native.threads = options.threads;
-    tn_gallery* gallery = nullptr;
-    detail::check(
-        TRUENEAR_CALL(tn_gallery_new)(dim, static_cast<tn_metric>(metric), &native, &gallery));
-    return gallery;
+  static detail::GalleryHandle make(std::size_t dim, Metric metric, const GalleryOptions& options) {
+    return detail::make_gallery(options, [&](const tn_gallery_options* native, tn_gallery** made) {
+      return TRUENEAR_CALL(tn_gallery_new)(dim, static_cast<tn_metric>(metric), native, made);
+    });
   }
 
   static const tn_keys* or_null(const std::optional<Keys>& keys) {
     return keys ? keys->native() : nullptr;
-  }
-
-  template <typename Call>
-  static void write(const Progress& progress, const Call& call) {
-    detail::ProgressBridge bridge(progress);
-    tn_write_options native{};
-    native.struct_size = sizeof native;
-    native.progress = bridge.native();
-    bridge.finish(call(&native));
   }
 
   template <typename Call>
@@ -189,8 +231,7 @@ class Gallery {
     return info;
   }
 
-  // The deleter is looked up when the gallery is made, so the destructor has nothing that can fail.
-  std::unique_ptr<tn_gallery, void (*)(tn_gallery*)> handle_;
+  detail::GalleryHandle handle_;
 };
 
 TRUENEAR_NAMESPACE_END

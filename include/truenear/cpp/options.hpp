@@ -2,10 +2,12 @@
 #define TRUENEAR_CPP_OPTIONS_HPP
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "keys.hpp"
+#include "module.hpp"
 #include "progress.hpp"
 
 // These structs are meant for designated initialisers. Every field has a default, so that leaving
@@ -19,18 +21,28 @@ struct GalleryOptions {
   std::size_t threads = 0;
   // The name of the embedding model.
   std::optional<std::string> model = std::nullopt;
+  // Kernels to use in place of the plug-in's own; "auto" then means the module's back end.
+  std::optional<Module> module = std::nullopt;
+  // Where default ids start in a new gallery.
+  std::uint64_t next_id = 0;
+  // Of opening a file.
+  Progress progress = nullptr;
 };
 
 struct AddOptions {
   // Default: consecutive integers above every id that the gallery ever held.
   std::optional<Keys> ids = std::nullopt;
   std::optional<Keys> labels = std::nullopt;
+  // The model that made the vectors; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
 };
 
 struct UpsertOptions {
   // Default: replaced rows keep their labels.
   std::optional<Keys> labels = std::nullopt;
+  // The model that made the vectors; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
 };
 

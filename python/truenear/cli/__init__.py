@@ -5,13 +5,29 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear.cli.commands.add import add
 from truenear.cli.commands.backends import backends
+from truenear.cli.commands.compact import compact
+from truenear.cli.commands.compile import compile
+from truenear.cli.commands.export import export
+from truenear.cli.commands.info import info
+from truenear.cli.commands.inspect import inspect
+from truenear.cli.commands.remove import remove
 from truenear.cli.commands.search import search
+from truenear.cli.commands.verify import verify
 from truenear.cli.failures import reports_failures
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(reports_failures(search))
+app.command()(reports_failures(add))
+app.command()(reports_failures(remove))
+app.command()(reports_failures(info))
+app.command()(reports_failures(verify))
+app.command()(reports_failures(compact))
+app.command()(reports_failures(export))
 app.command()(reports_failures(backends))
+app.command()(reports_failures(compile))
+app.command()(reports_failures(inspect))
 
 
 def _print_version(wanted: bool) -> None:

@@ -11,6 +11,13 @@ FUNCTION(tn_set_log_level, tn_status(tn_log_level));
 FUNCTION(tn_set_log_callback, void(tn_log_callback, void*));
 FUNCTION(tn_backends, tn_status(tn_backend_list**));
 FUNCTION(tn_backend_list_free, void(tn_backend_list*));
+FUNCTION(tn_module_compile, tn_status(const char*, const tn_compile_options*, tn_module**));
+FUNCTION(tn_module_load, tn_status(const char*, tn_module**));
+FUNCTION(tn_module_from_bytes, tn_status(const void*, size_t, tn_module**));
+FUNCTION(tn_module_free, void(tn_module*));
+FUNCTION(tn_module_save, tn_status(const tn_module*, const char*));
+FUNCTION(tn_module_describe, tn_status(const tn_module*, tn_module_info*));
+FUNCTION(tn_module_function, tn_status(const tn_module*, const char*, const tn_function_info**));
 FUNCTION(tn_gallery_new, tn_status(size_t, tn_metric, const tn_gallery_options*, tn_gallery**));
 FUNCTION(tn_gallery_free, void(tn_gallery*));
 FUNCTION(tn_gallery_describe, tn_status(const tn_gallery*, tn_gallery_info*));
@@ -24,6 +31,21 @@ FUNCTION(tn_gallery_relabel,
 FUNCTION(tn_gallery_get, tn_status(const tn_gallery*, const tn_keys*, uint32_t, tn_rows**));
 FUNCTION(tn_rows_free, void(tn_rows*));
 FUNCTION(tn_gallery_contains, tn_status(const tn_gallery*, const tn_keys*, uint8_t*));
+FUNCTION(tn_gallery_begin, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_commit, tn_status(tn_gallery*));
+FUNCTION(tn_gallery_rollback, tn_status(tn_gallery*));
+FUNCTION(tn_gallery_create,
+         tn_status(const char*, size_t, tn_metric, const tn_gallery_options*, tn_gallery**));
+FUNCTION(tn_gallery_open,
+         tn_status(const char*, tn_open_mode, const tn_gallery_options*, tn_gallery**));
+FUNCTION(tn_gallery_save, tn_status(const tn_gallery*, const char*, const tn_write_options*));
+FUNCTION(tn_gallery_compact, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_refresh, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_close, tn_status(tn_gallery*));
+FUNCTION(tn_verify, tn_status(const char*, const tn_write_options*, tn_file_report**));
+FUNCTION(tn_salvage,
+         tn_status(const char*, const char*, const tn_write_options*, tn_file_report**));
+FUNCTION(tn_file_report_free, void(tn_file_report*));
 FUNCTION(tn_gallery_search, tn_status(const tn_gallery*, const tn_matrix*, size_t,
                                       const tn_search_options*, tn_result**));
 FUNCTION(tn_gallery_search_range, tn_status(const tn_gallery*, const tn_matrix*, float,

@@ -31,12 +31,14 @@ FIELD(tn_work_shape, callers, 8, size_t);
 FIELD(tn_work_shape, queries, 16, size_t);
 FIELD(tn_work_shape, multiplications, 24, uint64_t);
 
-SIZE(tn_session_config, 40);
+SIZE(tn_session_config, 56);
 FIELD(tn_session_config, struct_size, 0, size_t);
 FIELD(tn_session_config, host, 8, const tn_host*);
 FIELD(tn_session_config, dim, 16, size_t);
 FIELD(tn_session_config, metric, 24, tn_metric);
 FIELD(tn_session_config, device, 32, size_t);
+FIELD(tn_session_config, module, 40, const void*);
+FIELD(tn_session_config, module_size, 48, size_t);
 
 SIZE(tn_block, 32);
 FIELD(tn_block, segment, 0, const tn_segment*);
@@ -69,7 +71,7 @@ FIELD(tn_multiply_request, query_stride, 48, size_t);
 FIELD(tn_multiply_request, products, 56, float*);
 FIELD(tn_multiply_request, product_stride, 64, size_t);
 
-SIZE(tn_backend, 120);
+SIZE(tn_backend, 144);
 FIELD(tn_backend, struct_size, 0, size_t);
 FIELD(tn_backend, abi, 8, uint32_t);
 FIELD(tn_backend, flags, 12, uint32_t);
@@ -86,3 +88,7 @@ FIELD(tn_backend, scanner_free, 88, void (*)(tn_scanner*));
 FIELD(tn_backend, kernel_name, 96, const char* (*)(const tn_session*, size_t));
 FIELD(tn_backend, multiply, 104, tn_status (*)(tn_session*, const tn_multiply_request*));
 FIELD(tn_backend, work_shape, 112, void (*)(const tn_session*, tn_work_shape*));
+FIELD(tn_backend, cache_format, 120, const char*);
+FIELD(tn_backend, segment_cache, 128, void (*)(const tn_segment*, const void**, size_t*));
+FIELD(tn_backend, segment_from_cache, 136,
+      tn_status (*)(tn_session*, const float*, size_t, const void*, size_t, tn_segment**));

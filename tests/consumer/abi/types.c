@@ -4,6 +4,7 @@
 VALUE(TN_ABI_MAJOR, 1);
 VALUE(TN_MAX_DIM, 65536);
 VALUE(TN_MAX_THREADS, 4096);
+VALUE(TN_MAX_MODEL_BYTES, 4000);
 VALUE(TN_OK, 0);
 VALUE(TN_ERROR_INPUT, 1);
 VALUE(TN_ERROR_BACKEND, 2);
@@ -26,11 +27,14 @@ VALUE(TN_LOG_DEBUG, 4);
 VALUE(TN_GET_VECTORS, 1);
 VALUE(TN_GET_IDS, 2);
 VALUE(TN_GET_LABELS, 4);
+VALUE(TN_OPEN_READ, 0);
+VALUE(TN_OPEN_WRITE, 1);
 
 TYPE(tn_status, int32_t);
 TYPE(tn_metric, int32_t);
 TYPE(tn_key_kind, int32_t);
 TYPE(tn_log_level, int32_t);
+TYPE(tn_open_mode, int32_t);
 TYPE(tn_log_callback, void (*)(void*, tn_log_level, const char*));
 
 SIZE(tn_matrix, 40);
@@ -70,13 +74,54 @@ SIZE(tn_backend_list, 16);
 FIELD(tn_backend_list, count, 0, size_t);
 FIELD(tn_backend_list, backends, 8, const tn_backend_info* const*);
 
-SIZE(tn_gallery_options, 32);
+SIZE(tn_compile_options, 24);
+FIELD(tn_compile_options, struct_size, 0, size_t);
+FIELD(tn_compile_options, dim, 8, size_t);
+FIELD(tn_compile_options, compiler, 16, const char*);
+
+SIZE(tn_function_info, 40);
+FIELD(tn_function_info, name, 0, const char*);
+FIELD(tn_function_info, argument_count, 8, size_t);
+FIELD(tn_function_info, arguments, 16, const char* const*);
+FIELD(tn_function_info, threads, 24, uint32_t);
+FIELD(tn_function_info, tile_rows, 28, uint32_t);
+FIELD(tn_function_info, tile_queries, 32, uint32_t);
+FIELD(tn_function_info, least_architecture, 36, uint32_t);
+
+SIZE(tn_source_info, 16);
+FIELD(tn_source_info, name, 0, const char*);
+FIELD(tn_source_info, text, 8, const char*);
+
+SIZE(tn_module_info, 136);
+FIELD(tn_module_info, struct_size, 0, size_t);
+FIELD(tn_module_info, kind, 8, const char*);
+FIELD(tn_module_info, format, 16, const char*);
+FIELD(tn_module_info, dim, 24, size_t);
+FIELD(tn_module_info, kernel_interface, 32, uint32_t);
+FIELD(tn_module_info, runnable, 36, int32_t);
+FIELD(tn_module_info, reason, 40, const char*);
+FIELD(tn_module_info, note, 48, const char*);
+FIELD(tn_module_info, target_count, 56, size_t);
+FIELD(tn_module_info, targets, 64, const char* const*);
+FIELD(tn_module_info, function_count, 72, size_t);
+FIELD(tn_module_info, functions, 80, const tn_function_info* const*);
+FIELD(tn_module_info, source_count, 88, size_t);
+FIELD(tn_module_info, sources, 96, const tn_source_info* const*);
+FIELD(tn_module_info, code_size, 104, size_t);
+FIELD(tn_module_info, code, 112, const void*);
+FIELD(tn_module_info, byte_count, 120, size_t);
+FIELD(tn_module_info, bytes, 128, const void*);
+
+SIZE(tn_gallery_options, 64);
 FIELD(tn_gallery_options, struct_size, 0, size_t);
 FIELD(tn_gallery_options, backend, 8, const char*);
 FIELD(tn_gallery_options, model, 16, const char*);
 FIELD(tn_gallery_options, threads, 24, size_t);
+FIELD(tn_gallery_options, module, 32, const tn_module*);
+FIELD(tn_gallery_options, next_id, 40, uint64_t);
+FIELD(tn_gallery_options, progress, 48, tn_progress);
 
-SIZE(tn_gallery_info, 64);
+SIZE(tn_gallery_info, 96);
 FIELD(tn_gallery_info, struct_size, 0, size_t);
 FIELD(tn_gallery_info, size, 8, size_t);
 FIELD(tn_gallery_info, dim, 16, size_t);
@@ -86,10 +131,15 @@ FIELD(tn_gallery_info, id_kind, 36, tn_key_kind);
 FIELD(tn_gallery_info, label_kind, 40, tn_key_kind);
 FIELD(tn_gallery_info, backend, 48, const char*);
 FIELD(tn_gallery_info, model, 56, const char*);
+FIELD(tn_gallery_info, next_id, 64, uint64_t);
+FIELD(tn_gallery_info, removed, 72, size_t);
+FIELD(tn_gallery_info, path, 80, const char*);
+FIELD(tn_gallery_info, writable, 88, int32_t);
 
-SIZE(tn_write_options, 24);
+SIZE(tn_write_options, 32);
 FIELD(tn_write_options, struct_size, 0, size_t);
 FIELD(tn_write_options, progress, 8, tn_progress);
+FIELD(tn_write_options, model, 24, const char*);
 
 SIZE(tn_rows, 104);
 FIELD(tn_rows, count, 0, size_t);
@@ -97,6 +147,13 @@ FIELD(tn_rows, dim, 8, size_t);
 FIELD(tn_rows, vectors, 16, const float*);
 FIELD(tn_rows, ids, 24, tn_keys);
 FIELD(tn_rows, labels, 64, tn_keys);
+
+SIZE(tn_file_report, 40);
+FIELD(tn_file_report, rows, 0, size_t);
+FIELD(tn_file_report, damage_count, 8, size_t);
+FIELD(tn_file_report, damage, 16, const char* const*);
+FIELD(tn_file_report, note_count, 24, size_t);
+FIELD(tn_file_report, notes, 32, const char* const*);
 
 SIZE(tn_search_options, 48);
 FIELD(tn_search_options, struct_size, 0, size_t);

@@ -1,0 +1,1 @@
+truenear_test(module_test truenear_internal module_test.cpp)
