@@ -76,6 +76,14 @@ def test_hipcc():
     assert tn.compile("hip:gfx90a,gfx1030", compiler="hipcc").to_bytes() == module.to_bytes()
 
 
+@pytest.mark.slow
+def test_hiprtc():
+    module = machine_code("hip:gfx90a", "hiprtc")
+    assert (module.format, module.targets) == ("hsaco", ("gfx90a",))
+    assert module.code.startswith(ELF)
+    assert all(f"{name}.kd".encode() in module.code for name in module.functions)
+
+
 def test_plain_cuda_means_the_common_architectures_that_the_compiler_knows(fake_nvcc, tmp_path):
     fake_nvcc('echo "$@" "$PWD" > kernels.out')
     module = tn.compile("cuda")
