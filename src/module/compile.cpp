@@ -18,7 +18,7 @@ struct Choice {
   std::unique_ptr<Compiler> (*open)();
 };
 
-// Quickest first, but for hipRTC, which can bring the whole HIP runtime into the process.
+// Quickest first, but for hipRTC, whose LLVM may clash with another in the process.
 constexpr std::array<Choice, 4> kChoices{{
     {"nvrtc", Kind::kCuda, false, open_nvrtc},
     {"nvcc", Kind::kCuda, true, open_nvcc},

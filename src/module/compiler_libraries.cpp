@@ -99,13 +99,14 @@ class Nvrtc : public LibraryCompiler {
 
 class Hiprtc : public LibraryCompiler {
  public:
-  // Before it had a library of its own, it was part of the HIP runtime.
+  // Older releases have it in libamdhip64.so.5, which is opened only when named: Debian's shares
+  // LLVM with PoCL, and LLVM aborts a process that uses both.
   Hiprtc()
-      : LibraryCompiler(
-            Kind::kHip, "hiprtc",
-            SharedLibrary::first_of("TRUENEAR_HIPRTC_LIBRARY",
-                                    {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
-                                     "/opt/rocm/lib/libhiprtc.so", "libamdhip64.so.5"})) {}
+      : LibraryCompiler(Kind::kHip, "hiprtc",
+                        SharedLibrary::first_of("TRUENEAR_HIPRTC_LIBRARY",
+                                                {"libhiprtc.so.7", "libhiprtc.so.6",
+                                                 "libhiprtc.so.5", "/opt/rocm/lib/libhiprtc.so"})) {
+  }
 
   // It has no list, and fails on a name that it does not know.
   [[nodiscard]] bool knows(const std::string& /*architecture*/) const override { return true; }

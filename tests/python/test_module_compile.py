@@ -2,6 +2,7 @@
 
 import json
 import sys
+from ctypes.util import find_library
 
 import pytest
 
@@ -77,8 +78,15 @@ def test_hipcc():
 
 
 @pytest.mark.slow
-def test_hiprtc():
-    module = machine_code("hip:gfx90a", "hiprtc")
+def test_hiprtc(tmp_path):
+    # In a process of its own, since its LLVM may clash with PoCL's in this one.
+    library = find_library("hiprtc") or find_library("amdhip64") or ""
+    options = ("--target", "hip:gfx90a", "--compiler", "hiprtc", "-o", tmp_path / "k")
+    process = run(*COMMAND, "compile", *options, env=environment(TRUENEAR_HIPRTC_LIBRARY=library))
+    assert process.returncode == 0, process.stderr
+    module = tn.Module.load(tmp_path / "k")
+    if module.format == "source":
+        pytest.skip(process.stderr)
     assert (module.format, module.targets) == ("hsaco", ("gfx90a",))
     assert module.code.startswith(ELF)
     assert all(f"{name}.kd".encode() in module.code for name in module.functions)
