@@ -5,6 +5,7 @@ truenear_inner_library(truenear_codes STATIC
 
 truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/avx2/multiply.cpp
+  cpu/avx2/multiply_narrow.cpp
   cpu/avx2/scan.cpp
   cpu/backend.cpp
   cpu/portable/multiply.cpp

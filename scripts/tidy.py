@@ -21,7 +21,7 @@ WORK = ROOT / "build" / "tidy"
 MOST_FILES = 20
 # What a file defines at the start of a line, which another file in its unit must not define too.
 DEFINITION = re.compile(
-    r"^(?:(?:class|struct|union|enum class|enum|using|#define) (\w+)\b(?!::)"
+    r"^(?:(?:class|struct|union|enum class|enum|using|#define) (?:\w+::)*(\w+)\b(?!::)"
     r"|(?!TEST|namespace|template)\w[^=({;\n]*?(?<![:\w])(\w+) ?[=({;\[])",
     re.MULTILINE,
 )
@@ -46,6 +46,12 @@ def flags_of(command: str) -> tuple[str, ...]:
     return tuple(flags)
 
 
+def family_of(source: Path) -> tuple[str, ...]:
+    """Each folder of tests has support headers of its own, whose names may clash with another's."""
+    parts = source.relative_to(ROOT).parts
+    return parts[:2] if parts[0] == "tests" else parts[:1]
+
+
 def gather_units(database: list[dict[str, str]]) -> list[Unit]:
     generated = (ROOT / "build", ROOT / ".venv")
     sources = {Path(entry["file"]): flags_of(entry["command"]) for entry in database}
@@ -55,9 +61,8 @@ def gather_units(database: list[dict[str, str]]) -> list[Unit]:
             continue
         names = {one or other for one, other in DEFINITION.findall(source.read_text())}
         names.discard("namespace")
-        folder = source.relative_to(ROOT).parts[0]
         for unit in units:
-            related = unit.flags == flags and unit.files[0].relative_to(ROOT).parts[0] == folder
+            related = unit.flags == flags and family_of(unit.files[0]) == family_of(source)
             fits = len(unit.files) < MOST_FILES and unit.names.isdisjoint(names)
             if related and fits and source.suffix == unit.files[0].suffix == ".cpp":
                 break

@@ -34,7 +34,7 @@ class Scanner {
 
   [[nodiscard]] size_t next_round_rows(const double* cutoffs);
   // Fills pieces_, the masks and round_rows_, and returns where the next round starts.
-  Position plan_round(const tn_scan_request& request, Position start, size_t most_rows);
+  Position plan_round(const tn_scan_request& request, Position position, size_t most_rows);
   [[nodiscard]] size_t place_mask(const uint64_t* mask, size_t first_row, size_t row_count);
   void upload_queries(const codes::Frame& frame);
   // Returns how many pairs passed; unless that is over the capacity, they are in results().

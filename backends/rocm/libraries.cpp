@@ -67,7 +67,7 @@ core::SharedLibrary open_hip() {
       names.push_back(core::concat(folder, "libamdhip64.so.", major));
   }
   // PyTorch brings its own HIP, and a process should not hold two.
-  std::ranges::stable_partition(names, is_loaded);
+  std::stable_partition(names.begin(), names.end(), is_loaded);
   return core::SharedLibrary::first_of("TRUENEAR_HIP_LIBRARY", names);
 }
 

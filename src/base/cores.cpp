@@ -66,7 +66,7 @@ std::optional<size_t> cgroup_core_quota(const std::string& membership_file,
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
       continue;
     }
-    const std::string root = mount + (controllers.empty() ? "" : "/" + controllers);
+    const std::string root = concat(mount, "/", controllers);
     for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
       const std::optional<size_t> quota = quota_of_group(root + path);
       if (quota && (!tightest || *quota < *tightest)) tightest = quota;

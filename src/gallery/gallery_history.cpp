@@ -32,9 +32,10 @@ void Gallery::keep() noexcept {
 
 void Gallery::roll_back() noexcept {
   if (has_open_changes()) index_.forget();
-  for (auto edit = checkpoint_->edits.rbegin(); edit != checkpoint_->edits.rend(); ++edit) {
-    if (edit->removed) rows_.revive(edit->slot);
-    labels_.release(rows_.exchange_label(edit->slot, edit->old_label));
+  for (std::vector<Edit>& edits = checkpoint_->edits; !edits.empty(); edits.pop_back()) {
+    const Edit& edit = edits.back();
+    if (edit.removed) rows_.revive(edit.slot);
+    labels_.release(rows_.exchange_label(edit.slot, edit.old_label));
   }
   while (rows_.size() != checkpoint_->size) labels_.release(rows_.pop());
   restore_counters(checkpoint_->next_id, checkpoint_->id_kind, checkpoint_->label_kind);

@@ -37,7 +37,7 @@ void checksum_rows(const float* rows, size_t count, size_t dim, uint32_t* checks
   });
 }
 
-FileRows::FileRows(NamedFile file, const Header& header, const Place& extent)
+FileRows::FileRows(const NamedFile& file, const Header& header, const Place& extent)
     : FileRows(file->map(extent.payload, extent.length), file, header, extent) {}
 
 FileRows::FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Header& header,

@@ -14,7 +14,7 @@ namespace truenear::storage {
 // against its checksum the first time that it is used.
 class FileRows final : public core::RowMemory {
  public:
-  FileRows(NamedFile file, const Header& header, const Place& extent);
+  FileRows(const NamedFile& file, const Header& header, const Place& extent);
 
   [[nodiscard]] const Place& extent() const { return extent_; }
   [[nodiscard]] std::span<const uint32_t> checksums() const { return checksums_; }

@@ -35,7 +35,9 @@ void live_through_a_fault(const Simulation& test) {
   };
   std::optional<Gallery> gallery;
   persist([&] { gallery = test.open(); });
-  for (const auto& [first, count] : {std::pair{0U, 100U}, {100U, 20U}, {120U, 600U}}) {
+  for (const auto& range : {std::pair{0U, 100U}, {100U, 20U}, {120U, 600U}}) {
+    const unsigned first = range.first;
+    const unsigned count = range.second;
     persist([&] {
       EXPECT_EQ(gallery->size(), first);
       gallery->add(test.problem.rows.view(first, count));
@@ -178,7 +180,8 @@ SIMULATED_TEST(AppendingUploadsOnlyTheNewRowsAndCopiesNothing) {
     gallery.add(rows.view(first, kBatch));
     // Whole panels of 32 rows go up, so the first and the last add a few.
     EXPECT_GE(machine.uploaded_bytes, kBatch * kRowBytes);
-    EXPECT_LE(machine.uploaded_bytes, (kBatch + 2 * 31) * kRowBytes) << "at row " << first;
+    EXPECT_LE(machine.uploaded_bytes, (kBatch + std::size_t{2} * 31) * kRowBytes)
+        << "at row " << first;
     EXPECT_LE(device.peak_bytes, device.used_bytes) << "at row " << first;
   }
 }

@@ -54,7 +54,8 @@ static constexpr auto tn_commit_copies = truenear::emulator::commit_copies;
 static constexpr auto tn_load_matrices = truenear::emulator::load_matrices;
 
 static inline void tn_load_pair(unsigned* words, const uint4* piece, unsigned half) {
-  truenear::emulator::load_pair(words, reinterpret_cast<const char*>(piece) + 8 * half);
+  truenear::emulator::load_pair(words,
+                                reinterpret_cast<const char*>(piece) + std::size_t{8} * half);
 }
 
 template <size_t kPending>

@@ -65,7 +65,8 @@ void run_load_matrices(const WarpOperands& lanes) {
   for (unsigned lane = 0; lane < kWarpLanes; ++lane) {
     for (unsigned matrix = 0; matrix < 4; ++matrix) {
       const char* row = operands_of<Load>(lanes, 8 * matrix + lane / 4).address;
-      std::memcpy(operands_of<Load>(lanes, lane).words + matrix, row + lane % 4 * 4, 4);
+      std::memcpy(operands_of<Load>(lanes, lane).words + matrix, row + std::size_t{lane} % 4 * 4,
+                  4);
     }
   }
 }

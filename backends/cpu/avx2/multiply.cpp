@@ -1,7 +1,7 @@
 // A float32 matrix product that reads the rows where they lie. Only the queries are packed, a few
 // at a time and on the stack, so a call with few queries pays for no copy of the gallery and none
 // allocates. Vector lanes follow queries, and each tile is transposed on its way out.
-#include "cpu/kernel.hpp"
+#include "cpu/avx2/multiply_narrow.hpp"
 
 #ifdef TRUENEAR_AVX2
 
@@ -17,10 +17,10 @@ namespace {
 constexpr size_t kLanes = 8;
 constexpr size_t kLineFloats = 16;
 constexpr size_t kMostDepth = 512;  // dimensions packed at once
-// Up to here, one pass over the rows for each query beats filling a vector with padding.
-constexpr size_t kMostLoneQueries = 3;
+constexpr size_t kTileRows = 6;
+constexpr size_t kVectors = 2;  // of queries
 
-// A slice of the dimensions, for up to two vectors of queries.
+// A slice of the dimensions, for up to 16 queries.
 struct Slice {
   const float* packed;  // depth x (vectors * 8)
   size_t depth;
@@ -78,30 +78,37 @@ TRUENEAR_AVX2 void pack(const float* queries, size_t stride, size_t count, size_
 }
 
 // kWhole promises that the tile has all its rows, so that their addresses share registers.
-template <size_t kRows, size_t kVectors, bool kWhole>
+template <bool kWhole>
 [[gnu::noinline]] TRUENEAR_AVX2 void multiply_tile(const float* rows, size_t dim, size_t rows_left,
                                                    const Slice& slice, float* out, size_t stride) {
-  const size_t row_count = kWhole ? kRows : rows_left;
-  const float* row[kRows];
-  __m256 sums[kVectors][kRows];
-#pragma GCC unroll 12
-  for (size_t index = 0; index < kRows; ++index) {
+  const size_t row_count = kWhole ? kTileRows : rows_left;
+  const float* row[kTileRows];
+  __m256 sums[kVectors][kTileRows];
+#pragma GCC unroll 6
+  for (size_t index = 0; index < kTileRows; ++index) {
     row[index] = rows + std::min(index, row_count - 1) * dim;
 #pragma GCC unroll 2
     for (auto& of_vector : sums) of_vector[index] = _mm256_setzero_ps();
   }
   const float* packed = slice.packed;
-  const float* next_tile = rows + kRows * dim;
+  // The next tile's rows are fetched in the order in which they lie, which memory serves fastest.
+  const float* ahead = rows + kTileRows * dim;
+  size_t ahead_column = 0;
   for (size_t line = 0; line < slice.depth; line += kLineFloats) {
-#pragma GCC unroll 12
-    for (size_t index = 0; index < kRows; ++index) {
-      __builtin_prefetch(next_tile + index * dim + line, 0, 2);
+#pragma GCC unroll 6
+    for (size_t index = 0; index < kTileRows; ++index) {
+      __builtin_prefetch(ahead + ahead_column + index * kLineFloats, 0, 2);
+    }
+    ahead_column += kTileRows * kLineFloats;
+    if (ahead_column >= slice.depth) {
+      ahead += dim;
+      ahead_column = slice.depth == dim ? ahead_column - dim : 0;
     }
     const size_t end = std::min(slice.depth, line + kLineFloats);
 #pragma GCC unroll 4
     for (size_t step = line; step < end; ++step, packed += kVectors * kLanes) {
-#pragma GCC unroll 12
-      for (size_t index = 0; index < kRows; ++index) {
+#pragma GCC unroll 6
+      for (size_t index = 0; index < kTileRows; ++index) {
         const __m256 value = _mm256_set1_ps(row[index][step]);
 #pragma GCC unroll 2
         for (size_t vector = 0; vector < kVectors; ++vector) {
@@ -113,12 +120,12 @@ template <size_t kRows, size_t kVectors, bool kWhole>
   }
 #pragma GCC unroll 2
   for (size_t vector = 0; vector < kVectors; ++vector) {
-#pragma GCC unroll 3
-    for (size_t first = 0; first < kRows; first += 4) {
+#pragma GCC unroll 2
+    for (size_t first = 0; first < kTileRows; first += 4) {
       __m256 four[4];
 #pragma GCC unroll 4
       for (size_t part = 0; part < 4; ++part)
-        four[part] = sums[vector][std::min(first + part, kRows - 1)];
+        four[part] = sums[vector][std::min(first + part, kTileRows - 1)];
       transpose(four);
 #pragma GCC unroll 8
       for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -133,7 +140,6 @@ template <size_t kRows, size_t kVectors, bool kWhole>
   }
 }
 
-template <size_t kRows, size_t kVectors>
 TRUENEAR_AVX2 void multiply_queries(const Product& product, size_t first_query, size_t count) {
   alignas(64) float packed[kMostDepth * kVectors * kLanes];
   const size_t dim = product.dim;
@@ -144,47 +150,10 @@ TRUENEAR_AVX2 void multiply_queries(const Product& product, size_t first_query, 
     const Slice slice{packed, std::min(depth, dim - start), count, start != 0};
     pack(product.queries + first_query * product.query_stride + start, product.query_stride, count,
          slice.depth, kVectors * kLanes, packed);
-    for (size_t row = 0; row < product.row_count; row += kRows) {
+    for (size_t row = 0; row < product.row_count; row += kTileRows) {
       const size_t left = product.row_count - row;
-      const auto tile = left >= kRows ? multiply_tile<kRows, kVectors, true>
-                                      : multiply_tile<kRows, kVectors, false>;
+      const auto tile = left >= kTileRows ? multiply_tile<true> : multiply_tile<false>;
       tile(product.rows + row * dim + start, dim, left, slice, out + row, product.out_stride);
-    }
-  }
-}
-
-// Eight rows at a time with lanes along the dimensions; the rows stay in cache between queries.
-TRUENEAR_AVX2 void multiply_lone_queries(const Product& product, size_t first_query) {
-  constexpr size_t kRows = 8;
-  const size_t dim = product.dim;
-  for (size_t first = 0; first < product.row_count; first += kRows) {
-    const size_t row_count = std::min(kRows, product.row_count - first);
-    const float* row[kRows];
-    for (size_t index = 0; index < kRows; ++index) {
-      row[index] = product.rows + (first + std::min(index, row_count - 1)) * dim;
-    }
-    for (size_t query = first_query; query < product.query_count; ++query) {
-      const float* values = product.queries + query * product.query_stride;
-      __m256 sums[kRows] = {};
-      size_t step = 0;
-      for (; step + kLanes <= dim; step += kLanes) {
-        const __m256 factors = _mm256_loadu_ps(values + step);
-#pragma GCC unroll 8
-        for (size_t index = 0; index < kRows; ++index) {
-          sums[index] = _mm256_fmadd_ps(factors, _mm256_loadu_ps(row[index] + step), sums[index]);
-        }
-      }
-      const __m256 low =
-          _mm256_hadd_ps(_mm256_hadd_ps(sums[0], sums[1]), _mm256_hadd_ps(sums[2], sums[3]));
-      const __m256 high =
-          _mm256_hadd_ps(_mm256_hadd_ps(sums[4], sums[5]), _mm256_hadd_ps(sums[6], sums[7]));
-      const __m256 totals =
-          _mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31);
-      for (size_t index = 0; index < row_count; ++index) {
-        float total = totals[index];
-        for (size_t rest = step; rest < dim; ++rest) total += values[rest] * row[index][rest];
-        product.out[query * product.out_stride + first + index] = total;
-      }
     }
   }
 }
@@ -192,16 +161,14 @@ TRUENEAR_AVX2 void multiply_lone_queries(const Product& product, size_t first_qu
 }  // namespace
 
 void multiply_avx2(const Product& product) {
-  for (size_t query = 0; query < product.query_count; query += 2 * kLanes) {
-    const size_t left = product.query_count - query;
-    if (left > kLanes) {
-      multiply_queries<6, 2>(product, query, std::min(left, 2 * kLanes));
-    } else if (left > kMostLoneQueries) {
-      multiply_queries<10, 1>(product, query, left);
-    } else {
-      multiply_lone_queries(product, query);
-    }
+  constexpr size_t kWidth = kVectors * kLanes;
+  // Summing across lanes costs the narrow kernel too much where the vectors are short.
+  const size_t most_narrow = product.dim < 96 ? 4 : kLanes;
+  size_t query = 0;
+  for (; query + most_narrow < product.query_count; query += kWidth) {
+    multiply_queries(product, query, std::min(product.query_count - query, kWidth));
   }
+  if (query < product.query_count) multiply_narrow(product, query);
 }
 
 }  // namespace truenear::cpu
