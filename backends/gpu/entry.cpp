@@ -1,8 +1,36 @@
+#include <unistd.h>
+
+#include "base/environment.hpp"
 #include "gpu/scanner.hpp"
+
+namespace {
+
+// Loading a vendor's library costs time, memory and threads; an OpenCL one may bring all of LLVM.
+int32_t may_have_device() {
+#if defined(__linux__)
+  for (const char* variable :
+       {"TRUENEAR_CUDA_LIBRARY", "TRUENEAR_HIP_LIBRARY", "TRUENEAR_OPENCL_LIBRARY"}) {
+    if (!truenear::core::environment_variable(variable).empty()) return 1;
+  }
+  // NVIDIA's device files may be made only at first use, by nvidia-modprobe. /dev/dxg is WSL's.
+  for (const char* sign : {"/dev/dri", "/dev/kfd", "/dev/dxg", "/dev/nvidiactl",
+                           "/proc/driver/nvidia", "/usr/bin/nvidia-modprobe"}) {
+    if (access(sign, F_OK) == 0) return 1;
+  }
+  return 0;
+#else
+  return 1;
+#endif
+}
+
+}  // namespace
 
 const tn_backend* tn_plugin_entry(uint32_t /*core_abi*/) {
   using namespace truenear::gpu;
-  static const tn_backend table =
-      truenear::plugin::Table<Session, Segment, Scanner>::make(kVendor.name, 0);
+  static const tn_backend table = [] {
+    tn_backend made = truenear::plugin::Table<Session, Segment, Scanner>::make(kVendor.name, 0);
+    made.may_have_device = may_have_device;
+    return made;
+  }();
   return &table;
 }

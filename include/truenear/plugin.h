@@ -139,7 +139,7 @@ typedef struct tn_backend {
   uint32_t flags;
   const char* name; /* the NAME of the file: lower-case letters, digits, '-' and '_' */
 
-  /* Called once, before anything else: opens vendor libraries and lists the devices. */
+  /* Called once, before any session: opens vendor libraries and lists the devices. */
   tn_status (*probe)(const tn_probe* probe);
 
   tn_status (*session_new)(const tn_session_config* config, tn_session** session);
@@ -180,6 +180,9 @@ typedef struct tn_backend {
    * passed their checksum, but their size must be checked. If this fails, the rows are appended. */
   tn_status (*segment_from_cache)(tn_session* session, const float* rows, size_t row_count,
                                   const void* bytes, size_t size, tn_segment** segment);
+
+  /* A quick guess that opens nothing, made before probe. On 0, "auto" does not probe. */
+  int32_t (*may_have_device)(void);
 } tn_backend;
 
 /* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve

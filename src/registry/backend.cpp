@@ -123,7 +123,9 @@ void Backend::probe() {
 }
 
 bool Backend::serves_auto() const {
-  return failure_.empty() && (table_.flags & (TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE)) == 0;
+  return failure_.empty() &&
+         (table_.flags & (TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE)) == 0 &&
+         (probed_ || table_.may_have_device == nullptr || table_.may_have_device() != 0);
 }
 
 std::vector<Device>& Backend::devices() {

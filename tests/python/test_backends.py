@@ -88,3 +88,20 @@ def test_text_stays_text_in_every_format(odd_backend):
     record = json.loads(listing("--format", "jsonl"))
     assert (record["name"], record["available"]) == ("=odd", False)
     assert record["reason"] == odd_backend.reason
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_auto_loads_no_vendor_library_without_a_gpu():
+    signs = [Path("/dev").glob(name) for name in ("dri", "kfd", "dxg", "nvidia*")]
+    if any(map(list, signs)) or Path("/usr/bin/nvidia-modprobe").exists():
+        pytest.skip("this machine may have a GPU")
+    mapped = run_script(
+        """
+        gallery = tn.Gallery(512, "dot")
+        gallery.add(np.ones((20_000, 512), np.float32))
+        print(open("/proc/self/maps").read())
+        """,
+        env=environment(),
+    )
+    assert "libtruenear-opencl" in mapped, "the gallery was too small to look for a device"
+    assert not [name for name in ("libOpenCL", "libamdhip64", "libcuda.") if name in mapped]

@@ -71,7 +71,7 @@ FIELD(tn_multiply_request, query_stride, 48, size_t);
 FIELD(tn_multiply_request, products, 56, float*);
 FIELD(tn_multiply_request, product_stride, 64, size_t);
 
-SIZE(tn_backend, 144);
+SIZE(tn_backend, 152);
 FIELD(tn_backend, struct_size, 0, size_t);
 FIELD(tn_backend, abi, 8, uint32_t);
 FIELD(tn_backend, flags, 12, uint32_t);
@@ -92,3 +92,4 @@ FIELD(tn_backend, cache_format, 120, const char*);
 FIELD(tn_backend, segment_cache, 128, void (*)(const tn_segment*, const void**, size_t*));
 FIELD(tn_backend, segment_from_cache, 136,
       tn_status (*)(tn_session*, const float*, size_t, const void*, size_t, tn_segment**));
+FIELD(tn_backend, may_have_device, 144, int32_t (*)(void));
