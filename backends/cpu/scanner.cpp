@@ -1,6 +1,7 @@
 #include "cpu/scanner.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "plugin/table.hpp"
 
@@ -98,7 +99,11 @@ tn_status Scanner::scan_block(const tn_scan_request& request, uint32_t index) {
     }
     const tn_status status = request.report(request.context, candidates_.get(), count);
     if (status != TN_OK) return status;
-    set_thresholds(request.cutoffs);
+    // Only these queries can have moved by this scan's doing.
+    for (const Survivor& survivor : std::span(survivors_.get(), count)) {
+      thresholds_[survivor.query] =
+          codes::least_margin(terms_[survivor.query], request.cutoffs[survivor.query]);
+    }
   }
   return TN_OK;
 }

@@ -37,11 +37,14 @@ void Rescorer::refresh_cutoffs() {
 }
 
 void Rescorer::add(size_t query, Slot slot, double bound) {
-  if (bound < cutoff(query)) return;
+  cutoffs_[query] = cutoff(query);
+  if (bound < cutoffs_[query]) return;
   Backlog& backlog = backlogs_[query];
   if (backlog.candidates.capacity() == 0) backlog.candidates.reserve(128);
   backlog.candidates.push_back({bound, slot});
-  if (backlog.candidates.size() >= backlog.review_at) review(query);
+  if (backlog.candidates.size() < backlog.review_at) return;
+  review(query);
+  cutoffs_[query] = cutoff(query);
 }
 
 void Rescorer::review(size_t query) {

@@ -21,7 +21,7 @@ class Rescorer {
   // The most candidates that wait for one query, given the collector's depth.
   static size_t backlog_limit(size_t depth) { return 1024 + 16 * depth; }
 
-  // As of the last refresh_cutoffs().
+  // Each is as of the last refresh_cutoffs(), or of its query's last candidate.
   [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
   void refresh_cutoffs();
 

@@ -50,7 +50,6 @@ tn_status report(void* opaque, const tn_candidate* candidates, size_t count) {
                            {context.block_segments[candidate.block], candidate.row},
                            candidate.bound);
     }
-    context.rescorer.refresh_cutoffs();
   });
   if (status != TN_OK) context.status = status;
   return status;
