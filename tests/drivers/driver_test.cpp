@@ -289,6 +289,7 @@ SIMULATED_TEST(AutoGalleryAnswersOnCpuAfterFork) {
 SIMULATED_TEST(ManyThreadsShareDevicesAndGalleries) {
   const Gallery shared = filled();
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (int index = 0; index < 8; ++index) {
     threads.emplace_back([&, index] {
       for (int round = 0; round < 3; ++round) {
