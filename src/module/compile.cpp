@@ -70,11 +70,16 @@ Compiled first_success(const Image& source, std::string_view compiler, bool seve
       continue;
     }
     std::unique_ptr<Compiler> opened;
+    Architectures architectures;
     try {
       opened = choice.open();
-      return {with_code(source, *opened, select(*opened)), ""};
+      architectures = select(*opened);
+      return {with_code(source, *opened, architectures), ""};
     } catch (const core::Failure& failure) {
-      (opened ? failed : absent).push_back(core::concat(choice.name, ": ", failure.what()));
+      const std::string targets =
+          architectures.empty() ? "" : " (for " + join(architectures, ", ") + ")";
+      (opened ? failed : absent)
+          .push_back(core::concat(choice.name, ": ", failure.what(), targets));
     }
   }
   if (!failed.empty()) core::fail(TN_ERROR_BACKEND, "compiling failed. ", join(failed, "; "));
