@@ -2,7 +2,14 @@
 
 from truenear._backends import BackendInfo, DeviceInfo, backends
 from truenear._core import VERSION as _VERSION
-from truenear._errors import BackendError, Error, FileError, InputError, OutOfMemoryError
+from truenear._errors import (
+    BackendError,
+    Error,
+    FileError,
+    InputError,
+    MissingExtraError,
+    OutOfMemoryError,
+)
 from truenear._files import FileReport, create, open, salvage, verify
 from truenear._folders import get_include, get_library_dir
 from truenear._gallery import Gallery
@@ -23,6 +30,7 @@ __all__ = [
     "FunctionInfo",
     "Gallery",
     "InputError",
+    "MissingExtraError",
     "Module",
     "OutOfMemoryError",
     "QueryHits",

@@ -32,3 +32,9 @@ class OutOfMemoryError(Error, MemoryError):
     """There is not enough memory for the call."""
 
     __module__ = _PUBLIC_MODULE
+
+
+class MissingExtraError(Error, ImportError):
+    """A feature needs a library that is not installed."""
+
+    __module__ = _PUBLIC_MODULE
