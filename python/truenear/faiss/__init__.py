@@ -1,0 +1,1 @@
+"""The flat indexes of FAISS, searched by truenear."""

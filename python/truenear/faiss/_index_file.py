@@ -1,0 +1,164 @@
+"""The file format of FAISS's flat indexes.
+
+All numbers are little-endian, and nothing is padded:
+
+    flat index   header, the number of floats (uint64), the floats
+    id map       header, a flat index, the number of ids (uint64), the ids (int64)
+    header       tag (4 bytes), dim (int32), rows (int64), two unused int64,
+                 whether it is trained (1 byte), metric (int32)
+"""
+
+import os
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._arguments import FilePath, as_path
+from truenear._errors import FileError
+
+# By FAISS's number for each.
+METRICS = ("dot", "l2sq")
+ID_MAP_TAG, ID_MAP2_TAG = b"IxMp", b"IxM2"
+
+_FLAT_TAG_OF = {"dot": b"IxFI", "l2sq": b"IxF2"}
+_FLAT_TAGS = (*_FLAT_TAG_OF.values(), b"IxFl")
+_FAMILIES = {
+    b"Iw": "an IVF index",
+    b"Iv": "an IVF index",
+    b"IH": "an HNSW index",
+    b"IN": "a graph index",
+    b"IB": "a binary index",
+    b"IxPT": "an index with a transform",
+    b"IxPq": "a product-quantised index",
+    b"IxSQ": "a scalar-quantised index",
+    b"IxHe": "an LSH index",
+}
+_TAG_BYTES = 4
+_HEADER = struct.Struct("<iqqq?i")
+_COUNT = struct.Struct("<Q")
+_UNUSED = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class FlatIndexFile:
+    """What a flat index holds.
+
+    Attributes:
+        vectors: Read-only float32 of shape (rows, dim), mapped from the file. The format leaves
+            them unaligned, so pass them on in blocks, each of which is then copied.
+        ids: An int64 for each row, not always distinct; None without an id map.
+        metric: "dot" or "l2sq".
+        tag: The first four bytes, which name the FAISS class.
+    """
+
+    vectors: NDArray[np.float32]
+    ids: NDArray[np.int64] | None
+    metric: str
+    tag: bytes
+
+
+def read_flat_index(path: FilePath) -> FlatIndexFile:
+    """Maps a file that FAISS's `write_index` made from a flat index, with or without an id map."""
+    name = os.fsdecode(as_path(path))
+    try:
+        with Path(name).open("rb") as stream:
+            size = stream.seek(0, os.SEEK_END)
+            data = np.asarray(np.memmap(stream, mode="r")) if size else np.empty(0, np.uint8)
+    except OSError as error:
+        raise FileError(f"cannot read {name}: {error.strerror or error}") from error
+    return parse_flat_index(data, name)
+
+
+def parse_flat_index(data: NDArray[np.uint8], name: str) -> FlatIndexFile:
+    """The index in these bytes, which messages call `name`."""
+    reader = _Reader(data, name)
+    outer = flat = reader.header((*_FLAT_TAGS, ID_MAP_TAG, ID_MAP2_TAG))
+    has_ids = outer.tag not in _FLAT_TAGS
+    if has_ids:
+        flat = reader.header(_FLAT_TAGS)
+        if outer[1:] != flat[1:]:
+            raise FileError(f"{name} is damaged: its id map and its index describe different rows")
+    vectors = reader.array("<f4", flat.rows * flat.dim, "vectors").reshape(flat.rows, flat.dim)
+    ids = reader.array("<i8", flat.rows, "ids").astype(np.int64) if has_ids else None
+    if extra := len(data) - reader.position:
+        raise FileError(f"{name} is damaged: {extra:,} more bytes follow the index")
+    return FlatIndexFile(vectors, ids, flat.metric, outer.tag)
+
+
+def write_flat_index(
+    stream: BinaryIO,
+    blocks: Iterable[NDArray[np.float32]],
+    shape: tuple[int, int],
+    metric: str,
+    id_map: tuple[bytes, NDArray[np.int64]] | None,
+) -> None:
+    """Writes blocks of vectors that make up `shape`. An id map is its tag and its ids."""
+    rows, dim = shape
+    header = _HEADER.pack(dim, rows, _UNUSED, _UNUSED, True, METRICS.index(metric))
+    if id_map is not None:
+        stream.write(id_map[0] + header)
+    stream.write(_FLAT_TAG_OF[metric] + header + _COUNT.pack(rows * dim))
+    for block in blocks:
+        stream.write(block.astype("<f4", copy=False).tobytes())
+    if id_map is not None:
+        stream.write(_COUNT.pack(rows))
+        stream.write(id_map[1].astype("<i8", copy=False).tobytes())
+
+
+class _Header(NamedTuple):
+    tag: bytes
+    dim: int
+    rows: int
+    metric: str
+
+
+class _Reader:
+    def __init__(self, data: NDArray[np.uint8], name: str) -> None:
+        self._data, self._name, self.position = data, name, 0
+
+    def header(self, tags: tuple[bytes, ...]) -> _Header:
+        tag = self._take(_TAG_BYTES, "header").tobytes()
+        if tag not in tags:
+            raise self._foreign(tag)
+        dim, rows, _, _, _, metric = _HEADER.unpack(self._take(_HEADER.size, "header").tobytes())
+        if dim < 1 or rows < 0:
+            raise FileError(f"{self._name} is damaged: it claims {rows} rows of dimension {dim}")
+        if not 0 <= metric < len(METRICS):
+            raise FileError(
+                f"{self._name} uses FAISS's metric number {metric}; "
+                "only METRIC_INNER_PRODUCT and METRIC_L2 are supported"
+            )
+        return _Header(tag, dim, rows, METRICS[metric])
+
+    def array(self, dtype: str, count: int, part: str) -> NDArray[Any]:
+        (stored,) = _COUNT.unpack(self._take(_COUNT.size, part).tobytes())
+        if stored != count:
+            raise FileError(
+                f"{self._name} is damaged: its {part} have {stored:,} values, "
+                f"but its header calls for {count:,}"
+            )
+        return self._take(count * np.dtype(dtype).itemsize, part).view(dtype)
+
+    def _take(self, size: int, part: str) -> NDArray[np.uint8]:
+        start, end = self.position, self.position + size
+        if end > len(self._data):
+            raise FileError(
+                f"{self._name} is cut short in its {part}: "
+                f"it has {len(self._data):,} bytes and needs at least {end:,}"
+            )
+        self.position = end
+        return self._data[start:end]
+
+    def _foreign(self, tag: bytes) -> FileError:
+        family = next((kind for start, kind in _FAMILIES.items() if tag.startswith(start)), None)
+        if family is None:
+            return FileError(f"{self._name} is not a FAISS flat index: its type tag is {tag!r}")
+        return FileError(
+            f"{self._name} holds {family}, and only FAISS's flat indexes are supported; "
+            "build one from the original vectors"
+        )
