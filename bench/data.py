@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import glosses
+from bench import glosses, resnet
 from bench.errors import SetupError
 
 Vectors = NDArray[np.float32]
@@ -20,6 +20,8 @@ Ids = NDArray[np.int64]
 Metric = Literal["cosine", "l2"]
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+RESNET_POOLED, RESNET_LOCAL = "resnet18-fashion-pooled-v1.npy", "resnet18-fashion-local-v1.npy"
+TEST_IMAGES = 2000
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,18 @@ class Dataset:
 def gaussian(row_count: int, dim: int, query_count: int = 4000) -> Dataset:
     """Unit vectors spread evenly over the sphere."""
     return Dataset(
-        _unit_vectors(row_count, dim, seed=1), _unit_vectors(query_count, dim, seed=2), "cosine"
+        unit_vectors(row_count, dim, seed=1), unit_vectors(query_count, dim, seed=2), "cosine"
     )
+
+
+def unit_vectors(count: int, dim: int, seed: int) -> Vectors:
+    return normalise(np.random.default_rng(seed).standard_normal((count, dim), np.float32))
+
+
+def normalise(vectors: Vectors) -> Vectors:
+    """Scales to unit length, in place."""
+    vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return vectors
 
 
 def fashion_mnist() -> Dataset:
@@ -49,10 +61,25 @@ def fashion_mnist() -> Dataset:
 def minilm() -> Dataset:
     """Embeddings of 100,000 WordNet glosses as rows and of 1,000 others as queries."""
     rows, queries = 100_000, 1000
+    name = "minilm-wordnet-v1.npy"
     vectors = _load_or_make(
-        "minilm-wordnet-v1.npy", lambda: glosses.embed(glosses.read_glosses(rows + queries))
+        name, lambda: {name: glosses.embed(glosses.read_glosses(rows + queries))}
     )
     return Dataset(vectors[:rows], vectors[rows:], "cosine")
+
+
+def resnet_pooled() -> Dataset:
+    """ResNet-18 embeddings of Fashion-MNIST's training images, and of test images as queries."""
+    vectors = _load_or_make(RESNET_POOLED, _embed_images)
+    return Dataset(vectors[:-TEST_IMAGES], vectors[-TEST_IMAGES:], "cosine")
+
+
+def resnet_local() -> Dataset:
+    """Its descriptors of 16 places in each training image, and of one in each test image."""
+    vectors = _load_or_make(RESNET_LOCAL, _embed_images)
+    places = np.random.default_rng(0).integers(resnet.POSITIONS, size=TEST_IMAGES)
+    queries = vectors[-TEST_IMAGES:][np.arange(TEST_IMAGES), places]
+    return Dataset(vectors[:-TEST_IMAGES].reshape(-1, resnet.LOCAL_DIM), queries, "cosine")
 
 
 # Each is made at its first use, and then shared by the suites.
@@ -61,6 +88,8 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
     "gaussian-1m": cache(lambda: gaussian(1_000_000, 512)),
     "fashion-mnist": cache(fashion_mnist),
     "minilm": cache(minilm),
+    "resnet": cache(resnet_pooled),
+    "resnet-local": cache(resnet_local),
 }
 
 
@@ -71,25 +100,27 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "truenear-bench"
 
 
-def _load_or_make(name: str, make: Callable[[], Vectors]) -> Vectors:
-    path = cache_directory() / name
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Renamed when whole, so that an interrupted run leaves nothing that looks finished.
-        partial = path.with_suffix(f".{os.getpid()}.npy")
-        try:
-            np.save(partial, make())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    vectors: Vectors = np.load(path)
+def _load_or_make(name: str, make: Callable[[], dict[str, Vectors]]) -> Vectors:
+    """`make` gives the arrays by file name, since one pass may yield several."""
+    folder = cache_directory()
+    if not (folder / name).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for made, array in make().items():
+            # Renamed when whole, so that an interrupted run leaves nothing that looks finished.
+            partial = folder / f"{made}.{os.getpid()}.npy"
+            try:
+                np.save(partial, array)
+                partial.replace(folder / made)
+            finally:
+                partial.unlink(missing_ok=True)
+    vectors: Vectors = np.load(folder / name)
     return vectors
 
 
-def _unit_vectors(count: int, dim: int, seed: int) -> Vectors:
-    vectors = np.random.default_rng(seed).standard_normal((count, dim), np.float32)
-    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-    return vectors
+def _embed_images() -> dict[str, Vectors]:
+    images = np.vstack([_read_images("train"), _read_images("t10k")[:TEST_IMAGES]])
+    pooled, local = resnet.embed(images)
+    return {RESNET_POOLED: normalise(pooled), RESNET_LOCAL: normalise(local)}
 
 
 def _read_images(split: str) -> Vectors:
