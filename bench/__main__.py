@@ -6,11 +6,12 @@ import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
-from bench import suites
-from bench.errors import SetupError
-from bench.report import Table
+from bench import chart, suites
+from bench.errors import SetupError, require
+from bench.report import Table, progress
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,14 +28,29 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--threads", type=int, default=cpus, metavar="N", help="for every engine")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the search suite")
+    parser.add_argument(
+        "--from-json", type=Path, metavar="FILE", help="show saved figures instead of measuring"
+    )
+    parser.add_argument(
+        "--alone", action="store_true", help="time searches and builds without peers"
+    )
     arguments = parser.parse_args()
 
     if unknown := sorted(set(arguments.suite) - set(suites.names())):
         parser.error(f"no suite named {unknown[0]}; choose from {', '.join(suites.names())}")
     if arguments.threads < 1:
         parser.error("--threads must be at least 1")
-    if arguments.json and not arguments.json.parent.is_dir():
-        parser.error(f"--json: no folder {arguments.json.parent}")
+    for option, path in (("--json", arguments.json), ("--chart", arguments.chart)):
+        if path and not path.parent.is_dir():
+            parser.error(f"{option}: no folder {path.parent}")
+        if path and path.is_dir():
+            parser.error(f"{option}: {path} is a folder")
+    if arguments.from_json and (arguments.suite or arguments.only or arguments.json):
+        parser.error("--from-json measures nothing, so it takes no suite, --only or --json")
+    arguments.suite = arguments.suite or suites.names()
+    if arguments.chart and (arguments.alone or "search" not in arguments.suite):
+        parser.error("--chart needs the search suite, with its peers")
     try:
         arguments.only = re.compile(arguments.only)
     except re.error as error:
@@ -50,19 +66,36 @@ def prepare_environment(threads: int) -> None:
         os.environ[name] = str(threads)
 
 
-def run(options: suites.Options, suite_names: list[str]) -> list[Table]:
+def run(options: suites.Options, suite_names: list[str], json_path: Path | None) -> list[Table]:
     from bench import machine
 
     tables = []
+
+    def publish(table: Table) -> None:
+        tables.append(table)
+        print(table.markdown(), flush=True)
+        if json_path:  # After each table, so that an interrupted run keeps what it has.
+            json_path.write_text(json.dumps(list(map(dataclasses.asdict, tables)), indent=2) + "\n")
+
     for name in suite_names:
+        start = time.perf_counter()
         table = suites.run(name, options)
         if table.rows:
-            tables.append(table)
-            print(table.markdown(), flush=True)
+            progress(f"{name} took {time.perf_counter() - start:.0f} s")
+            publish(table)
     if not tables:
         raise SetupError(f"no case matches {options.only.pattern!r}")
-    tables.append(machine.describe(options.threads))
-    print(tables[-1].markdown())
+    if not options.alone:
+        publish(machine.describe(options.threads))
+    return tables
+
+
+def show_saved(path: Path) -> list[Table]:
+    try:
+        tables = [Table(**fields) for fields in json.loads(path.read_text())]
+        print("\n".join(table.markdown() for table in tables))
+    except (OSError, ValueError, TypeError, LookupError) as error:
+        raise SetupError(f"cannot read {path} as the output of --json: {error}") from error
     return tables
 
 
@@ -70,14 +103,18 @@ def main() -> int:
     arguments = parse_arguments()
     prepare_environment(arguments.threads)
     try:
-        options = suites.Options(arguments.threads, arguments.only)
-        tables = run(options, arguments.suite or suites.names())
+        if arguments.chart:
+            require("matplotlib")  # Before the minutes of measuring.
+        if arguments.from_json:
+            tables = show_saved(arguments.from_json)
+        else:
+            options = suites.Options(arguments.threads, arguments.only, arguments.alone)
+            tables = run(options, arguments.suite, arguments.json)
+        if arguments.chart:
+            chart.draw(tables, arguments.chart)
     except SetupError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    if arguments.json:
-        figures = [dataclasses.asdict(table) for table in tables]
-        arguments.json.write_text(json.dumps(figures, indent=2) + "\n")
     failures = [failure for table in tables for failure in table.failures]
     for failure in failures:
         print(f"wrong answer: {failure}", file=sys.stderr)

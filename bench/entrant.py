@@ -1,7 +1,10 @@
 """One engine with one setting, timed on a stream of queries."""
 
+import math
 import statistics
 import time
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +12,12 @@ from bench import timing
 from bench.data import Vectors
 from bench.engines.base import Answer, Engine, Setting
 
+ROUNDS, FEW_ROUNDS = 7, 5
+TURN_SECONDS = 0.12
 MIN_CHECKED_QUERIES = 64
+# truenear summarises its rows once searches have cost about as much as that does: some 100 single
+# queries, or 1,000 in batches. A warm-up ends at whichever of these comes first.
+WARM_UP_CALLS, WARM_UP_QUERIES = 150, 1500
 
 
 class Entrant:
@@ -24,6 +32,16 @@ class Entrant:
         self._k = k
         self._position = 0
         self._answers: list[Answer] = []
+
+    def warm_up(self) -> list[float]:
+        """Searches until work that the engine puts off is done, and gives each call's time."""
+        times = []
+        timing.wait_until_idle()
+        with self.engine.searching(self.batch, self._k, self.setting) as search:
+            for _ in range(min(WARM_UP_CALLS, math.ceil(WARM_UP_QUERIES / self.batch))):
+                times.append(timing.seconds_for(partial(search, self._next_queries())))
+        self._position = 0  # The answers that are kept are those of the warm engine.
+        return times
 
     def take_turn(self, seconds: float) -> None:
         with self.engine.searching(self.batch, self._k, self.setting) as search:
@@ -52,3 +70,8 @@ class Entrant:
         # A pool of just one batch would repeat the same call, so it shifts by a query instead.
         self._position += 1 if self.batch == len(self._pool) else self.batch
         return self._pool[indices % len(self._pool)]
+
+
+def race(entrants: Sequence[Entrant], rounds: int) -> None:
+    for entrant in timing.take_turns(entrants, rounds):
+        entrant.take_turn(TURN_SECONDS)

@@ -1,14 +1,14 @@
-"""The machine, the libraries, and the two hardware limits that bound a float32 search."""
+"""The machine, the libraries, and the hardware limits that bound a search."""
 
+import dataclasses
 import os
 import platform
-from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 
-from bench import timing
+from bench import peaks, timing
 from bench.errors import require
 from bench.report import Table
 
@@ -17,11 +17,15 @@ REPEATS = 7
 
 
 def describe(threads: int) -> Table:
-    bandwidth, sgemm = read_bandwidth(threads), sgemm_rate()
+    limits, sgemm = peaks.measure(threads), sgemm_rate()
+    multiplies = "not measured on this CPU"
+    if rate := limits.byte_multiplies_per_second:
+        multiplies = f"{rate / 1e9:.0f} billion multiplications a second ({limits.instruction})"
     facts = {
         "CPU": f"{_cpu_name()} ({platform.machine()})",
         "threads": f"{threads}, on {os.cpu_count()} CPUs",
-        "read bandwidth": f"{bandwidth / 1e9:.1f} GB/s",
+        "read bandwidth": f"{limits.read_bytes_per_second / 1e9:.1f} GB/s",
+        "int8 peak": multiplies,
         "SGEMM": f"{sgemm / 1e9:.0f} GFLOP/s",
         "Python": platform.python_version(),
         **{package: _version(package) for package in PACKAGES},
@@ -30,19 +34,8 @@ def describe(threads: int) -> Table:
     return Table(
         "Machine",
         rows=[{"item": item, "value": value} for item, value in facts.items()],
-        records=[{"read_bytes_per_second": bandwidth, "sgemm_flops": sgemm}],
+        records=[dataclasses.asdict(limits) | {"sgemm_flops": sgemm}],
     )
-
-
-def read_bandwidth(threads: int) -> float:
-    """Bytes per second through 1 GiB: the better of one stream per thread and BLAS's SGEMV."""
-    rows, vector = np.ones((2**19, 512), np.float32), np.ones(512, np.float32)
-    shares = np.array_split(rows, threads)
-    with ThreadPoolExecutor(threads) as pool:
-        timing.wait_until_idle()
-        times = [timing.seconds_for(lambda: list(pool.map(np.max, shares))) for _ in range(REPEATS)]
-    times += [timing.seconds_for(lambda: rows @ vector) for _ in range(REPEATS)]
-    return rows.nbytes / min(times)
 
 
 def sgemm_rate() -> float:

@@ -82,15 +82,23 @@ class Oracle:
             if self._metric == "l2":
                 costs = (-2 * self._queries) @ block.T
                 costs += squares
-                scale = query_squares + squares.max()
             else:
                 costs = self._queries @ (block / -np.sqrt(squares)[:, None]).T
-                scale = np.sqrt(query_squares)
-            best = np.partition(np.hstack((best, costs)), k - 1, axis=1)[:, :k]
-            # The slack keeps the rows whose scores round to the same float32 as the k-th.
-            queries, rows = np.nonzero(costs <= best[:, k - 1 :] + 1e-6 * scale)
-            hits.append(np.stack((queries, rows + start)))
-        queries, rows = np.hstack(hits)
+            improved = costs.min(axis=1) < best[:, -1]
+            merged = np.hstack((best[improved], costs[improved]))
+            best[improved] = np.partition(merged, k - 1, axis=1)[:, :k]
+            # The slack keeps the rows whose scores round to the same float32 as the k-th, and
+            # under l2 covers the cancellation in the expanded square.
+            kth = best[:, -1:]
+            if self._metric == "l2":
+                slack = 1e-6 * np.abs(kth + query_squares) + 1e-12 * (query_squares + squares.max())
+            else:
+                slack = 1e-6 * np.sqrt(query_squares)
+            queries, rows = np.nonzero(costs <= kth + slack)
+            hits.append((queries, rows + start, costs[queries, rows] - slack[queries, 0]))
+        queries, rows, least_costs = map(np.concatenate, zip(*hits, strict=True))
+        kept = least_costs <= best[queries, -1]
+        queries, rows = queries[kept], rows[kept]
         return [rows[queries == query] for query in range(len(self._queries))]
 
 

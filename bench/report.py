@@ -14,6 +14,11 @@ class Table:
     notes: list[str] = field(default_factory=list)
     records: list[dict[str, Any]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # Wrong answers from truenear.
+    suite: str = ""
+
+    def check(self, case: str, problem: str | None) -> None:
+        if problem:
+            self.failures.append(f"{case}: {problem}")
 
     def markdown(self) -> str:
         widths = {
@@ -37,6 +42,10 @@ def duration(seconds: float) -> str:
         if seconds * scale < 999.5:
             return f"{seconds * scale:.3g} {unit}"
     return f"{seconds:.3g} s"
+
+
+def mebibytes(count: float) -> str:
+    return f"{count / 2**20:,.0f} MiB"
 
 
 def verdict(target: str, met: bool) -> str:

@@ -9,6 +9,7 @@ T = TypeVar("T")
 
 WARM_UP_SECONDS = 0.03
 # Waking threads and filling caches is lost in a call this long, so it needs no warm-up.
+# Nor does a call that is twice as long as its whole turn.
 LONG_CALL_SECONDS = 0.25
 
 
@@ -33,7 +34,7 @@ def burst(timed_call: Callable[[], float], seconds: float) -> float:
     """The median of warm, back-to-back calls; `timed_call` returns the time that it took."""
     wait_until_idle()
     warm_up = _repeat(timed_call, WARM_UP_SECONDS)
-    if warm_up[0] >= LONG_CALL_SECONDS:
+    if warm_up[0] >= min(LONG_CALL_SECONDS, 2 * seconds):
         return warm_up[0]
     return statistics.median(_repeat(timed_call, seconds))
 

@@ -22,6 +22,7 @@ Setting = dict[str, Any]
 
 class Engine(Protocol):
     name: str
+    queries_at_once: int | None  # Set if a larger batch is only answered in parts of this size.
 
     def __init__(self, rows: Vectors, metric: Metric, threads: int) -> None:
         """Does all the work that does not depend on the queries."""

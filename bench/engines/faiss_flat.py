@@ -21,6 +21,7 @@ class FaissFlat:
     """
 
     name = "FAISS"
+    queries_at_once = None
 
     def __init__(self, rows: Vectors, metric: Metric, threads: int) -> None:
         faiss.omp_set_num_threads(threads)

@@ -28,6 +28,7 @@ class NumpyBlocked:
     """
 
     name = "NumPy"
+    queries_at_once = None
 
     def __init__(self, rows: Vectors, metric: Metric, threads: int) -> None:
         self._rows = rows

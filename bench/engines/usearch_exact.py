@@ -19,6 +19,7 @@ class UsearchExact:
     """Tries one thread as well as all, since threads may cost a small call more than they save."""
 
     name = "USearch"
+    queries_at_once = 32
 
     def __init__(self, rows: Vectors, metric: Metric, threads: int) -> None:
         self._rows = rows
@@ -27,7 +28,8 @@ class UsearchExact:
 
     def settings(self, batch: int) -> list[Setting]:
         counts = {1, self._threads} if batch <= 8 else {self._threads}
-        return [{"threads": count, "queries_per_part": min(batch, 32)} for count in sorted(counts)]
+        part = min(batch, self.queries_at_once)
+        return [{"threads": count, "queries_per_part": part} for count in sorted(counts)]
 
     @contextmanager
     def searching(self, batch: int, k: int, setting: Setting) -> Iterator[Search]:

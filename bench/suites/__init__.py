@@ -12,6 +12,7 @@ from bench.report import Table
 class Options:
     threads: int
     only: re.Pattern[str]
+    alone: bool = False  # Time truenear without its peers.
 
     def selects(self, case: str) -> bool:
         return self.only.search(case) is not None
@@ -25,4 +26,5 @@ def names() -> list[str]:
 
 def run(name: str, options: Options) -> Table:
     table: Table = importlib.import_module(f"{__name__}.{name}").run(options)
+    table.suite = name
     return table

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import truenear as tn
-from bench import timing
+from bench import memory, timing
 from bench.data import DATASETS, Dataset, Ids, Vectors
-from bench.errors import SetupError, require
+from bench.errors import require
 from bench.oracle import Oracle
-from bench.report import Table, duration, progress, verdict
+from bench.report import Table, duration, mebibytes, progress, verdict
 from bench.suites import Options
 
 K = 10
@@ -75,9 +75,7 @@ class FileBench:
         ours, theirs = (statistics.median(a.seconds for a in each) for each in answers.values())
         self._row("open and first query", ours, "FAISS", theirs, 0.1)
         private = max(answer.private_bytes for answer in answers[_open_truenear])
-        self._row(
-            "private memory", private, "float32 rows", self.data.rows.nbytes, 0.35, _mebibytes
-        )
+        self._row("private memory", private, "float32 rows", self.data.rows.nbytes, 0.35, mebibytes)
         self.table.notes.append(
             f"Opening is the median of {OPEN_ROUNDS} fresh processes, imports left out. Private "
             "memory is the growth of `RssAnon` over opening, that query and a batch of 100."
@@ -193,32 +191,20 @@ def _write_faiss_index(rows: Vectors, path: Path) -> None:
 
 
 def _open_truenear(path: Path, queries: Vectors, threads: int) -> FirstAnswer:
-    before = _private_bytes()
+    before = memory.private()
     start = time.perf_counter()
     gallery = tn.open(path, backend="cpu", threads=threads)
     result = gallery.search(queries[:1], K)
     seconds = time.perf_counter() - start
     gallery.search(queries, K)
-    return FirstAnswer(seconds, _private_bytes() - before, result.ids, result.scores)
+    return FirstAnswer(seconds, memory.private() - before, result.ids, result.scores)
 
 
 def _open_faiss(path: Path, queries: Vectors, threads: int) -> FirstAnswer:
     faiss: Any = require("faiss")
     faiss.omp_set_num_threads(threads)
-    before = _private_bytes()
+    before = memory.private()
     start = time.perf_counter()
     index = faiss.read_index(str(path))
     scores, ids = index.search(queries[:1], K)
-    return FirstAnswer(time.perf_counter() - start, _private_bytes() - before, ids, scores)
-
-
-def _private_bytes() -> int:
-    status = Path("/proc/self/status")
-    _, found, rest = (status.read_text() if status.exists() else "").partition("RssAnon:")
-    if not found:
-        raise SetupError(f"the files suite reads RssAnon in {status}, so it needs Linux")
-    return int(rest.split()[0]) * 1024
-
-
-def _mebibytes(count: float) -> str:
-    return f"{count / 2**20:,.0f} MiB"
+    return FirstAnswer(time.perf_counter() - start, memory.private() - before, ids, scores)

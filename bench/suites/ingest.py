@@ -1,26 +1,27 @@
 """Build time beside FAISS's `add`, and memory. Cases are named as their data sets."""
 
-import ctypes
-import gc
-import mmap
 import statistics
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-from bench import timing
+from bench import memory, timing
 from bench.data import DATASETS, Dataset
 from bench.engines.base import Engine
-from bench.engines.faiss_flat import FaissFlat
 from bench.engines.truenear_gallery import TruenearGallery
-from bench.errors import SetupError
+from bench.entrant import Entrant
 from bench.report import Table, duration, progress, verdict
+from bench.standings import ONE_AND_MANY, K
 from bench.suites import Options
 
 ROUNDS = 3
-MAX_MEMORY = 1.35
 # For each data set, the most that building may take as a multiple of FAISS's time, if stated.
-MAX_TIME = {"gaussian-1m": 3.0, "fashion-mnist": None, "minilm": None}
+MAX_TIME = {
+    "gaussian-1m": 3.0,
+    "fashion-mnist": None,
+    "minilm": None,
+    "resnet": None,
+    "resnet-local": None,
+}
 
 
 class Build(NamedTuple):
@@ -32,61 +33,60 @@ class Build(NamedTuple):
 def run(options: Options) -> Table:
     table = Table("Building a gallery")
     table.notes.append(
-        f"Medians of {ROUNDS} builds. Memory is the growth of the resident set over a build and "
-        "one search, as a multiple of the float32 rows. Work put off shows in the first search."
+        f"Times are medians of {ROUNDS} builds. Memory is the growth of the resident set over the "
+        "last build and a warm-up with single queries and batches, as a multiple of the float32 "
+        "rows."
     )
+    kinds: list[type[Engine]] = [TruenearGallery]
+    if not options.alone:
+        from bench.engines.faiss_flat import FaissFlat
+
+        kinds.append(FaissFlat)
     for name, max_time in MAX_TIME.items():
         if not options.selects(name):
             continue
         progress(f"ingest {name}")
         data = DATASETS[name]()
-        ours, theirs = _median_builds(data, options.threads)
-        ratio = ours.seconds / theirs.seconds
-        table.rows.append(
-            {
-                "data": f"{name}, {data.describe()}",
-                "truenear": duration(ours.seconds),
-                "FAISS": duration(theirs.seconds),
-                "ratio": f"{ratio:.2f}x",
-                "time limit": verdict(f"{max_time:g}x", ratio <= max_time) if max_time else "",
-                "first search": duration(ours.first_search_seconds),
-                "memory": f"{ours.memory:.3f}x",
-                "FAISS memory": f"{theirs.memory:.3f}x",
-                "memory limit": verdict(f"{MAX_MEMORY}x", ours.memory <= MAX_MEMORY),
-            }
-        )
-        table.records.append({"case": name, "truenear": ours._asdict(), "FAISS": theirs._asdict()})
+        builds = _median_builds(kinds, data, options.threads)
+        ours = builds["truenear"]
+        row = {"data": f"{name}, {data.describe()}", "truenear": duration(ours.seconds)}
+        if theirs := builds.get("FAISS"):
+            ratio = ours.seconds / theirs.seconds
+            row["FAISS"] = duration(theirs.seconds)
+            row["ratio"] = f"{ratio:.2f}x"
+            row["time limit"] = verdict(f"{max_time:g}x", ratio <= max_time) if max_time else ""
+            row["FAISS memory"] = f"{theirs.memory:.3f}x"
+        row["first search"] = duration(ours.first_search_seconds)
+        row["memory"] = f"{ours.memory:.3f}x"
+        row["memory limit"] = memory.judge(ours.memory)
+        table.rows.append(row)
+        table.records.append({"case": name} | {key: each._asdict() for key, each in builds.items()})
     return table
 
 
-def _median_builds(data: Dataset, threads: int) -> list[Build]:
-    builds: dict[type[Engine], list[Build]] = {TruenearGallery: [], FaissFlat: []}
-    for engine_type in timing.take_turns(list(builds), ROUNDS):
-        builds[engine_type].append(_build(engine_type, data, threads))
-    return [Build(*map(statistics.median, zip(*each, strict=True))) for each in builds.values()]
+def _median_builds(kinds: list[type[Engine]], data: Dataset, threads: int) -> dict[str, Build]:
+    builds: dict[str, list[Build]] = {kind.name: [] for kind in kinds}
+    for kind in timing.take_turns(kinds, ROUNDS):
+        last = len(builds[kind.name]) == ROUNDS - 1
+        builds[kind.name].append(_build(kind, data, threads, warm=last and kind is TruenearGallery))
+    return {
+        name: Build(
+            statistics.median(build.seconds for build in each),
+            statistics.median(build.first_search_seconds for build in each),
+            each[-1].memory,
+        )
+        for name, each in builds.items()
+    }
 
 
-def _build(engine_type: type[Engine], data: Dataset, threads: int) -> Build:
-    _release_free_memory()
+def _build(kind: type[Engine], data: Dataset, threads: int, *, warm: bool) -> Build:
+    before = memory.baseline()
     timing.wait_until_idle()
-    before = _resident_bytes()
     start = time.perf_counter()
-    engine = engine_type(data.rows, data.metric, threads)
+    engine = kind(data.rows, data.metric, threads)
     seconds = time.perf_counter() - start
-    with engine.searching(1, 10, engine.settings(1)[0]) as search:
+    with engine.searching(1, K, engine.settings(1)[0]) as search:
         first_search = timing.seconds_for(lambda: search(data.queries[:1]))
-    return Build(seconds, first_search, (_resident_bytes() - before) / data.rows.nbytes)
-
-
-def _release_free_memory() -> None:
-    """Otherwise a build could reuse pages that are already resident, and look smaller."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
-
-
-def _resident_bytes() -> int:
-    statm = Path("/proc/self/statm")
-    if not statm.exists():
-        raise SetupError(f"the ingest suite reads {statm}, so it needs Linux")
-    return int(statm.read_text().split()[1]) * mmap.PAGESIZE
+    for batch in ONE_AND_MANY if warm else ():
+        Entrant(engine, {}, data.queries, batch, K).warm_up()
+    return Build(seconds, first_search, (memory.resident() - before) / data.rows.nbytes)

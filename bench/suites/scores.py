@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from bench import calibration, matmul, timing
-from bench.contest import ROUNDS, TURN_SECONDS
 from bench.data import DATASETS, Dataset, Vectors
+from bench.entrant import ROUNDS, TURN_SECONDS
 from bench.errors import require
 from bench.report import Table, duration, progress, verdict
 from bench.suites import Options
