@@ -19,6 +19,9 @@ TEST_PACKAGES := '/*/include/gtest:libgtest-dev' pkg-config:pkg-config readelf:b
 # With those packages, a back end that is unavailable is a failure and not a skip.
 test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
 
+EXTRAS := dev
+test-all: EXTRAS := dev,test-all
+
 .PHONY: demo test test-all slow-packages bench gpu-check lint format package build sanitize fuzz clean
 .NOTPARALLEL:
 
@@ -71,7 +74,7 @@ package: .venv/ready
 # The package and the C++ tests, from one build of the core.
 build: .venv/ready
 	$(NEED) $(TEST_PACKAGES)
-	$(INSTALL) --editable '.[dev]' -Ccmake.define.TRUENEAR_BUILD_TESTS=ON \
+	$(INSTALL) --editable '.[$(EXTRAS)]' -Ccmake.define.TRUENEAR_BUILD_TESTS=ON \
 		-Ccmake.define.TRUENEAR_WERROR=ON -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 	cmake --build $(BUILD)
 
