@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._arguments import describe, text_fault
+from truenear._columns import column_keys
 from truenear._core import Keys
 from truenear._errors import InputError
-from truenear._vectors import reject_masked
+from truenear._foreign import is_from, to_numpy
 
 Key: TypeAlias = int | str | np.integer[Any]
 Ids: TypeAlias = Key | Iterable[Key] | NDArray[Any]
@@ -18,13 +19,16 @@ Labels: TypeAlias = Key | Iterable[Key | None] | NDArray[Any]
 KeyArray: TypeAlias = NDArray[Any]
 
 _INT64_RANGE = range(-(2**63), 2**63)
+_PLAIN_ITEMS = (int, str, type(None), np.generic, np.ndarray)
 
 
 def is_single(keys: object) -> bool:
     """Whether this is one id or label, valid or not, as opposed to a collection of them."""
-    if isinstance(keys, (str, bytes, bytearray)) or not isinstance(keys, Iterable):
+    if isinstance(keys, (str, bytes, bytearray)):
         return True
-    return getattr(keys, "ndim", None) == 0
+    if isinstance(keys, Iterable) or hasattr(keys, "__dlpack__"):
+        return getattr(keys, "ndim", None) == 0
+    return True
 
 
 def as_ids(ids: Ids, name: str = "ids") -> KeyArray:
@@ -73,11 +77,9 @@ def _reject_unordered(keys: object, name: str) -> None:
 
 
 def _as_key_array(keys: Any, name: str, *, allow_none: bool) -> KeyArray:
-    if not hasattr(keys, "__array__"):
+    if not hasattr(keys, "__array__") and not hasattr(keys, "__dlpack__"):
         return _from_items([keys] if is_single(keys) else list(keys), name, allow_none)
-    reject_masked(keys, name)
-    # NumPy's own string scalars lose trailing NULs on the way into an array.
-    array = np.array([keys], object) if isinstance(keys, str) else np.atleast_1d(keys)
+    array = np.atleast_1d(keys if type(keys) is np.ndarray else _to_array(keys, name))
     if array.ndim != 1:
         raise InputError(f"{name} must be one-dimensional, not of shape {array.shape}")
     kind = array.dtype.kind
@@ -88,9 +90,19 @@ def _as_key_array(keys: Any, name: str, *, allow_none: bool) -> KeyArray:
     return _from_items(array.tolist(), name, allow_none)
 
 
+def _to_array(keys: Any, name: str) -> NDArray[Any]:
+    if isinstance(keys, np.generic):
+        # NumPy's own string scalars lose trailing NULs on the way into an array.
+        return np.array([keys], object if isinstance(keys, str) else None)
+    column = column_keys(keys)
+    return to_numpy(keys, name) if column is None else column
+
+
 def _from_items(items: list[Any], name: str, allow_none: bool) -> KeyArray:
     first_of_kind: dict[type, int] = {}
     for index, item in enumerate(items):
+        if not isinstance(item, _PLAIN_ITEMS):
+            item = items[index] = _unwrap(item, f"{name}[{index}]")
         if item is None and allow_none:
             continue
         if fault := _key_fault(item):
@@ -103,6 +115,15 @@ def _from_items(items: list[Any], name: str, allow_none: bool) -> KeyArray:
             f"{describe(items[one])} and {name}[{other}] is {describe(items[other])}"
         )
     return np.array(items, object if str in first_of_kind or None in items else np.int64)
+
+
+def _unwrap(item: Any, name: str) -> object:
+    """What a library's scalar holds, as indexing a tensor or an Arrow column gives one."""
+    if is_from(item, "pyarrow", "Scalar"):
+        return item.as_py()
+    if hasattr(item, "__dlpack__") and is_single(item):
+        return to_numpy(item, name).item()
+    return item
 
 
 def _key_fault(item: object) -> str | None:

@@ -1,12 +1,14 @@
 """Turns what users pass as vectors into arrays that the extension can borrow."""
 
-import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from truenear._columns import REAL_KINDS, column_vectors, holds_rows, stack_rows
 from truenear._errors import InputError, OutOfMemoryError
+from truenear._foreign import REFUSALS, to_numpy, widen
+from truenear._foreign import reject_masked as reject_masked
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -36,24 +38,25 @@ def count_vectors(vectors: NDArray[np.float32]) -> int:
     return 1 if vectors.ndim == 1 else len(vectors)
 
 
-def reject_masked(values: object, name: str) -> None:
-    # np.asarray would drop the mask and expose whatever lies under it.
-    # NumPy loads that module on first use, which takes longer than opening a gallery.
-    if "numpy.ma" in sys.modules and isinstance(values, np.ma.MaskedArray):
-        raise InputError(f"{name} cannot be a masked array; fill or drop the masked values first")
-
-
 def _to_float32(values: ArrayLike, name: str) -> NDArray[np.float32]:
-    reject_masked(values, name)
-    if isinstance(values, (list, tuple)):
-        for row in values:
-            reject_masked(row, f"a row of {name}")
-    try:
-        array: NDArray[Any] = np.asarray(values)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be rows of numbers, all of one length: {error}") from error
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values")
     # A value beyond float32 becomes infinite, and the library then names its row.
     with np.errstate(all="ignore"):
+        array = values if type(values) is np.ndarray else _to_array(values, name)
+        if array.dtype.kind not in REAL_KINDS:
+            array = stack_rows(array, name) if holds_rows(array) else widen(array)
+        if array.dtype.kind not in REAL_KINDS:
+            raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values")
         return array.astype(_FLOAT32, copy=not array.flags.aligned)
+
+
+def _to_array(values: ArrayLike, name: str) -> NDArray[Any]:
+    if not isinstance(values, (list, tuple)):
+        columns = column_vectors(values, name)
+        return to_numpy(values, name) if columns is None else columns
+    for row in values:
+        reject_masked(row, f"a row of {name}")
+    try:
+        return np.asarray(values)
+    except REFUSALS:
+        # One at a time, the rows can be fetched from their library, or the faulty one named.
+        return stack_rows(values, name)
