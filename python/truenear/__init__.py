@@ -1,5 +1,9 @@
 """Exact similarity search: the true nearest rows of a gallery of embeddings."""
 
+# Before the extension, which could otherwise load the system's C++ runtime in place of a conda
+# environment's newer one, and so break a later import of PyTorch.
+import numpy as _numpy  # noqa: F401
+
 from truenear._backends import BackendInfo, DeviceInfo, backends
 from truenear._core import VERSION as _VERSION
 from truenear._errors import (
@@ -16,6 +20,8 @@ from truenear._gallery import Gallery
 from truenear._logging import start_logging as _start_logging
 from truenear._module import FunctionInfo, Module, compile
 from truenear._one_shot import search
+from truenear._readers.source import Rows
+from truenear._reading import read, read_batches
 from truenear._results import QueryHits, RangeResult, SearchResult, SearchStats
 
 __version__: str = _VERSION
@@ -35,6 +41,7 @@ __all__ = [
     "OutOfMemoryError",
     "QueryHits",
     "RangeResult",
+    "Rows",
     "SearchResult",
     "SearchStats",
     "backends",
@@ -43,6 +50,8 @@ __all__ = [
     "get_include",
     "get_library_dir",
     "open",
+    "read",
+    "read_batches",
     "salvage",
     "search",
     "verify",

@@ -1,10 +1,25 @@
-"""Keeps text from being taken for commands by a terminal."""
+"""Keeps text from being taken for commands by a terminal or a spreadsheet."""
 
 import re
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# Apostrophes count as part of the start, so that adding one can be undone.
+_FORMULA_START = re.compile(r"'*([\t\r]|\s*[=+\-@])")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 def printable(text: str) -> str:
     """The text with control characters spelt out, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def spreadsheet_safe(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would take it for a formula."""
+    if _FORMULA_START.match(text) and not _PLAIN_NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Undoes `spreadsheet_safe`."""
+    return cell[1:] if cell.startswith("'") and spreadsheet_safe(cell[1:]) == cell else cell

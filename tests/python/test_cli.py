@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 
 import truenear as tn
 from processes import TIMEOUT_SECONDS, output_of
-from truenear.cli import app, inputs
+from truenear._readers import source
+from truenear.cli import app
 
 COMMAND = [sys.executable, "-m", "truenear"]
 SEARCH = ["search", "rows.npy", "queries.npy", "--metric", "l2"]
@@ -60,7 +61,7 @@ def test_no_queries_and_no_rows_give_the_header():
 
 
 def test_batches_give_the_bits_of_one_call(rng, monkeypatch):
-    monkeypatch.setattr(inputs, "_VALUES_PER_BATCH", 100)
+    monkeypatch.setattr(source, "VALUES_PER_BATCH", 100)
     rows, queries = rng.standard_normal((90, 7)), rng.standard_normal((50, 7))
     np.save("rows.npy", np.asfortranarray(rows))
     np.save("queries.npy", queries.astype(">f4"))
@@ -92,7 +93,7 @@ def test_text_stays_text():
 
 @pytest.mark.parametrize("name", ["rows.npy", "queries.npy"])
 def test_a_late_fault_names_its_row_and_spares_the_old_output(name, monkeypatch):
-    monkeypatch.setattr(inputs, "_VALUES_PER_BATCH", 100)
+    monkeypatch.setattr(source, "VALUES_PER_BATCH", 100)
     values = np.ones((300, 1))
     values[257] = np.nan
     np.save(name, values)
@@ -122,7 +123,7 @@ def test_a_bad_file_gets_one_line(spoil, words):
 
 
 @pytest.mark.parametrize(
-    ("ids", "words"), [([4, 5, 4], "rows 0 and 2"), ([1, 2], "3 rows"), ([0.5, 1, 2], "float64")]
+    ("ids", "words"), [([4, 5, 4], "rows 0 and 2"), ([1, 2], "3 rows"), ([0.5, 1, 2], "0.5")]
 )
 def test_bad_ids(ids, words):
     np.save("ids.npy", ids)

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 import truenear as tn
 from gallery_files import contents, damage_vector, names_in
-from truenear.cli import app, inputs
+from truenear._readers import source
+from truenear.cli import app
 
 ROWS = np.float32([[0.1, 1.5], [2.25, 3], [4, 5]])
 IDS, LABELS = ["007", "7", "é"], ["a", "=b", "a"]
@@ -19,7 +20,7 @@ IDS, LABELS = ["007", "7", "é"], ["a", "=b", "a"]
 @pytest.fixture(autouse=True)
 def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(inputs, "_VALUES_PER_BATCH", 4)
+    monkeypatch.setattr(source, "VALUES_PER_BATCH", 4)
     for name, values in (("rows", ROWS), ("ids", IDS), ("labels", LABELS)):
         np.save(name, values)
     run("add g.tn rows.npy --ids ids.npy --labels labels.npy --metric l2 --model net")

@@ -33,6 +33,11 @@ def open_destination(path: Path | None) -> Iterator[TextIO]:
         raise FileError(f"cannot write {name}: {error.strerror or error}") from error
 
 
+def scratch_folder(output: Path | None) -> Path | None:
+    """Beside the output, since the system's temporary folder may be small, or in memory."""
+    return output.parent if output and (output.is_file() or not output.exists()) else None
+
+
 def _standard_output() -> TextIO:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Programs get UTF-8 whatever the locale; a terminal gets what it can show.

@@ -14,10 +14,13 @@ from numpy.typing import NDArray
 
 from truenear import Gallery, InputError
 from truenear._keys import KeyArray
-from truenear.cli import inputs, options
+from truenear._readers.source import rows_per_batch, spans
+from truenear.cli import options
+from truenear.cli.binary_formats import has_value, npz_member, parquet, write_npy
 from truenear.cli.destination import open_destination
-from truenear.cli.formats import CsvWriter, JsonLinesWriter
+from truenear.cli.formats import CsvWriter, JsonLinesWriter, plain_values
 from truenear.cli.progress import ProgressBar, reporting
+from truenear.cli.tables import key_types
 
 _ROWS_PER_BATCH = 4096
 
@@ -27,6 +30,7 @@ class ExportFormat(str, enum.Enum):
     JSONL = "jsonl"
     NPY = "npy"
     NPZ = "npz"
+    PARQUET = "parquet"
     TN = "tn"
 
     @classmethod
@@ -77,6 +81,8 @@ def write_gallery(gallery: Gallery, outputs: Outputs) -> None:
         vectors = _vectors(gallery, bar)
         if outputs.format.is_text:
             _write_text(stream, outputs.format, gallery, vectors)
+        elif outputs.format is ExportFormat.PARQUET:
+            _write_parquet(stream.buffer, gallery, vectors)
         elif outputs.format is ExportFormat.NPZ:
             _write_npz(stream.buffer, gallery, vectors)
         else:
@@ -84,12 +90,12 @@ def write_gallery(gallery: Gallery, outputs: Outputs) -> None:
                 if path is not None:
                     _require_values(keys)
                     _write_keys(stack.enter_context(open_destination(path)).buffer, keys)
-            _write_npy(stream.buffer, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
+            write_npy(stream.buffer, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
 
 
 def _vectors(gallery: Gallery, bar: ProgressBar) -> Iterator[NDArray[np.float32]]:
     ids = gallery.ids
-    for batch in inputs.batches((len(ids), gallery.dim), _ROWS_PER_BATCH):
+    for batch in spans(len(ids), min(_ROWS_PER_BATCH, rows_per_batch(gallery.dim))):
         yield gallery.get(ids[batch])
         bar.show(batch, 1.0)
 
@@ -97,8 +103,7 @@ def _vectors(gallery: Gallery, bar: ProgressBar) -> Iterator[NDArray[np.float32]
 def _write_text(
     stream: TextIO, text_format: ExportFormat, gallery: Gallery, batches: Iterable[NDArray[Any]]
 ) -> None:
-    # By way of text, for the fewest digits that identify each float32.
-    vectors = ([float(str(value)) for value in row] for batch in batches for row in batch)
+    vectors = (plain_values(row) for batch in batches for row in batch)
     rows = zip(gallery.ids.tolist(), gallery.labels.tolist(), vectors, strict=True)
     if text_format is ExportFormat.JSONL:
         JsonLinesWriter(stream, ("id", "label", "vector")).write(rows)
@@ -107,50 +112,42 @@ def _write_text(
         CsvWriter(stream, columns).write((key, label, *vector) for key, label, vector in rows)
 
 
+def _write_parquet(stream: IO[bytes], gallery: Gallery, batches: Iterable[NDArray[Any]]) -> None:
+    id_type, label_type = key_types(gallery)
+    columns = {"id": id_type, "label": label_type, "vector": np.dtype((np.float32, (gallery.dim,)))}
+    ids, labels, span = gallery.ids, gallery.labels, slice(0, 0)
+    with parquet(stream, columns) as write:
+        for vectors in batches:
+            span = slice(span.stop, span.stop + len(vectors))
+            write([ids[span], labels[span], vectors])
+
+
 def _write_npz(stream: IO[bytes], gallery: Gallery, vectors: Iterable[NDArray[Any]]) -> None:
     labels = gallery.labels
-    labelled = _has_value(labels)
+    labelled = has_value(labels)
     with zipfile.ZipFile(stream, "w") as archive:
-
-        def member(name: str) -> IO[bytes]:
-            return archive.open(f"{name}.npy", "w", force_zip64=True)
-
-        with member("vectors") as file:
-            _write_npy(file, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
-        with member("ids") as file:
+        with npz_member(archive, "vectors") as file:
+            write_npy(file, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
+        with npz_member(archive, "ids") as file:
             _write_keys(file, gallery.ids)
         if not labelled.any():
             return
         if not labelled.all():
             # None could be stored only by pickling.
             labels[~labelled] = "" if isinstance(labels[labelled.argmax()], str) else 0
-            with member("labelled") as file:
-                _write_npy(file, labelled.dtype, labelled.shape, [labelled])
-        with member("labels") as file:
+            with npz_member(archive, "labelled") as file:
+                write_npy(file, labelled.dtype, labelled.shape, [labelled])
+        with npz_member(archive, "labels") as file:
             _write_keys(file, labels)
 
 
-def _has_value(keys: KeyArray) -> NDArray[np.bool_]:
-    return np.fromiter((key is not None for key in keys), np.bool_, len(keys))
-
-
 def _require_values(keys: KeyArray) -> None:
-    if not _has_value(keys).all():
+    if not has_value(keys).all():
         raise InputError("some rows have no label, which .npy cannot hold; use .npz or .jsonl")
 
 
 def _write_keys(stream: IO[bytes], keys: KeyArray) -> None:
     is_text = len(keys) > 0 and isinstance(keys[0], str)
     dtype = np.dtype(f"U{max(1, max(map(len, keys)))}" if is_text else "int64")
-    parts = (keys[batch] for batch in inputs.batches((len(keys), dtype.itemsize), len(keys)))
-    _write_npy(stream, dtype, keys.shape, parts)
-
-
-def _write_npy(
-    stream: IO[bytes], dtype: np.dtype[Any], shape: tuple[int, ...], parts: Iterable[NDArray[Any]]
-) -> None:
-    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-    np.lib.format.write_array_header_1_0(stream, header)
-    for part in parts:
-        stream.write(part.astype(dtype, copy=False).tobytes())
-    stream.flush()
+    parts = (keys[batch] for batch in spans(len(keys), rows_per_batch(dtype.itemsize)))
+    write_npy(stream, dtype, keys.shape, parts)

@@ -5,19 +5,20 @@ import enum
 import itertools
 import json
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Protocol, TextIO, TypeAlias
+from typing import Any, Protocol, TextIO, TypeAlias
 
-import typer
+import numpy as np
+from numpy.typing import NDArray
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truenear._text import printable
-from truenear.cli.text import spreadsheet_safe
+from truenear._text import printable, spreadsheet_safe
 
 Record: TypeAlias = Sequence[int | float | str | list[float] | None]
+
+_NOT_PLAIN = (float, np.number, np.bool_)
 
 
 class Format(str, enum.Enum):
@@ -26,34 +27,26 @@ class Format(str, enum.Enum):
     TABLE = "table"
 
 
-_FORMAT_OF_SUFFIX = {
-    "": Format.CSV,
-    ".csv": Format.CSV,
-    ".txt": Format.CSV,
-    ".jsonl": Format.JSONL,
-    ".ndjson": Format.JSONL,
-}
-
-
 class Writer(Protocol):
     def __init__(self, stream: TextIO, columns: Sequence[str]) -> None: ...
     def write(self, records: Iterable[Record]) -> None: ...
 
 
-def default_format(output: Path | None, on_terminal: bool) -> Format:
-    if output is None:
-        return Format.TABLE if on_terminal else Format.CSV
-    if output.suffix.lower() not in _FORMAT_OF_SUFFIX:
-        raise typer.BadParameter(
-            "use a name that ends in .csv or .jsonl, or give --format", param_hint="--output"
-        )
-    return _FORMAT_OF_SUFFIX[output.suffix.lower()]
+def plain_values(array: NDArray[Any]) -> list[Any]:
+    """Python's own values, with None for NaN and the fewest digits that identify a float32."""
+    if array.dtype == np.float32:
+        array = array.astype(str).astype(np.float64)
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        array = np.where(np.isnan(array), np.array(None), array)
+    if array.dtype != object or array.ndim != 1:
+        return list(array.tolist())
+    return [plain_values(np.array([v]))[0] if isinstance(v, _NOT_PLAIN) else v for v in array]
 
 
 class CsvWriter:
     def __init__(self, stream: TextIO, columns: Sequence[str]) -> None:
         self._plain = csv.writer(stream, lineterminator="\n")
-        # With that line ending, the csv module would leave a carriage return unquoted.
+        # The csv module would leave a carriage return, or a space at either end, unquoted.
         self._quoted = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
         self._header: Sequence[str] | None = columns
 
@@ -64,8 +57,8 @@ class CsvWriter:
             self._header = None
         for record in records:
             cells = [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in record]
-            has_return = any(isinstance(cell, str) and "\r" in cell for cell in cells)
-            (self._quoted if has_return else self._plain).writerow(cells)
+            is_fragile = any(isinstance(c, str) and ("\r" in c or c != c.strip()) for c in cells)
+            (self._quoted if is_fragile else self._plain).writerow(cells)
 
 
 class JsonLinesWriter:

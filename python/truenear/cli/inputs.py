@@ -1,45 +1,152 @@
-"""Reads what commands are given: galleries, and .npy files, mapped and never unpickled."""
+"""What commands read: a gallery, vectors to add, and queries. Each is a group; see `groups`."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
-from typing import Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+import typer
 
 import truenear
-from truenear import FileError, Gallery, InputError
-from truenear._keys import KeyArray, as_ids, as_labels
-from truenear.cli.failures import blaming
+from truenear import Gallery, InputError, Rows
+from truenear._keys import KeyArray
+from truenear._readers.formats import format_of
+from truenear._readers.settings import Settings
+from truenear._readers.source import KeyType, Source, rows_per_batch
+from truenear.cli import options
+from truenear.cli.groups import with_groups
+from truenear.cli.loading import VectorFile, fill_gallery
 from truenear.cli.options import Metric
 from truenear.cli.progress import ProgressBar
-
-# Bounds the float32 copy that is made of a batch of another type.
-_VALUES_PER_BATCH = 1 << 24
-_GALLERY_MAGIC = b"\x89TNG"
+from truenear.cli.reader_flags import QueryFlags, VectorFlags
 
 
 @dataclass(frozen=True)
-class Rows:
-    path: Path
-    vectors: NDArray[Any]
-    ids: KeyArray | None
-    labels: KeyArray | None
+class GalleryInput:
+    """GALLERY as a .tn file or any vector file, with the options for reading and searching it."""
+
+    file: VectorFile
+    metric: Metric | None
+    model: str | None
+    backend: str
+    threads: int | None
+
+    @staticmethod
+    @with_groups
+    def from_options(
+        path: Annotated[
+            Path, typer.Argument(metavar="GALLERY", help="A .tn file, or any file of vectors.")
+        ],
+        flags: VectorFlags,
+        metric: options.MetricOption = None,
+        model: options.ModelOption = None,
+        ids_file: options.IdsOption = None,
+        labels_file: options.LabelsOption = None,
+        backend: options.BackendOption = "auto",
+        threads: options.ThreadsOption = None,
+    ) -> "GalleryInput":
+        file = VectorFile(path, flags.settings, ids_file, labels_file)
+        return GalleryInput(file, metric, model, backend, threads)
 
     @property
-    def dim(self) -> int:
-        return int(self.vectors.shape[1])
+    def path(self) -> Path:
+        return self.file.path
+
+    @property
+    def paths(self) -> list[Path]:
+        return self.file.paths
+
+    @contextmanager
+    def open(self, queries: "Queries | None" = None) -> Iterator[Gallery]:
+        """Opens a .tn file in place, or loads another. Queries are checked before the load."""
+        if format_of(self.path, self.file.settings) == "tn":
+            self._refuse_other_keys()
+            setup = (self.metric, self.model, self.backend, self.threads)
+            with open_gallery(self.path, "r", *setup) as gallery:
+                self._require_fit(queries, gallery.dim)
+                yield gallery
+            return
+        with self.file.open() as source:
+            self._require_fit(queries, source.dim)
+            metric = choose_metric(self.metric, source)
+            gallery = Gallery(source.dim, metric, self.backend, self.threads)
+            fill_gallery(gallery, source, self.file.settings)
+        with gallery:
+            yield gallery
+
+    def _refuse_other_keys(self) -> None:
+        settings = self.file.settings
+        if len(self.paths) > 1 or settings.ids_from or settings.labels_from:
+            raise typer.BadParameter("a .tn file has its own ids and labels; leave those flags out")
+
+    def _require_fit(self, queries: "Queries | None", dim: int) -> None:
+        if queries is not None:
+            require_same_dim(queries.source, self.path, dim)
 
 
-def is_gallery_file(path: Path) -> bool:
-    if path.suffix.lower() == ".tn":
-        return True
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_GALLERY_MAGIC)) == _GALLERY_MAGIC
+@dataclass(frozen=True)
+class Queries:
+    source: Source
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @property
+    def name_type(self) -> KeyType:
+        return self.source.id_type or int
+
+    def __len__(self) -> int:
+        return self.source.count
+
+    def batches(self, most_rows: int) -> Iterator[Rows]:
+        return self.source.batches(max(1, min(most_rows, rows_per_batch(self.source.dim))))
+
+    def progress_bar(self, activity: str) -> ProgressBar:
+        return ProgressBar(activity, len(self))
+
+
+@dataclass(frozen=True)
+class QueryInput:
+    """QUERIES, with the options for reading it."""
+
+    file: VectorFile
+
+    @staticmethod
+    @with_groups
+    def from_options(
+        path: Annotated[
+            Path, typer.Argument(metavar="QUERIES", help="Any file of vectors: one query or many.")
+        ],
+        flags: QueryFlags,
+    ) -> "QueryInput":
+        return QueryInput(VectorFile(path, flags.settings))
+
+    @property
+    def paths(self) -> list[Path]:
+        return self.file.paths
+
+    @contextmanager
+    def open(self) -> Iterator[Queries]:
+        with self.file.open() as source:
+            yield Queries(source)
+
+
+def names_of(batch: Rows) -> KeyArray:
+    """What results call these queries: their ids, or else their numbers in the file."""
+    return batch.first_row + np.arange(len(batch)) if batch.ids is None else batch.ids
+
+
+def span_of(batch: Rows) -> slice:
+    return slice(batch.first_row, batch.first_row + len(batch))
+
+
+def choose_metric(given: Metric | None, source: Source) -> str:
+    if given is None and source.metric not in (None, *(known.value for known in Metric)):
+        raise InputError(f"{source.path} is meant for the metric {source.metric}; give --metric")
+    return given.value if given else source.metric or Metric.COSINE.value
 
 
 def open_gallery(
@@ -58,87 +165,14 @@ def open_gallery(
     return gallery
 
 
-def require_same_dim(path: Path, dim: int, gallery_path: Path, gallery_dim: int) -> None:
-    if dim != gallery_dim:
+def is_vector_file(path: Path, settings: Settings) -> bool:
+    """Whether this is known to be something other than a .tn file."""
+    return format_of(path, settings) not in (None, "tn")
+
+
+def require_same_dim(source: Source, gallery_path: Path, gallery_dim: int) -> None:
+    if source.dim != gallery_dim:
         raise InputError(
-            f"{path} has vectors of dimension {dim}, but {gallery_path} has dimension {gallery_dim}"
+            f"{source.path} has vectors of dimension {source.dim}, "
+            f"but {gallery_path} has dimension {gallery_dim}"
         )
-
-
-def read_rows(path: Path, ids_path: Path | None, labels_path: Path | None) -> Rows:
-    vectors = read_vectors(path)
-    ids = None if ids_path is None else read_ids(ids_path, len(vectors))
-    labels = None if labels_path is None else read_labels(labels_path, len(vectors))
-    return Rows(path, vectors, ids, labels)
-
-
-def read_vectors(path: Path) -> NDArray[Any]:
-    """The file as a 2-D array; a 1-D file is one vector."""
-    array = _map_array(path)
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{path}: vectors must be real numbers, not {array.dtype.name} values")
-    if array.ndim not in (1, 2) or array.shape[-1] == 0:
-        raise InputError(f"{path}: expected one vector to a row, but the shape is {array.shape}")
-    return np.atleast_2d(array)
-
-
-def read_ids(path: Path, count: int | None = None) -> KeyArray:
-    with blaming(path):
-        ids = as_ids(_read_column(path, count))
-    order = np.argsort(ids, kind="stable")
-    repeats = np.flatnonzero(ids[order[1:]] == ids[order[:-1]])
-    if repeats.size:
-        first, second = order[repeats[0] : repeats[0] + 2]
-        raise InputError(f"{path}: rows {first} and {second} have the same id, {ids.item(first)!r}")
-    return ids
-
-
-def read_labels(path: Path, count: int) -> KeyArray:
-    with blaming(path):
-        return as_labels(_read_column(path, count), count)
-
-
-def batches(shape: tuple[int, ...], most_rows: int) -> Iterator[slice]:
-    count, width = shape
-    step = max(1, min(most_rows, _VALUES_PER_BATCH // width))
-    for start in range(0, count, step):
-        yield slice(start, min(start + step, count))
-
-
-def fill_gallery(gallery: Gallery, rows: Rows, upsert: bool = False) -> None:
-    with ProgressBar("Loading", len(rows.vectors)) as bar:
-        for batch in batches(rows.vectors.shape, len(rows.vectors)):
-            ids = None if rows.ids is None else rows.ids[batch]
-            labels = None if rows.labels is None else rows.labels[batch]
-            with blaming(rows.path, batch.start):
-                if upsert and ids is not None:
-                    gallery.upsert(rows.vectors[batch], ids, labels)
-                else:
-                    gallery.add(rows.vectors[batch], ids, labels)
-            bar.show(batch, 1.0)
-
-
-def _read_column(path: Path, count: int | None) -> NDArray[Any]:
-    column = _map_array(path)
-    if count is not None and column.shape != (count,):
-        raise InputError(f"expected one entry for each of {count} rows, not shape {column.shape}")
-    return column
-
-
-def _map_array(path: Path) -> NDArray[Any]:
-    try:
-        if path.exists() and not path.is_file():
-            raise OSError("not a regular file")
-        with path.open("rb") as file:
-            if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
-                raise OSError("not a .npy file; write one with numpy.save")
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    except OSError as error:
-        raise FileError(f"{path}: {error.strerror or error}") from error
-    except (ValueError, TypeError, OverflowError, EOFError, SyntaxError, TokenError) as error:
-        if "Python objects" in str(error):
-            raise FileError(
-                f"{path}: holds pickled Python objects, which are never loaded; "
-                "save it with a numeric or str dtype"
-            ) from error
-        raise FileError(f"{path}: the .npy file is damaged or cut short ({error})") from error

@@ -23,7 +23,7 @@ MetricOption = Annotated[
     typer.Option(
         "--metric",
         help="Higher is better for cosine and dot, lower for l2 and l2sq. "
-        "By default, that of the .tn file, or else cosine.",
+        "By default, the one that the file names, or else cosine.",
     ),
 ]
 ModelOption = Annotated[
@@ -39,10 +39,10 @@ ThreadsOption = Annotated[
 ]
 IdsOption = Annotated[
     Path | None,
-    typer.Option("--ids", help="A .npy file with an id for each row. By default, row numbers."),
+    typer.Option("--ids", help="A file with an id for each row, such as .npy, .txt or .csv."),
 ]
 LabelsOption = Annotated[
-    Path | None, typer.Option("--labels", help="A .npy file with a label for each row.")
+    Path | None, typer.Option("--labels", help="A file with a label for each row.")
 ]
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write to this file, whole or not at all.")

@@ -8,20 +8,23 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear._readers.source import Source
 from truenear.cli import inputs, options
+from truenear.cli.groups import with_groups
+from truenear.cli.loading import VectorFile, fill_gallery
 from truenear.cli.options import Metric
+from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import counted, tell
 
 
+@with_groups
 def add(
     gallery_file: options.GalleryArgument,
     vector_file: Annotated[
-        Path, typer.Argument(metavar="VECTORS", help="A .npy file of one vector or many.")
+        Path, typer.Argument(metavar="VECTORS", help="Any file of vectors: one or many.")
     ],
-    ids_file: Annotated[
-        Path | None,
-        typer.Option("--ids", help="A .npy file with an id for each row. By default, new numbers."),
-    ] = None,
+    flags: VectorFlags,
+    ids_file: options.IdsOption = None,
     labels_file: options.LabelsOption = None,
     upsert: Annotated[bool, typer.Option("--upsert", help="Replace rows whose ids exist.")] = False,
     metric: options.MetricOption = None,
@@ -29,28 +32,29 @@ def add(
     threads: options.ThreadsOption = None,
 ) -> None:
     """Add all of VECTORS to GALLERY, or none. GALLERY is created if it is missing."""
-    if upsert and ids_file is None:
-        raise typer.BadParameter("it needs --ids", param_hint="--upsert")
-    rows = inputs.read_rows(vector_file, ids_file, labels_file)
-    with _writer(gallery_file, rows.dim, metric, model, threads) as gallery:
-        inputs.require_same_dim(vector_file, rows.dim, gallery_file, gallery.dim)
-        before = len(gallery)
-        with gallery.transaction():
-            inputs.fill_gallery(gallery, rows, upsert=upsert)
-        added = len(gallery) - before
-        replaced = f" and replaced {len(rows.vectors) - added:,}" if upsert else ""
-        tell(f"Added {counted(added, 'row')}{replaced}; {gallery_file} has {len(gallery):,}.")
+    with VectorFile(vector_file, flags.settings, ids_file, labels_file).open() as source:
+        if upsert and source.id_type is None:
+            raise typer.BadParameter("it needs ids, in VECTORS or --ids", param_hint="--upsert")
+        with _writer(gallery_file, source, metric, model, threads) as gallery:
+            inputs.require_same_dim(source, gallery_file, gallery.dim)
+            before = len(gallery)
+            with gallery.transaction():
+                fill_gallery(gallery, source, flags.settings, upsert)
+            added = len(gallery) - before
+            replaced = f" and replaced {source.count - added:,}" if upsert else ""
+            tell(f"Added {counted(added, 'row')}{replaced}; {gallery_file} has {len(gallery):,}.")
 
 
 @contextmanager
 def _writer(
-    path: Path, dim: int, metric: Metric | None, model: str | None, threads: int | None
+    path: Path, source: Source, metric: Metric | None, model: str | None, threads: int | None
 ) -> Iterator[truenear.Gallery]:
     if path.exists():
         with inputs.open_gallery(path, "r+", metric, model, threads=threads) as gallery:
             yield gallery
         return
-    with truenear.create(path, dim, (metric or Metric.COSINE).value, "cpu", threads, model) as new:
+    new_metric = inputs.choose_metric(metric, source)
+    with truenear.create(path, source.dim, new_metric, "cpu", threads, model) as new:
         try:
             yield new
         except BaseException:

@@ -9,7 +9,7 @@ import truenear
 from truenear import BackendInfo, DeviceInfo
 from truenear.cli import options
 from truenear.cli.destination import open_destination
-from truenear.cli.formats import WRITERS, Format, Record, default_format
+from truenear.cli.formats import WRITERS, Format, Record
 
 _COLUMNS = ("name", "available", "devices", "reason", "remedy", "path")
 # Reasons and paths are too long to stand side by side on a terminal.
@@ -18,7 +18,7 @@ _TABLE_COLUMNS = ("name", "available", "details")
 
 def backends(output_format: options.FormatOption = None) -> None:
     """List the back ends with their devices, or with why they cannot be used."""
-    output_format = output_format or default_format(None, sys.stdout.isatty())
+    output_format = output_format or (Format.TABLE if sys.stdout.isatty() else Format.CSV)
     found = truenear.backends()
     with open_destination(None) as stream:
         writer = WRITERS[output_format]

@@ -8,6 +8,7 @@ import typer
 
 import truenear
 from truenear.cli import inputs, options
+from truenear.cli.destination import scratch_folder
 from truenear.cli.exporters import ExportFormat, Outputs, write_gallery
 from truenear.cli.progress import reporting
 from truenear.cli.text import counted, tell
@@ -38,9 +39,7 @@ def export(
     elif outputs.format is ExportFormat.TN and output is not None:
         _tell_losses(_salvage(gallery_file, output))
     else:
-        # Beside the output, since the system's temporary folder may be small, or in memory.
-        beside = output.parent if output and (output.is_file() or not output.exists()) else None
-        with tempfile.TemporaryDirectory(prefix=".truenear-", dir=beside) as folder:
+        with tempfile.TemporaryDirectory(prefix=".truenear-", dir=scratch_folder(output)) as folder:
             sound_rows = Path(folder, "salvaged.tn")
             report = _salvage(gallery_file, sound_rows)
             _export(sound_rows, outputs)

@@ -8,20 +8,25 @@ import typer
 
 from truenear import Gallery, InputError
 from truenear._keys import Key
+from truenear._readers.formats import read_keys
 from truenear.cli import inputs, options
+from truenear.cli.groups import with_groups
+from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import counted, tell
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,30}")
 
 
+@with_groups
 def remove(
     gallery_file: options.GalleryArgument,
+    flags: VectorFlags,
     typed_ids: Annotated[
         list[str] | None,
         typer.Argument(metavar="[ID]...", help="Put -- before ids that start with a minus."),
     ] = None,
     ids_file: Annotated[
-        Path | None, typer.Option("--ids", help="Instead: a .npy file of the ids.")
+        Path | None, typer.Option("--ids", help="Instead: a file of ids, such as .npy or .txt.")
     ] = None,
 ) -> None:
     """Remove rows from GALLERY, all or none. `compact` then erases them from the file."""
@@ -29,7 +34,9 @@ def remove(
         raise typer.BadParameter("give either ids or --ids")
     with inputs.open_gallery(gallery_file, "r+") as gallery:
         before = len(gallery)
-        gallery.remove(inputs.read_ids(ids_file) if ids_file else _parse(typed_ids or [], gallery))
+        if ids_file is not None:
+            typed_ids = list(map(str, read_keys(ids_file, "ids", flags.settings).tolist()))
+        gallery.remove(_parse(typed_ids or [], gallery))
         removed = counted(before - len(gallery), "row")
         tell(f"Removed {removed}; {gallery_file} has {len(gallery):,}.")
 

@@ -1,0 +1,35 @@
+"""truenear's own .tn files, as a source of vectors like any other."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from truenear import _files
+from truenear._gallery import Gallery
+from truenear._readers.arrays import refuse_choices
+from truenear._readers.settings import Settings
+from truenear._readers.source import KeyType, Part, Source, spans
+
+_KEY_TYPES: dict[str | None, KeyType] = {"integer": int, "string": str}
+
+
+def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
+    refuse_choices(path, settings)
+    return gallery_source(path, stack.enter_context(_files.open(path, backend="cpu")))
+
+
+def gallery_source(path: Path, gallery: Gallery) -> Source:
+    id_type, label_type = key_types(gallery)
+
+    def parts(step: int) -> Iterator[Part]:
+        ids, labels = gallery.ids, gallery.labels
+        for span in spans(len(ids), step):
+            yield Part(gallery.get(ids[span]), ids[span], labels[span] if label_type else None)
+
+    return Source(path, len(gallery), gallery.dim, parts, id_type, label_type, gallery.metric)
+
+
+def key_types(gallery: Gallery) -> tuple[KeyType | None, KeyType | None]:
+    """The types of the ids and of the labels; None for what the gallery has yet to see."""
+    id_kind, label_kind = gallery._native.key_kinds()
+    return _KEY_TYPES.get(id_kind), _KEY_TYPES.get(label_kind)

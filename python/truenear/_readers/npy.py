@@ -1,0 +1,61 @@
+"""NumPy's .npy files."""
+
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._errors import FileError
+from truenear._keys import KeyArray
+from truenear._readers.arrays import StoredArray, array_keys, array_source, refuse_choices
+from truenear._readers.settings import Role, Settings
+from truenear._readers.source import Source, decoding
+
+HEADER_FAULTS = (ValueError, TypeError, OverflowError, EOFError, SyntaxError, TokenError)
+
+
+def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
+    refuse_choices(path, settings)
+    return array_source(path, _array(path))
+
+
+def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
+    return array_keys(path, _array(path), role)
+
+
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The shape, whether it is in Fortran order, and the type."""
+    if np.lib.format.read_magic(file) == (1, 0):
+        return np.lib.format.read_array_header_1_0(file)
+    return np.lib.format.read_array_header_2_0(file)
+
+
+def pickled(place: object) -> FileError:
+    return FileError(
+        f"{place}: holds pickled Python objects, which are never loaded; "
+        "save it with a numeric or str dtype"
+    )
+
+
+def _array(path: Path) -> StoredArray:
+    with _decoding(path), path.open("rb") as file:
+        if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
+            raise FileError(f"{path}: not a .npy file; write one with numpy.save")
+        file.seek(0)
+        if read_header(file)[2].hasobject:
+            raise pickled(path)
+    whole = _map(path)
+    # Mapped anew for each batch, so that the pages already read do not stay in the process.
+    return StoredArray(whole.shape, whole.dtype, lambda span: np.array(_map(path)[span]))
+
+
+def _map(path: Path) -> NDArray[Any]:
+    with _decoding(path):
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def _decoding(path: Path) -> AbstractContextManager[None]:
+    return decoding(path, ".npy", *HEADER_FAULTS)

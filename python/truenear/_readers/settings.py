@@ -1,0 +1,70 @@
+"""What the user said about a file, and how to ask for more in the user's own terms."""
+
+import codecs
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from truenear._arguments import Progress, describe
+from truenear._errors import InputError
+
+Role: TypeAlias = Literal["ids", "labels"]
+# The choice of no column at all.
+NONE = "none"
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return f"{name}={value!r}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of `read`, and three things that depend on who is reading."""
+
+    format: str | None = None
+    vectors_from: str | int | None = None
+    ids_from: str | int | None = None
+    labels_from: str | int | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    text_keys: bool = False
+
+    # Writes a setting as the user would type it: as a keyword, or as a flag.
+    spell: Callable[[str, object], str] = _as_keyword
+    # Some files hold both a gallery and queries.
+    for_queries: bool = False
+    # Hears of the first pass that a text file needs.
+    survey_progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("vectors_from", "ids_from", "labels_from"):
+            choice = getattr(self, name)
+            is_valid = choice is None or isinstance(choice, str) or type(choice) is int
+            self._require(name, is_valid, "a name or a column number")
+        self._require("format", isinstance(self.format, str | None), "a format's name")
+        self._require("header", isinstance(self.header, bool | None), "True or False")
+        self._require("text_keys", isinstance(self.text_keys, bool), "True or False")
+        self._require("decimal", self.decimal in (None, ".", ","), "a point or a comma")
+        self._require("delimiter", _is_delimiter(self.delimiter), "one character")
+        self._require("encoding", _is_encoding(self.encoding), "an encoding such as cp1252")
+
+    def source_of(self, role: Role) -> str | int | None:
+        return self.ids_from if role == "ids" else self.labels_from
+
+    def _require(self, name: str, is_valid: bool, wanted: str) -> None:
+        if not is_valid:
+            raise InputError(f"{name} must be {wanted}, not {describe(getattr(self, name))}")
+
+
+def _is_delimiter(value: object) -> bool:
+    return value is None or (isinstance(value, str) and len(value) == 1 and value not in '"\r\n\0')
+
+
+def _is_encoding(name: str | None) -> bool:
+    try:
+        # Encoding fails for the codecs that are not about text, such as hex.
+        return name is None or "".encode(codecs.lookup(name).name) is not None
+    except (LookupError, TypeError, ValueError):
+        return False

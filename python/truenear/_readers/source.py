@@ -1,0 +1,114 @@
+"""An open file of vectors, whatever its format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._errors import Error, FileError, OutOfMemoryError
+from truenear._keys import KeyArray
+
+KeyType: TypeAlias = type[int] | type[str]
+
+# Bounds the memory that a batch takes.
+VALUES_PER_BATCH = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Vectors from a file, with whatever the file says about them.
+
+    Attributes:
+        vectors: float32, one vector to a row. Ground-truth neighbours are int32 instead.
+        ids: int64, or an object array of str; None if the file has no ids.
+        labels: Like `ids`, with None for a row that has no label.
+        metric: The metric, if the file names one.
+        first_row: The number in the file of the first of these rows, from 0.
+    """
+
+    vectors: NDArray[Any]
+    ids: KeyArray | None = None
+    labels: KeyArray | None = None
+    metric: str | None = None
+    first_row: int = 0
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+
+class Part(NamedTuple):
+    """Consecutive rows as a reader yields them. The vectors may be of any real type."""
+
+    vectors: NDArray[Any]
+    ids: KeyArray | None = None
+    labels: KeyArray | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    count: int
+    dim: int
+    # Yields the whole file in parts of at most so many rows.
+    parts: Callable[[int], Iterator[Part]]
+    id_type: KeyType | None = None
+    label_type: KeyType | None = None
+    metric: str | None = None
+    dtype: type[np.float32] | type[np.int32] = np.float32
+
+    def batches(self, most_rows: int | None = None) -> Iterator[Rows]:
+        step = most_rows or rows_per_batch(self.dim)
+        first_row = 0
+        with naming(self.path):
+            for vectors, ids, labels in self.parts(step) if self.count else ():
+                if first_row + len(vectors) > self.count:
+                    raise self._changed()
+                # A value beyond float32 becomes infinite, and a gallery then names its row.
+                with np.errstate(all="ignore"):
+                    vectors = np.require(vectors, self.dtype, ["C", "A", "W", "E"])
+                yield Rows(vectors, ids, labels, self.metric, first_row)
+                first_row += len(vectors)
+        if first_row != self.count:
+            raise self._changed()
+
+    def _changed(self) -> FileError:
+        return FileError(f"{self.path}: the file changed while it was being read")
+
+
+def rows_per_batch(dim: int) -> int:
+    return max(1, VALUES_PER_BATCH // max(1, dim))
+
+
+def spans(count: int, step: int) -> Iterator[slice]:
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Makes the system's failures name the file."""
+    try:
+        yield
+    except Error:
+        raise
+    except MemoryError as error:
+        raise OutOfMemoryError(f"{path}: out of memory while reading") from error
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def decoding(path: Path, format_name: str, *faults: type[Exception]) -> Iterator[None]:
+    """Turns what a format's library raises for a bad file into a `FileError`."""
+    try:
+        yield
+    except (Error, MemoryError):
+        raise
+    except faults as error:
+        detail = " ".join(str(error).split()) or type(error).__name__
+        raise FileError(
+            f"{path}: the file is damaged, cut short or not {format_name} ({detail})"
+        ) from error

@@ -1,0 +1,129 @@
+"""`read` and `read_batches`: vectors, ids and labels from other programs' files."""
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import SupportsIndex, TypeAlias
+
+import numpy as np
+
+from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress
+from truenear._keys import KeyArray
+from truenear._readers.formats import open_source
+from truenear._readers.settings import Settings
+from truenear._readers.source import KeyType, Rows, Source, naming
+
+_Batches: TypeAlias = Callable[[int | None], Iterator[Rows]]
+# About how much of the time for a text file goes on the first pass.
+_SURVEY_SHARE = 0.25
+
+
+def read(
+    path: FilePath,
+    *,
+    format: str | None = None,
+    vectors_from: str | int | None = None,
+    ids_from: str | int | None = None,
+    labels_from: str | int | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    text_keys: bool = False,
+    progress: Progress | None = None,
+) -> Rows:
+    """Reads a whole file of vectors, with its ids and labels if it has any.
+
+    Most files need no keyword. Where one is ambiguous, the error names the keyword to give.
+
+    Args:
+        format: Such as "csv" or "parquet". By default, told from the file and its suffix.
+        vectors_from: The column or array of vectors; or columns, as "v0:v511" or "emb_*".
+        ids_from: The column or array of ids, or "none". Columns are numbered from 0.
+        labels_from: Likewise for labels.
+        header: Whether a CSV file has a row of names.
+        delimiter: The character between its cells.
+        decimal: Its decimal mark, "." or ",".
+        encoding: That of a text file with no byte-order mark. By default, UTF-8.
+        text_keys: Give ids and labels as strings even if they are all integers.
+        progress: Called now and then with the share that is done.
+    """
+    choices = (format, vectors_from, ids_from, labels_from)
+    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys)
+    with _reading(_as_path(path), settings, as_progress(progress)) as (source, batches):
+        with naming(source.path):
+            vectors = np.empty((source.count, source.dim), source.dtype)
+        ids, labels = [], []
+        for rows in batches(None):
+            vectors[rows.first_row : rows.first_row + len(rows)] = rows.vectors
+            ids.append(rows.ids)
+            labels.append(rows.labels)
+    all_ids, all_labels = _joined(ids, source.id_type), _joined(labels, source.label_type)
+    return Rows(vectors, all_ids, all_labels, source.metric)
+
+
+def read_batches(
+    path: FilePath,
+    batch_rows: SupportsIndex | None = None,
+    *,
+    format: str | None = None,
+    vectors_from: str | int | None = None,
+    ids_from: str | int | None = None,
+    labels_from: str | int | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    text_keys: bool = False,
+    progress: Progress | None = None,
+) -> Generator[Rows, None, None]:
+    """Like `read`, but a batch at a time, so that the file may be larger than memory.
+
+    A batch has at most `batch_rows` rows; by default, about 16 MB of vectors. The file is opened
+    when the first batch is wanted, and a fault may come to light after some have been yielded.
+    """
+    choices = (format, vectors_from, ids_from, labels_from)
+    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys)
+    most_rows = None if batch_rows is None else as_count(batch_rows, "batch_rows")
+    return _stream(_as_path(path), settings, as_progress(progress), most_rows)
+
+
+def _stream(
+    path: Path, settings: Settings, progress: Progress | None, most_rows: int | None
+) -> Generator[Rows, None, None]:
+    with _reading(path, settings, progress) as (_, batches):
+        yield from batches(most_rows)
+
+
+@contextmanager
+def _reading(
+    path: Path, settings: Settings, progress: Progress | None
+) -> Iterator[tuple[Source, _Batches]]:
+    report = progress or (lambda _: None)
+    surveyed = 0.0
+
+    def report_survey(share: float) -> None:
+        nonlocal surveyed
+        surveyed = max(surveyed, share * _SURVEY_SHARE)
+        report(surveyed)
+
+    def batches(most_rows: int | None) -> Iterator[Rows]:
+        for rows in source.batches(most_rows):
+            report(1 - (1 - surveyed) * (1 - (rows.first_row + len(rows)) / source.count))
+            yield rows
+
+    with open_source(path, replace(settings, survey_progress=report_survey)) as source:
+        yield source, batches
+
+
+def _as_path(path: FilePath) -> Path:
+    return Path(os.fsdecode(as_path(path)))
+
+
+def _joined(parts: list[KeyArray | None], key_type: KeyType | None) -> KeyArray | None:
+    if key_type is None:
+        return None
+    empty = np.empty(0, object if key_type is str else np.int64)
+    return np.concatenate([empty, *(part for part in parts if part is not None)])
