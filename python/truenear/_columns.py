@@ -81,6 +81,8 @@ def _is_row(item: object) -> bool:
 
 
 def _as_series(values: Any) -> Any:
+    if is_from(values, "pandas", "MultiIndex"):
+        return None
     if is_from(values, "pandas", "Series", "Index") or is_from(
         values, "pandas.api.extensions", "ExtensionArray"
     ):
@@ -116,7 +118,7 @@ def _arrow_vectors(column: Any, name: str) -> NDArray[Any]:
         _reject_nulls(column.is_null(), name)
     # A tensor column is an extension of a fixed-size list.
     chunks = [getattr(chunk, "storage", chunk) for chunk in getattr(column, "chunks", [column])]
-    if not chunks or not hasattr(chunks[0], "value_lengths"):
+    if not chunks or not _is_list(chunks[0]):
         return np.asarray(column)
     if len(getattr(column.type, "shape", ())) > 1:
         raise InputError(f"{name} must hold vectors, not tensors of shape {column.type.shape}")
@@ -138,6 +140,10 @@ def _arrow_vectors(column: Any, name: str) -> NDArray[Any]:
     if len(blocks) == 1 or blocks[0].dtype.kind not in REAL_KINDS:
         return blocks[0]
     return np.concatenate(blocks, dtype=np.float32)
+
+
+def _is_list(chunk: object) -> bool:
+    return hasattr(chunk, "value_lengths") and not is_from(chunk, "pyarrow", "MapArray")
 
 
 def _reject_nulls(is_null: Any, name: str) -> None:

@@ -108,6 +108,12 @@ def test_no_array_library_is_imported():
     assert run_script(script) == "set()"
 
 
+def test_numpy_is_loaded_first_and_so_chooses_the_cpp_runtime():
+    script = "import sys, truenear; print(*sys.modules)"
+    modules = output_of(sys.executable, "-c", script).split()
+    assert modules.index("numpy") < modules.index("truenear._core")
+
+
 @pytest.mark.slow
 def test_pytorch_vectors(torch):
     tensor = torch.from_numpy(ROWS)

@@ -75,6 +75,8 @@ def test_float32_columns_are_not_copied():
         (pa.array([[1, 2, 3], [1, 2], [1, 2, 3, 4]]), "row 0 has 3 values and row 1 has 2"),
         (pa.chunked_array([[["a", "b", "c"]]] * 2), "real numbers"),
         (pa.array([[[1], [2], [3]]]), "real numbers"),
+        (pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())), "real numbers"),
+        (pd.MultiIndex.from_tuples([("a", 1)]), "real numbers"),
         (pa.array([1, None, 3]), "row 1 of vectors is null"),
         (pa.scalar(None, FIXED), "vectors is null"),
         (pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 3, 1))), r"shape \[3, 1\]"),
