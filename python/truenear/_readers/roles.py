@@ -23,6 +23,7 @@ _KEY_NAMES = {
 _ROW_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|index")
 _NUMBERED = re.compile(r"(.*?)\d+\]?")
 _NAMES_SHOWN = 8
+_ROLES: tuple[Role, ...] = ("labels", "ids")
 
 
 class Kind(enum.Enum):
@@ -59,7 +60,7 @@ def is_telling_name(name: str) -> bool:
     return any(pattern.fullmatch(name.strip().casefold()) for pattern in patterns)
 
 
-def is_row_index(field: Field) -> bool:
+def _is_row_index(field: Field) -> bool:
     return field.kind in (Kind.WHOLE, Kind.TEXT) and bool(_ROW_INDEX.fullmatch(field.plain_name))
 
 
@@ -69,35 +70,57 @@ class Chooser:
     def __init__(self, path: Path, fields: Sequence[Field], settings: Settings, noun: str) -> None:
         self._path, self._fields, self._settings, self._noun = path, fields, settings, noun
         self.free = list(range(len(fields)))
+        self._keys: dict[Role, int | None] = {}
 
     def roles(self) -> Roles:
-        vectors = self.chosen_vectors()
-        ids, labels = self.chosen_key("ids"), self.chosen_key("labels")
-        if self._settings.labels_from is None:
-            labels = self._named_key("labels")
-        if self._settings.ids_from is None:
-            ids = self._named_key("ids")
-        indexes = self._take([at for at in self.free if is_row_index(self._fields[at])])
-        ids_are_index = ids is None and self._settings.ids_from is None and bool(indexes)
+        vectors, keys = self._chosen_vectors(), self._chosen_keys()
+        for role in self._open_roles():
+            keys[role] = self._named_key(role)
+        indexes = self._take([at for at in self.free if _is_row_index(self._fields[at])])
+        ids_are_index = "ids" in self._open_roles() and bool(indexes)
+        if ids_are_index:
+            keys["ids"] = indexes[-1]
         vectors = vectors or self._whole_vectors() or self._spread_vectors()
-        return Roles(vectors, indexes[-1] if ids_are_index else ids, labels, ids_are_index)
+        return Roles(vectors, keys["ids"], keys["labels"], ids_are_index)
+
+    def roles_by_position(self) -> Roles:
+        """For columns without names: an id leads, and a label follows it or the vector."""
+        vectors, keys = self._chosen_vectors(), self._chosen_keys()
+        vectors = vectors or self._whole_vectors()
+        numeric = vectors or self._numeric()
+        for at in list(self.free):
+            kind, leads = self._fields[at].kind, at < numeric[0]
+            if kind in (Kind.TEXT, Kind.WHOLE) and (leads or at > numeric[-1]):
+                usable = [role for role in self._open_roles() if leads or role == "labels"]
+                if usable and not (self._settings.ids_from == NONE and at == 0):
+                    keys[usable[-1]] = self._take([at])[0]
+        return Roles(vectors or self._numeric_span(), keys["ids"], keys["labels"])
 
     def only_key(self, role: Role) -> int:
         """For a file that is given for its ids or its labels alone."""
-        found = self.chosen_key(role)
+        found = self._chosen_key(role)
         if found is None:
             found = 0 if len(self._fields) == 1 else self._named_key(role)
         if found is None:
             raise self._ask(f"no {self._noun} is named for the {role}", f"{role}_from", self.free)
         return found
 
-    def chosen_key(self, role: Role) -> int | None:
+    def _chosen_keys(self) -> dict[Role, int | None]:
+        self._keys = {role: self._chosen_key(role) for role in _ROLES}
+        return self._keys
+
+    def _open_roles(self) -> list[Role]:
+        """Those that are neither filled nor ruled out."""
+        unfilled = (role for role in _ROLES if self._keys[role] is None)
+        return [role for role in unfilled if self._settings.source_of(role) is None]
+
+    def _chosen_key(self, role: Role) -> int | None:
         choice = self._settings.source_of(role)
         if choice is None or choice == NONE:
             return None
         return self._take([self._position(choice, f"{role}_from")])[0]
 
-    def chosen_vectors(self) -> list[int]:
+    def _chosen_vectors(self) -> list[int]:
         choice = self._settings.vectors_from
         if choice is None:
             return []
@@ -111,14 +134,28 @@ class Chooser:
         found_all = [i for i in self.free if fnmatch.fnmatch(self._fields[i].plain_name, pattern)]
         return self._take(found_all or [self._position(choice, "vectors_from")])
 
-    def refuse_hidden_key(self, vectors: list[int]) -> None:
-        """Whole numbers at one end of fractions may be a value of each vector, or a key."""
-        if not any(self._fields[at].kind is Kind.REAL for at in vectors):
-            return
-        ends: dict[Role, int] = {"ids": vectors[0], "labels": vectors[-1]}
-        for role, at in ends.items():
-            if self._fields[at].kind is Kind.WHOLE and self._settings.source_of(role) != NONE:
-                raise self.ask_about_key(at, role)
+    def _numeric(self) -> list[int]:
+        numeric = [at for at in self.free if self._fields[at].kind in (Kind.REAL, Kind.WHOLE)]
+        if not numeric or self._noun != "column":
+            names = self._list(range(len(self._fields))) or "none"
+            raise InputError(f"{self._path}: found no vectors; its {self._noun}s are {names}")
+        return numeric
+
+    def _numeric_span(self) -> list[int]:
+        numeric = self._numeric()
+        # Whole numbers at one end of fractions may be a value of each vector, or a key.
+        if 2 * sum(self._fields[at].kind is Kind.REAL for at in numeric) >= len(numeric) - 1:
+            leading: Role = "ids" if self._keys["ids"] is None else "labels"
+            ends: list[tuple[int, Role]] = [(numeric[0], leading), (numeric[-1], "labels")]
+            for at, role in ends:
+                field = self._fields[at]
+                is_axis = len(field.name) == 1 and field.name.isalpha()
+                has_fractions = any(self._fields[each].kind is Kind.REAL for each in numeric)
+                is_suspect = field.kind is Kind.WHOLE and has_fractions and not is_axis
+                if is_suspect and role in self._open_roles():
+                    raise self.ask_about_key(at, role)
+        # Text among the numbers is a mistake to report, not a column to leave out.
+        return self._take([at for at in self.free if numeric[0] <= at <= numeric[-1]])
 
     def ask_about_key(self, at: int, role: Role) -> InputError:
         name, spell = self._fields[at].name, self._settings.spell
@@ -149,19 +186,14 @@ class Chooser:
         return self._take(named or found)
 
     def _spread_vectors(self) -> list[int]:
-        numeric = [at for at in self.free if self._fields[at].kind in (Kind.REAL, Kind.WHOLE)]
-        if not numeric or self._noun != "column":
-            names = self._list(range(len(self._fields))) or "none"
-            raise InputError(f"{self._path}: found no vectors; its {self._noun}s are {names}")
+        numeric = self._numeric()
         families = defaultdict(list)
         for at in self.free:
             if match := _NUMBERED.fullmatch(self._fields[at].plain_name):
                 families[match[1]].append(at)
         family = max(families.values(), key=lambda some: len({*some} & {*numeric}), default=[])
         if len({*family} & {*numeric}) < 2:
-            self.refuse_hidden_key(numeric)
-            # Text among the numbers is a mistake to report, not a column to leave out.
-            return self._take([at for at in self.free if numeric[0] <= at <= numeric[-1]])
+            return self._numeric_span()
         if strays := sorted({*numeric} - {*family}):
             span = f"{self._fields[family[0]].name}:{self._fields[family[-1]].name}"
             spell, stray = self._settings.spell, self._fields[strays[0]].name

@@ -1,0 +1,58 @@
+"""safetensors files."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._errors import InputError
+from truenear._extras import require
+from truenear._keys import KeyArray
+from truenear._readers.arrays import StoredArray, named_keys, named_source
+from truenear._readers.settings import Role, Settings
+from truenear._readers.source import Source, decoding
+
+_DTYPES = {
+    "BOOL": "?",
+    "BF16": "f4",
+    **{f"F{bits}": f"f{bits // 8}" for bits in (16, 32, 64)},
+    **{f"{sign}{bits}": f"{sign.lower()}{bits // 8}" for sign in "IU" for bits in (8, 16, 32, 64)},
+}
+
+
+def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
+    return named_source(path, _arrays(path), settings)
+
+
+def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
+    return named_keys(path, _arrays(path), role, settings)
+
+
+def _arrays(path: Path) -> dict[str, StoredArray]:
+    library = require("safetensors", "safetensors", "reading safetensors")
+
+    def array(name: str, tensor: Any) -> StoredArray:
+        stored = tensor.get_dtype()
+        dtype = np.dtype(_DTYPES.get(stored, "f4"))
+
+        def rows(span: slice) -> NDArray[Any]:
+            if stored not in _DTYPES:
+                raise InputError(f"{path}: {name} holds {stored} values, which are not supported")
+            if stored == "BF16":
+                # Importing it teaches NumPy the type.
+                require("ml_dtypes", "safetensors", "reading bfloat16")
+            if span.start == span.stop:
+                return np.empty(0, dtype)
+            # Opened anew for each batch, so that the pages already read do not stay in the process.
+            with guard(), library.safe_open(path, "numpy") as file:
+                return np.asarray(file.get_slice(name)[span], dtype)
+
+        return StoredArray(tuple(tensor.get_shape()), dtype, rows)
+
+    def guard() -> Any:
+        return decoding(path, "safetensors", library.SafetensorError)
+
+    with guard(), library.safe_open(path, "numpy") as file:
+        return {name: array(name, file.get_slice(name)) for name in file.keys()}  # noqa: SIM118
