@@ -14,7 +14,8 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation -Cbuild-dir=$(BUILD)
 
 TEST_PACKAGES := '/*/include/gtest:libgtest-dev' pkg-config:pkg-config readelf:binutils \
 	'/usr/lib/*/libopenblas.so.0:libopenblas0' '/usr/lib/*/libOpenCL.so.1:ocl-icd-libopencl1' \
-	/etc/OpenCL/vendors/pocl.icd:pocl-opencl-icd /usr/include/CL/cl.h:opencl-c-headers
+	/etc/OpenCL/vendors/pocl.icd:pocl-opencl-icd /usr/include/CL/cl.h:opencl-c-headers \
+	/usr/include/simde:libsimde-dev
 
 # With those packages, a back end that is unavailable is a failure and not a skip.
 test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
@@ -22,7 +23,8 @@ test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
 EXTRAS := dev
 test-all: EXTRAS := dev,test-all
 
-.PHONY: demo test test-all slow-packages bench gpu-check lint format package build sanitize fuzz clean
+.PHONY: demo test test-all test-arm slow-packages bench gpu-check lint format package build \
+	sanitize fuzz clean
 .NOTPARALLEL:
 
 demo: package
@@ -32,10 +34,19 @@ test: build lint
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow
 	$(BIN)/pytest -q
 
-test-all: slow-packages test sanitize fuzz
+test-all: slow-packages test test-arm sanitize fuzz
 	TRUENEAR_TEST_SEEDS=5 ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest -q -m slow
 	$(BIN)/python tests/mutation/narrow_the_bound.py
+
+# The library, cross-compiled, on emulated CPUs with and without each Arm extension.
+test-arm: .venv/ready
+	$(NEED) aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64:qemu-user \
+		/usr/src/googletest:googletest
+	cmake -S . -B build/arm -G Ninja --toolchain $(CURDIR)/tests/kernels/aarch64.cmake \
+		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_WERROR=ON
+	cmake --build build/arm --target conformance_test cpu_kernels_test
+	ctest --test-dir build/arm --output-on-failure --parallel $(JOBS) --tests-regex '^arm_'
 
 # Before the build, which looks for these.
 slow-packages:

@@ -7,7 +7,12 @@ truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/avx2/multiply.cpp
   cpu/avx2/multiply_narrow.cpp
   cpu/avx2/scan.cpp
+  cpu/avx512_vnni/scan.cpp
+  cpu/avx_vnni/scan.cpp
   cpu/backend.cpp
+  cpu/kernel.cpp
+  cpu/neon_dotprod/scan.cpp
+  cpu/neon_i8mm/scan.cpp
   cpu/portable/multiply.cpp
   cpu/portable/scan.cpp
   cpu/scanner.cpp

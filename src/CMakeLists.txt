@@ -1,5 +1,6 @@
 # What plug-ins use too. Each gets its own copy, so nothing here may hold state that is shared.
 truenear_inner_library(truenear_base STATIC
+  base/cpu_report.cpp
   base/crc32c.cpp
   base/isa.cpp
   base/pages.cpp

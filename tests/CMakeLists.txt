@@ -1,4 +1,10 @@
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  # Debian ships the sources beside the host's build.
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
+  target_compile_options(gtest PRIVATE -O0)
+else()
+  find_package(GTest REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 
 # Links to no truenear library, so that it serves the tests of the shared one and of the internals.
@@ -7,7 +13,7 @@ add_library(truenear_test_support STATIC
   cpp/support/data.cpp
   cpp/support/oracle.cpp)
 target_include_directories(truenear_test_support PUBLIC cpp ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(truenear_test_support PRIVATE GTest::gtest)
+target_link_libraries(truenear_test_support PRIVATE GTest::gtest truenear_base)
 target_compile_features(truenear_test_support PUBLIC cxx_std_20)
 # The oracle's sums must not be fused.
 target_compile_options(truenear_test_support PRIVATE -ffp-contract=off)
@@ -37,20 +43,30 @@ endfunction()
 
 add_subdirectory(emulator)
 
-truenear_test_program(conformance_test truenear::truenear
+add_library(conformance_tests OBJECT
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
   cpp/conformance/exactness_test.cpp
   cpp/conformance/files_test.cpp
   cpp/conformance/filters_test.cpp
   cpp/conformance/fixture.cpp
+  cpp/conformance/golden_test.cpp
   cpp/conformance/invariance_test.cpp
   cpp/conformance/scores_test.cpp)
+truenear_test_code(conformance_tests)
+truenear_test_program(conformance_test truenear::truenear $<TARGET_OBJECTS:conformance_tests>)
 
 # One entry for each back end, so that they run side by side.
 get_property(plugins GLOBAL PROPERTY TRUENEAR_PLUGINS)
-add_dependencies(conformance_test truenear_example_plugin ${plugins})
-set(configurations cpu_portable cpu_avx2 reference example)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_dependencies(conformance_test truenear_example_plugin ${plugins})
+endif()
+set(isa_header ${PROJECT_SOURCE_DIR}/src/base/isa.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${isa_header})
+file(STRINGS ${isa_header} configurations REGEX "NamedIsa{")
+list(TRANSFORM configurations REPLACE ".*\"(.*)\".*" "cpu_\\1")
+list(TRANSFORM configurations REPLACE "-" "_")
+list(APPEND configurations reference example)
 foreach(plugin IN LISTS plugins)
   string(REPLACE "truenear-" "" name ${plugin})
   list(APPEND configurations ${name})
@@ -97,9 +113,10 @@ truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp
   cpp/support/failing_new.cpp)
 
-foreach(target conformance_test api_test)
+foreach(target conformance_tests api_test)
   target_precompile_headers(${target} PRIVATE <gtest/gtest.h> <truenear/truenear.hpp>)
 endforeach()
+add_subdirectory(kernels)
 add_subdirectory(module)
 add_subdirectory(opencl)
 add_subdirectory(drivers)

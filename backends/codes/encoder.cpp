@@ -175,7 +175,7 @@ RowTerms Encoder::encode_row(const float* row, const Frame& frame, CodeLimits li
                              uint32_t* codes) {
   const Job job{row, dim_, metric_, frame, limits, scratch_.data(), codes};
 #ifdef TRUENEAR_AVX2
-  if (isa_ == core::Isa::kAvx2) return row_terms_avx2(job);
+  if (core::includes_avx2(isa_)) return row_terms_avx2(job);
 #endif
   return row_terms(job);
 }
@@ -184,7 +184,7 @@ QueryTerms Encoder::encode_query(const float* query, const Frame& frame, CodeLim
                                  uint32_t* codes) {
   const Job job{query, dim_, metric_, frame, limits, scratch_.data(), codes};
 #ifdef TRUENEAR_AVX2
-  if (isa_ == core::Isa::kAvx2) return query_terms_avx2(job);
+  if (core::includes_avx2(isa_)) return query_terms_avx2(job);
 #endif
   return query_terms(job);
 }

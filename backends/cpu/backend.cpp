@@ -7,16 +7,6 @@
 #include "plugin/table.hpp"
 
 namespace truenear::cpu {
-namespace {
-
-const Kernel& kernel_for([[maybe_unused]] core::Isa isa) {
-#ifdef TRUENEAR_AVX2
-  if (isa == core::Isa::kAvx2) return kAvx2Kernel;
-#endif
-  return kPortableKernel;
-}
-
-}  // namespace
 
 Session::Session(const tn_session_config& config)
     : coder{config.host, config.dim, config.metric, core::choose_isa(), kRowLimits},

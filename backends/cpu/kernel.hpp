@@ -3,7 +3,8 @@
 // A kernel multiplies a few panels (codes/panel.hpp) by every query of a group, exactly, in
 // integers. It forms each pair's margin (codes/terms.hpp) and writes out the eligible pairs whose
 // margin is at least the query's threshold. Panels are always whole and `eligible` hides their
-// unused rows, so the only edge that a kernel handles is the number of queries.
+// unused rows, so rows have no edge. A kernel takes any number of steps and of queries, with a
+// strip of any 1 to kStripPanels panels, which need not be neighbours. Survivors come in any order.
 #pragma once
 
 #include <cstdint>
@@ -22,12 +23,13 @@ struct CodedQueries {
   const uint32_t* codes;  // count x steps
   // count x chunks: two 16-bit values that cancel the rows' offset of 128 in each lane of a chunk
   const uint32_t* chunk_starts;
+  const int32_t* starts;  // count: the value that cancels that offset in a whole 32-bit sum
   const codes::QueryTerms* terms;
   const float* thresholds;
 };
 
 // Up to this many queries, a scan waits for memory, which serves several streams of reads half as
-// fast again as one. Such scans get strips of several panels; others get one at a time.
+// fast again as one. A kernel then reads a strip's panels side by side, and otherwise in turn.
 inline constexpr size_t kMostStreamingQueries = 2;
 inline constexpr size_t kStripPanels = 6;
 
@@ -35,6 +37,12 @@ struct Strip {
   size_t count;
   const codes::Panel* panels[kStripPanels];
   uint32_t eligible[kStripPanels];
+
+  // What to prefetch during the work on a panel: the strip's next, or else what follows in memory.
+  [[nodiscard]] const char* after(size_t place, size_t panel_bytes) const {
+    return place + 1 < count ? reinterpret_cast<const char*>(panels[place + 1])
+                             : reinterpret_cast<const char*>(panels[place]) + panel_bytes;
+  }
 };
 
 struct Survivor {
@@ -59,11 +67,21 @@ struct Kernel {
 inline constexpr codes::CodeLimits kRowLimits{.lane_norm = 240,
                                               .pair_sum = codes::kNoLimits.pair_sum};
 
+// The set must be one that core::can_run.
+const Kernel& kernel_for(core::Isa isa);
+
+// A query's entry in CodedQueries::starts, and one chunk's in chunk_starts.
+int32_t sum_start(const uint32_t* query_codes, size_t steps);
+uint32_t chunk_start(const uint32_t* chunk_codes, size_t steps);
+
+// Each is defined only where base/isa.hpp defines its set's macro.
 void multiply_portable(const Product& product);
-extern const Kernel kPortableKernel;
-#ifdef TRUENEAR_AVX2
 void multiply_avx2(const Product& product);
+extern const Kernel kPortableKernel;
 extern const Kernel kAvx2Kernel;
-#endif
+extern const Kernel kAvxVnniKernel;
+extern const Kernel kAvx512VnniKernel;
+extern const Kernel kNeonDotprodKernel;
+extern const Kernel kNeonI8mmKernel;
 
 }  // namespace truenear::cpu

@@ -6,25 +6,8 @@
 #include "plugin/table.hpp"
 
 namespace truenear::cpu {
-namespace {
 
 using codes::kPanelRows;
-
-uint32_t chunk_start(const uint32_t* query_codes, size_t steps) {
-  const auto* bytes = reinterpret_cast<const int8_t*>(query_codes);
-  int32_t low = 0;
-  int32_t high = 0;
-  for (size_t step = 0; step < steps; ++step, bytes += codes::kStepDims) {
-    low += bytes[0] + bytes[1];
-    high += bytes[2] + bytes[3];
-  }
-  const auto cancelling = [](int32_t sum) -> uint32_t {
-    return static_cast<uint16_t>(-codes::kCodeOffset * sum);
-  };
-  return cancelling(low) | cancelling(high) << 16U;
-}
-
-}  // namespace
 
 Scanner::Scanner(const Session& session, const float* queries, size_t query_count)
     : session_(session),
@@ -32,6 +15,7 @@ Scanner::Scanner(const Session& session, const float* queries, size_t query_coun
       encoder_(session.coder.dim, session.coder.metric, session.coder.isa),
       codes_(query_count * codes::step_count(session.coder.dim)),
       chunk_starts_(query_count * codes::chunk_count(session.coder.dim)),
+      starts_(query_count),
       terms_(query_count),
       thresholds_(query_count),
       coded_{.count = query_count,
@@ -39,6 +23,7 @@ Scanner::Scanner(const Session& session, const float* queries, size_t query_coun
              .chunks = codes::chunk_count(session.coder.dim),
              .codes = codes_.data(),
              .chunk_starts = chunk_starts_.data(),
+             .starts = starts_.data(),
              .terms = terms_.data(),
              .thresholds = thresholds_.data()},
       strip_panels_(query_count <= kMostStreamingQueries ? kStripPanels : 1),
@@ -50,6 +35,7 @@ void Scanner::encode_queries(const Segment& segment) {
     uint32_t* query_codes = &codes_[query * coded_.steps];
     terms_[query] = encoder_.encode_query(queries_ + query * session_.coder.dim, segment.frame(),
                                           session_.kernel.query_limits, query_codes);
+    starts_[query] = sum_start(query_codes, coded_.steps);
     for (size_t chunk = 0; chunk < coded_.chunks; ++chunk) {
       const size_t step = chunk * codes::kChunkSteps;
       chunk_starts_[query * coded_.chunks + chunk] =

@@ -26,6 +26,7 @@ class Scanner {
   const Segment* encoded_for_ = nullptr;  // codes depend on the segment's frame
   std::vector<uint32_t> codes_;
   std::vector<uint32_t> chunk_starts_;
+  std::vector<int32_t> starts_;
   std::vector<codes::QueryTerms> terms_;
   std::vector<float> thresholds_;
   CodedQueries coded_;

@@ -11,41 +11,63 @@
 namespace truenear::core {
 namespace {
 
-bool has_avx2() {
-#if defined(__x86_64__)
-  // The builtin checks XCR0 too, so it is false where the system does not save the registers.
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return false;
+constexpr std::array kBuiltIsas{
+    Isa::kPortable,
+#ifdef TRUENEAR_AVX2
+    Isa::kAvx2,
 #endif
-}
-
-struct IsaEntry {
-  Isa isa;
-  std::string_view name;
-  bool (*supported)();
+#ifdef TRUENEAR_AVX_VNNI
+    Isa::kAvxVnni,
+#endif
+#ifdef TRUENEAR_AVX512_VNNI
+    Isa::kAvx512Vnni,
+#endif
+#ifdef TRUENEAR_NEON_DOTPROD
+    Isa::kNeonDotprod,
+#endif
+#ifdef TRUENEAR_NEON_I8MM
+    Isa::kNeonI8mm,
+#endif
 };
 
-// Best first.
-constexpr std::array<IsaEntry, 2> kIsas{{
-    {Isa::kAvx2, "avx2", has_avx2},
-    {Isa::kPortable, "portable", [] { return true; }},
-}};
+bool has_bits(uint64_t value, uint64_t bits) { return (value & bits) == bits; }
 
 }  // namespace
 
-Isa best_isa() {
-  return std::find_if(kIsas.begin(), kIsas.end(),
-                      [](const IsaEntry& entry) { return entry.supported(); })
-      ->isa;
+bool allows(const CpuReport& report, Isa isa) {
+  using namespace cpu_bit;
+  const bool avx2 = has_bits(report.leaf1_ecx, kOsxsave | kAvx | kFma) &&
+                    has_bits(report.leaf7_ebx, kAvx2) && has_bits(report.xcr0, kYmmState);
+  switch (isa) {
+    case Isa::kPortable:
+      return true;
+    case Isa::kAvx2:
+      return avx2;
+    case Isa::kAvxVnni:
+      return avx2 && has_bits(report.leaf7_1_eax, kAvxVnni);
+    case Isa::kAvx512Vnni:
+      return avx2 && has_bits(report.leaf7_ebx, kAvx512F) &&
+             has_bits(report.leaf7_ecx, kAvx512Vnni) && has_bits(report.xcr0, kZmmState);
+    case Isa::kNeonDotprod:
+      return has_bits(report.hwcap, kDotProduct);
+    case Isa::kNeonI8mm:
+      return has_bits(report.hwcap, kDotProduct) && has_bits(report.hwcap2, kI8mm);
+  }
+  return false;
 }
+
+bool can_run(Isa isa) {
+  static const CpuReport kReport = read_cpu_report();
+  return std::ranges::count(kBuiltIsas, isa) != 0 && allows(kReport, isa);
+}
+
+Isa best_isa() { return std::ranges::find_if(kIsas, can_run, &NamedIsa::isa)->isa; }
 
 Isa choose_isa() {
   const std::string_view wanted = environment_variable("TRUENEAR_ISA");
   std::string choices;
-  for (const IsaEntry& entry : kIsas) {
-    if (!entry.supported()) continue;
+  for (const NamedIsa& entry : kIsas) {
+    if (!can_run(entry.isa)) continue;
     if (wanted.empty() || wanted == entry.name) return entry.isa;
     choices.append(choices.empty() ? "" : ", ").append(entry.name);
   }

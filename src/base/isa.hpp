@@ -2,18 +2,70 @@
 //
 // Code for an instruction set is marked with a target attribute, never built with a compiler flag:
 // a flag would also apply to the inline functions of every header, and the linker may pick those
-// copies for portable callers.
+// copies for portable callers. A set's macro is defined only where the compiler can build for it.
 #pragma once
+
+#include <array>
+
+#include "base/cpu_report.hpp"
 
 #if defined(__x86_64__)
 #define TRUENEAR_AVX2 [[gnu::target("avx2,fma")]]
+#if __has_include(<avxvnniintrin.h>)
+#define TRUENEAR_AVX_VNNI [[gnu::target("avx2,fma,avxvnni")]]
+#endif
+#if __has_include(<avx512vnniintrin.h>)
+#define TRUENEAR_AVX512_VNNI [[gnu::target("avx2,fma,avx512f,avx512vnni")]]
+#endif
+#elif defined(__AARCH64EL__) && defined(__clang__)
+#define TRUENEAR_NEON_DOTPROD [[gnu::target("dotprod")]]
+#if __clang_major__ >= 13
+#define TRUENEAR_NEON_I8MM [[gnu::target("i8mm")]]
+#endif
+#elif defined(__AARCH64EL__)
+// The assembler wants Armv8.2 with these, and GCC inlines only into a superset of the build's
+// flags.
+#ifdef __ARM_FEATURE_DOTPROD
+#define TRUENEAR_ARM_BASE ""
+#else
+#define TRUENEAR_ARM_BASE "arch=armv8.2-a+crypto"
+#endif
+#define TRUENEAR_NEON_DOTPROD [[gnu::target(TRUENEAR_ARM_BASE "+dotprod")]]
+#if __GNUC__ >= 10
+#define TRUENEAR_NEON_I8MM [[gnu::target(TRUENEAR_ARM_BASE "+i8mm")]]
+#endif
 #endif
 
 namespace truenear::core {
 
-enum class Isa { kPortable, kAvx2 };
+enum class Isa { kPortable, kAvx2, kAvxVnni, kAvx512Vnni, kNeonDotprod, kNeonI8mm };
 
-// The best that the CPU and the operating system support.
+struct NamedIsa {
+  Isa isa;
+  const char* name;  // as in TRUENEAR_ISA
+};
+
+// Best first. Dispatch and the tests, tests/CMakeLists.txt included, all read this list.
+inline constexpr std::array kIsas{
+    NamedIsa{Isa::kAvx512Vnni, "avx512-vnni"},
+    NamedIsa{Isa::kAvxVnni, "avx-vnni"},
+    NamedIsa{Isa::kAvx2, "avx2"},
+    NamedIsa{Isa::kNeonI8mm, "neon-i8mm"},
+    NamedIsa{Isa::kNeonDotprod, "neon-dotprod"},
+    NamedIsa{Isa::kPortable, "portable"},
+};
+
+// Whether code marked TRUENEAR_AVX2 may run where this set was chosen.
+constexpr bool includes_avx2(Isa isa) {
+  return isa == Isa::kAvx2 || isa == Isa::kAvxVnni || isa == Isa::kAvx512Vnni;
+}
+
+// Whether a machine that reports this has the instructions, and a system that has enabled them.
+bool allows(const CpuReport& report, Isa isa);
+// Whether this machine allows the set, and this build has code for it.
+bool can_run(Isa isa);
+
+// The best that can run.
 Isa best_isa();
 // The one that TRUENEAR_ISA names, or else the best.
 Isa choose_isa();

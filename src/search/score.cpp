@@ -50,7 +50,7 @@ double squared_distance(const Value* query, const float* row, size_t dim) {
 
 const SumKernels* sums_for([[maybe_unused]] Isa isa) {
 #ifdef TRUENEAR_AVX2
-  if (isa == Isa::kAvx2) return &kAvx2Sums;
+  if (includes_avx2(isa)) return &kAvx2Sums;
 #endif
   return &kScalarSums;
 }

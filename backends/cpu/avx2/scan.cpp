@@ -119,15 +119,16 @@ TRUENEAR_AVX2 inline Survivor* select(const Strip& strip, size_t place,
 }
 
 template <size_t kQueries>
-TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, const CodedQueries& queries,
-                                         size_t first, Prefetcher& prefetcher, Survivor* out) {
+TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, size_t place,
+                                         const CodedQueries& queries, size_t first,
+                                         Prefetcher& prefetcher, Survivor* out) {
   __m256i products[kQueries][kRowVectors];
 #pragma GCC unroll 2
   for (auto& of_query : products) {
 #pragma GCC unroll 4
     for (__m256i& product : of_query) product = _mm256_setzero_si256();
   }
-  const auto* rows = reinterpret_cast<const __m256i*>(strip.panels[0]->steps());
+  const auto* rows = reinterpret_cast<const __m256i*>(strip.panels[place]->steps());
   for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
     const size_t step = chunk * kChunkSteps;
     const uint32_t* query_codes[kQueries];
@@ -148,7 +149,7 @@ TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, const CodedQueries&
     asm("" : : "r"(products) : "memory");
   }
   for (size_t query = 0; query < kQueries; ++query) {
-    out = select(strip, 0, products[query], queries, first + query, out);
+    out = select(strip, place, products[query], queries, first + query, out);
   }
   return out;
 }
@@ -204,21 +205,23 @@ TRUENEAR_AVX2 Survivor* scan_streams(const Strip& strip, const CodedQueries& que
   return out;
 }
 
-TRUENEAR_AVX2 Survivor* scan_tiles(const Strip& strip, const CodedQueries& queries, Survivor* out) {
+TRUENEAR_AVX2 Survivor* scan_tiles(const Strip& strip, size_t place, const CodedQueries& queries,
+                                   Survivor* out) {
   const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
   const size_t turns = (queries.count + 1) / 2 * queries.chunks;
-  Prefetcher prefetcher{reinterpret_cast<const char*>(strip.panels[0]) + panel_bytes,
+  Prefetcher prefetcher{strip.after(place, panel_bytes),
                         (panel_bytes / kLineBytes + turns - 1) / turns};
   size_t query = 0;
   for (; query + 2 <= queries.count; query += 2)
-    out = scan_tile<2>(strip, queries, query, prefetcher, out);
-  return query < queries.count ? scan_tile<1>(strip, queries, query, prefetcher, out) : out;
+    out = scan_tile<2>(strip, place, queries, query, prefetcher, out);
+  return query < queries.count ? scan_tile<1>(strip, place, queries, query, prefetcher, out) : out;
 }
 
 size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
   Survivor* out = survivors;
   if (queries.count > kMostStreamingQueries) {
-    out = scan_tiles(strip, queries, out);
+    for (size_t place = 0; place < strip.count; ++place)
+      out = scan_tiles(strip, place, queries, out);
   } else {
     for (size_t query = 0; query < queries.count; ++query)
       out = scan_streams(strip, queries, query, out);

@@ -3,12 +3,25 @@
 
 #include "cpu/kernel.hpp"
 
+#if defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
 namespace truenear::cpu {
 namespace {
 
 using Floats = float __attribute__((vector_size(16)));
 constexpr size_t kLanes = 4;
 constexpr size_t kRows = 4;
+
+#if defined(__aarch64__)
+// Every such CPU has 32 registers and a fused multiply-add, which the build never uses unasked.
+constexpr size_t kMostQueries = 4;
+Floats multiply_add(Floats sum, Floats left, Floats right) { return vfmaq_f32(sum, left, right); }
+#else
+constexpr size_t kMostQueries = 2;
+Floats multiply_add(Floats sum, Floats left, Floats right) { return sum + left * right; }
+#endif
 
 Floats load(const float* values) {
   Floats lanes;
@@ -31,7 +44,7 @@ void multiply_tile(const Product& product, size_t first_row, size_t first_query)
     for (size_t query = 0; query < kQueries; ++query) {
       const Floats factors = load(queries + query * product.query_stride + step);
       for (size_t index = 0; index < kRows; ++index) {
-        sums[query][index] += factors * load(row[index] + step);
+        sums[query][index] = multiply_add(sums[query][index], factors, load(row[index] + step));
       }
     }
   }
@@ -52,8 +65,10 @@ void multiply_tile(const Product& product, size_t first_row, size_t first_query)
 void multiply_portable(const Product& product) {
   for (size_t row = 0; row < product.row_count; row += kRows) {
     size_t query = 0;
-    for (; query + 2 <= product.query_count; query += 2) multiply_tile<2>(product, row, query);
-    if (query < product.query_count) multiply_tile<1>(product, row, query);
+    for (; query + kMostQueries <= product.query_count; query += kMostQueries) {
+      multiply_tile<kMostQueries>(product, row, query);
+    }
+    for (; query < product.query_count; ++query) multiply_tile<1>(product, row, query);
   }
 }
 

@@ -6,18 +6,9 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "base/isa.hpp"
+
 namespace truenear::test {
-namespace {
-
-bool has_avx2() {
-#if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return false;
-#endif
-}
-
-}  // namespace
 
 std::string Configuration::name() const {
   std::string text = isa != nullptr ? backend + "_" + isa : backend;
@@ -26,10 +17,12 @@ std::string Configuration::name() const {
 }
 
 std::vector<Configuration> cpu_configurations() {
-  return {
-      {"cpu", "portable"},
-      {"cpu", "avx2", has_avx2() ? "" : "this CPU lacks AVX2 or FMA"},
-  };
+  std::vector<Configuration> all;
+  all.reserve(core::kIsas.size());
+  for (const auto& [isa, name] : core::kIsas) {
+    all.push_back({"cpu", name, core::can_run(isa) ? "" : "this CPU or compiler lacks the set"});
+  }
+  return all;
 }
 
 std::vector<std::string> required_backends() {
