@@ -10,22 +10,27 @@ target_link_libraries(truenear_base PUBLIC ${CMAKE_DL_LIBS})
 add_subdirectory(module)
 
 truenear_inner_library(truenear_core OBJECT
+  api/annex.cpp
   api/backends.cpp
   api/contents.cpp
   api/files.cpp
   api/gallery.cpp
+  api/identity.cpp
   api/library.cpp
   api/module.cpp
   api/scores.cpp
   api/search.cpp
   api/settings.cpp
+  api/survey.cpp
   base/cores.cpp
   base/fair_lock.cpp
   base/last_error.cpp
   base/log.cpp
   base/thread_pool.cpp
   gallery/auto_placement.cpp
+  gallery/copied_rows.cpp
   gallery/gallery.cpp
+  gallery/gallery_annex.cpp
   gallery/gallery_history.cpp
   gallery/id_index.cpp
   gallery/keys.cpp
@@ -33,6 +38,18 @@ truenear_inner_library(truenear_core OBJECT
   gallery/row_store.cpp
   gallery/segment.cpp
   gallery/vectors.cpp
+  identity/assignment.cpp
+  identity/calibration.cpp
+  identity/cluster.cpp
+  identity/identify.cpp
+  identity/leave_one_out.cpp
+  identity/one_to_one.cpp
+  identity/pair_stream.cpp
+  identity/pairs.cpp
+  identity/promotion.cpp
+  identity/promotion_policy.cpp
+  identity/rules.cpp
+  identity/tracks.cpp
   module/factory.cpp
   registry/backend.cpp
   registry/host.cpp
@@ -41,14 +58,17 @@ truenear_inner_library(truenear_core OBJECT
   registry/self_check.cpp
   registry/session.cpp
   search/collector.cpp
+  search/corpus.cpp
   search/dense.cpp
   search/dense_finish.cpp
+  search/distinct.cpp
   search/filter.cpp
   search/rescorer.cpp
   search/scan.cpp
   search/score.cpp
   search/score_avx2.cpp
   search/search.cpp
+  search/sweep.cpp
   storage/file_rows.cpp
   storage/format.cpp
   storage/gallery_file.cpp

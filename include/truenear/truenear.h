@@ -244,6 +244,7 @@ typedef struct tn_gallery_info {
   size_t removed;         /* rows that are removed but still take up room */
   const char* path;       /* of its file, absolute; null in memory */
   int32_t writable;       /* 0 if its file is open for reading only */
+  size_t annex_size;      /* provisional rows, which `size` does not count */
 } tn_gallery_info;
 
 typedef struct tn_write_options {
@@ -364,6 +365,9 @@ typedef struct tn_search_options {
   const tn_keys* only_labels;
   const tn_keys* exclude_ids;
   tn_progress progress;
+  /* Nonzero: only each label's best row, so that k counts labels. Unlabelled rows are left out, and
+   * a gallery that has rows but no label is an error. */
+  int32_t distinct;
 } tn_search_options;
 
 /* The hits of query i are entries offsets[i] to offsets[i + 1] of scores, ids and labels: best
@@ -375,10 +379,12 @@ typedef struct tn_result {
   const float* scores;
   tn_keys ids;
   tn_keys labels;
-  uint64_t rows_scanned;  /* eligible rows times queries */
-  uint64_t rows_rescored; /* of those, how many needed the defined score */
-  size_t threads;         /* how many the call was spread over */
-  const char* kernel;     /* the scan kernel that ran */
+  uint64_t rows_scanned;      /* eligible rows times queries */
+  uint64_t rows_rescored;     /* of those, how many needed the defined score */
+  size_t threads;             /* how many the call was spread over */
+  const char* kernel;         /* the scan kernel that ran */
+  const uint8_t* provisional; /* 1 for each hit that is in the annex; null if the annex is empty */
+  tn_keys query_ids;          /* from tn_gallery_neighbors; otherwise of count 0 */
 } tn_result;
 
 /* The k best eligible rows for each query. k is at least 1. */
@@ -390,6 +396,195 @@ TN_API tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_mat
                                          tn_result** result);
 /* Accepts null. A result may outlive its gallery. */
 TN_API void tn_result_free(tn_result* result);
+
+/* ---- Identities ---- */
+
+/* From here to the dense score matrix, a threshold is a score and is inclusive. It must be finite,
+ * within [-1, 1] for cosine and at least 0 for l2 and l2sq. docs/identities.md has the rules. */
+
+typedef int32_t tn_reason;
+enum {
+  TN_REASON_MATCH = 0,
+  TN_REASON_NO_REFERENCES = 1, /* no labelled row is eligible */
+  TN_REASON_THRESHOLD = 2,     /* the best label is not as good as the threshold */
+  TN_REASON_MARGIN = 3,        /* it leads the runner-up by less than the margin */
+  TN_REASON_TAKEN = 4,         /* one_to_one gave its labels to other queries */
+  /* The rest are a promotion policy's. */
+  TN_REASON_UNLABELLED = 5,
+  TN_REASON_OTHER_LABEL = 6, /* another label is nearer */
+  TN_REASON_DUPLICATE = 7,
+  TN_REASON_FULL = 8 /* the label has its most provisional rows */
+};
+
+/* "match", "no_references", "threshold", "margin", "taken", "unlabelled", "other_label",
+ * "duplicate" or "full"; null for any other value. */
+TN_API const char* tn_reason_name(tn_reason reason);
+
+typedef struct tn_identify_options {
+  size_t struct_size;
+  const tn_keys* only_ids; /* the filters of tn_search_options */
+  const tn_keys* only_labels;
+  const tn_keys* exclude_ids;
+  tn_progress progress;
+  float margin; /* finite and at least 0 */
+  /* Nonzero: no two queries get one label. The assignment has the largest total of how far each
+   * score is past the threshold, and a runner-up is then the best label that no query was given. */
+  int32_t one_to_one;
+} tn_identify_options;
+
+/* Entry i of each list is about query i. The candidate is the label that was weighed, also where
+ * it was refused. Where there is no candidate or runner-up, keys have no value and scores are NaN.
+ */
+typedef struct tn_matches {
+  size_t count;
+  tn_keys labels; /* no value where unknown */
+  const tn_reason* reasons;
+  tn_keys candidate_labels;
+  const float* scores;        /* of the candidate's best row */
+  tn_keys ids;                /* of that row */
+  const uint8_t* provisional; /* 1 if that row is in the annex */
+  tn_keys runner_up_labels;
+  const float* runner_up_scores;
+  uint64_t rows_scanned; /* these four as in tn_result */
+  uint64_t rows_rescored;
+  size_t threads;
+  const char* kernel;
+} tn_matches;
+
+/* Names each query after the label of its best row. Unlabelled rows are left out, and a gallery
+ * that has rows but no label is an error. */
+TN_API tn_status tn_gallery_identify(const tn_gallery* gallery, const tn_matrix* queries,
+                                     float threshold, const tn_identify_options* options,
+                                     tn_matches** matches);
+/* Accepts null. */
+TN_API void tn_matches_free(tn_matches* matches);
+
+/* Makes one query of each track, the several embeddings of one subject: their mean, taken in
+ * float64 and, for cosine, of their unit vectors. Vector i belongs to track tracks[i], which is
+ * below track_count, and no track may be empty. `pooled` has room for track_count x dim floats. */
+TN_API tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, const size_t* tracks,
+                                size_t track_count, float* pooled);
+
+/* ---- The annex ---- */
+
+/* The annex holds provisional rows. Search, range search and identify see them; no other call does,
+ * and no file, until they are committed. A gallery that is open for reading only has one too. It
+ * takes no part in transactions. */
+
+/* Admits a vector only if the permanent rows alone identify it as its label. */
+typedef struct tn_promotion_policy {
+  size_t struct_size;
+  float threshold;
+  float margin;
+  /* A vector that scores this well against any row of its label, provisional or not, adds nothing.
+   * 0: nine tenths of the way from the threshold to a perfect score, which dot does not have. */
+  float duplicate_threshold;
+  size_t most_per_label; /* provisional rows; 0: 16 */
+} tn_promotion_policy;
+
+/* Entry i of each list is about vector i. */
+typedef struct tn_promotions {
+  size_t count;
+  const tn_reason* reasons; /* TN_REASON_MATCH where it was promoted */
+  tn_keys ids;              /* no value where it was not */
+} tn_promotions;
+
+/* Without a policy every vector is promoted, and needs a label. Without ids the rows get the next
+ * default ids, or "annex-0", "annex-1"... where ids are strings; they keep them when committed.
+ * ids, policy and promotions may be null. */
+TN_API tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
+                                  const tn_keys* labels, const tn_promotion_policy* policy,
+                                  const tn_write_options* options, tn_promotions** promotions);
+/* Accepts null. */
+TN_API void tn_promotions_free(tn_promotions* promotions);
+/* Like tn_gallery_get, for all provisional rows. */
+TN_API tn_status tn_annex_get(const tn_gallery* gallery, uint32_t fields, tn_rows** rows);
+/* Makes them all permanent, as one change. It is an error inside a transaction, whose rollback
+ * would lose them. */
+TN_API tn_status tn_annex_commit(tn_gallery* gallery, const tn_write_options* options);
+TN_API tn_status tn_annex_clear(tn_gallery* gallery, const tn_write_options* options);
+
+/* ---- A gallery against itself ---- */
+
+typedef struct tn_survey_options {
+  size_t struct_size;
+  tn_progress progress;
+} tn_survey_options;
+
+/* Each labelled row is left out in turn. Against the other labels it stands for a stranger, and
+ * against the rest of its own for someone who is known. */
+typedef struct tn_calibration {
+  float threshold;
+  double false_accept_rate; /* the share of those strangers that the threshold accepts */
+  double miss_rate;         /* the share of the known not named rightly; NaN if there are none */
+  size_t rows_needed;       /* with fewer than this, `count` is too little for the wanted rate */
+  /* The labelled rows, in the gallery's order. */
+  size_t count;
+  tn_keys ids;
+  tn_keys labels;
+  const float* own_scores;   /* the best among the label's other rows; NaN if it has none */
+  const float* other_scores; /* the best among the rows of other labels */
+  tn_keys other_ids;         /* that row */
+  tn_keys other_labels;
+  /* The rows that look mislabelled, as places in those lists, the most suspect first. */
+  size_t suspect_count;
+  const size_t* suspects;
+} tn_calibration;
+
+/* Finds the loosest threshold at which a stranger is accepted, as anyone, at no more than the given
+ * rate, which lies strictly between 0 and 1. It takes at least two labels. */
+TN_API tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_accept_rate,
+                                      const tn_survey_options* options,
+                                      tn_calibration** calibration);
+/* Accepts null. */
+TN_API void tn_calibration_free(tn_calibration* calibration);
+
+/* The left id of a pair is the lower one. */
+typedef struct tn_pairs {
+  size_t count;
+  const float* scores;
+  tn_keys left_ids;
+  tn_keys right_ids;
+  tn_keys left_labels;
+  tn_keys right_labels;
+} tn_pairs;
+
+/* Zero it, then pass it to each call until `done`. */
+typedef struct tn_pair_cursor {
+  int32_t done;
+  double share_done;
+  uint64_t state[4]; /* the library's */
+} tn_pair_cursor;
+
+/* Every pair of rows whose score is as good as the threshold, once, best first and then by ids.
+ * With a cursor, each call gives the next page, ordered in itself: a page may be empty, and has at
+ * most about a million pairs or one row's. Adding or removing rows between pages is an error. */
+TN_API tn_status tn_gallery_pairs(const tn_gallery* gallery, float threshold,
+                                  tn_pair_cursor* cursor, const tn_survey_options* options,
+                                  tn_pairs** pairs);
+/* Accepts null. */
+TN_API void tn_pairs_free(tn_pairs* pairs);
+
+/* A search for each row, in the gallery's order, among the others. */
+TN_API tn_status tn_gallery_neighbors(const tn_gallery* gallery, size_t k,
+                                      const tn_survey_options* options, tn_result** result);
+
+/* Entry i of each list is about row i of the gallery's order. */
+typedef struct tn_clusters {
+  size_t count;
+  size_t cluster_count;
+  tn_keys ids;
+  tn_keys labels;
+  const int64_t* clusters; /* numbered from 0 by their lowest core id; -1 for noise */
+  const uint8_t* core;
+} tn_clusters;
+
+/* DBSCAN. A row is a core if at least min_size rows, itself included, are as good as the threshold
+ * against it. Any other row joins the lowest-numbered cluster that has a core so near. */
+TN_API tn_status tn_gallery_cluster(const tn_gallery* gallery, float threshold, size_t min_size,
+                                    const tn_survey_options* options, tn_clusters** clusters);
+/* Accepts null. */
+TN_API void tn_clusters_free(tn_clusters* clusters);
 
 /* ---- The dense score matrix ---- */
 

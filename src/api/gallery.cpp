@@ -20,7 +20,9 @@ void put(Gallery& gallery, const VectorInput& rows, const KeyList& ids, const tn
          Gallery::OnExistingId on_existing, Progress& progress) {
   std::optional<KeyList> checked_labels;
   if (labels != nullptr) checked_labels = label_list(labels);
-  gallery.put(rows, ids, checked_labels ? &*checked_labels : nullptr, on_existing, progress);
+  const KeyList* new_labels = checked_labels ? &*checked_labels : nullptr;
+  gallery.require_apart_from_annex(&ids, new_labels);
+  gallery.put(rows, ids, new_labels, on_existing, progress);
 }
 
 }  // namespace
@@ -69,6 +71,8 @@ tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
 tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
                              const tn_write_options* options) {
   return change(gallery, options, [&](Gallery& changed, Progress& /*progress*/) {
-    changed.relabel(id_list(ids), label_list(labels));
+    const KeyList new_labels = label_list(labels);
+    changed.require_apart_from_annex(nullptr, &new_labels);
+    changed.relabel(id_list(ids), new_labels);
   });
 }

@@ -6,13 +6,17 @@
 
 namespace truenear::core {
 
-storage::Header header_from(size_t dim, tn_metric metric, const tn_gallery_options& options) {
+void require_shape(size_t dim, tn_metric metric) {
   if (dim < 1 || dim > TN_MAX_DIM) {
     fail_input("the dimension is ", dim, "; it must be from 1 to ", TN_MAX_DIM);
   }
   if (metric < TN_METRIC_COSINE || metric > TN_METRIC_L2SQ) {
     fail_input("there is no metric number ", metric);
   }
+}
+
+storage::Header header_from(size_t dim, tn_metric metric, const tn_gallery_options& options) {
+  require_shape(dim, metric);
   if (options.model == nullptr) return {dim, metric, std::nullopt};
   if (!is_utf8(options.model)) fail_input("the model's name is not valid UTF-8");
   if (std::strlen(options.model) > TN_MAX_MODEL_BYTES) {

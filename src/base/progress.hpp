@@ -2,6 +2,7 @@
 
 #include <truenear/truenear.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -27,7 +28,8 @@ class Progress {
     if (hook_.callback == nullptr || std::this_thread::get_id() != caller_) return;
     if (std::chrono::steady_clock::now() < due_) return;
     const DefaultFloatEnvironment undoes_changes_by_callback;
-    if (hook_.callback(hook_.context, share_done) != 0) {
+    shown_ = std::max(shown_, share_done);  // a call may scan more than once
+    if (hook_.callback(hook_.context, shown_) != 0) {
       fail(TN_ERROR_CANCELLED, "the call was cancelled; nothing was changed");
     }
     due_ = std::chrono::steady_clock::now() + kInterval;
@@ -40,6 +42,7 @@ class Progress {
  private:
   std::atomic<bool> abandoned_{false};
   tn_progress hook_;
+  double shown_ = 0;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point due_;
 };

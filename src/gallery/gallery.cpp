@@ -40,22 +40,26 @@ std::vector<Slot> Gallery::slots_of(const KeyList& ids) const {
   std::vector<Slot> slots(ids.size());
   for (size_t index = 0; index < ids.size(); ++index) {
     const std::optional<Slot> slot = find(ids[index]);
-    if (!slot) fail_input("id ", quote_key(ids[index], ids.kind()), " is not in the gallery");
+    if (!slot) {
+      fail_input(
+          "id ", quote_key(ids[index], ids.kind()), " is not in the gallery",
+          annex_ && annex_->find(ids[index]) ? " but in its annex; commit or clear that" : "");
+    }
     slots[index] = *slot;
   }
   return slots;
 }
 
 KeyList Gallery::default_ids(size_t count) const {
-  if (count == 0) return KeyList::counting(static_cast<int64_t>(next_id_), 0);
-  if (rows_.id_kind() == TN_KEYS_STRING) {
+  const uint64_t first = next_id();
+  if (count != 0 && rows_.id_kind() == TN_KEYS_STRING) {
     fail_input("this gallery's ids are strings, so new rows need ids of their own");
   }
-  if (count > (uint64_t{1} << 63U) - next_id_) {
-    fail_input("default ids count on from the largest id so far, ", next_id_ - 1,
+  if (count > (uint64_t{1} << 63U) - first) {
+    fail_input("default ids count on from the largest id so far, ", first - 1,
                ", and would pass the range of int64; give the rows ids of their own");
   }
-  return KeyList::counting(static_cast<int64_t>(next_id_), count);
+  return KeyList::counting(static_cast<int64_t>(first), count);
 }
 
 void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList* labels,

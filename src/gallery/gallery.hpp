@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,7 +39,7 @@ class Gallery {
   [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids) const;
 
   // Above every integer id ever held; 2^63 once they are used up.
-  [[nodiscard]] uint64_t next_id() const { return next_id_; }
+  [[nodiscard]] uint64_t next_id() const { return std::max(next_id_, next_annex_id_); }
   // The ids that `count` rows get if the caller names none.
   [[nodiscard]] KeyList default_ids(size_t count) const;
 
@@ -48,6 +50,22 @@ class Gallery {
   void relabel(const KeyList& ids, const KeyList& labels);
   // Frees the room of all removed rows of a resident gallery.
   void reclaim_all();
+
+  // The provisional rows, a gallery of their own on this one's back end; null if there are none.
+  // Checkpoints and files know nothing of them.
+  [[nodiscard]] const Gallery* annex() const { return annex_.get(); }
+  // Fails unless rows with these ids and labels could be committed beside the annex's.
+  void require_apart_from_annex(const KeyList* ids, const KeyList* labels) const;
+  void promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
+               Progress& progress);
+  void reserve_ids_below(uint64_t limit) noexcept {
+    next_annex_id_ = std::max(next_annex_id_, std::min(limit, uint64_t{1} << 63U));
+  }
+  // Adds the annex's rows to the permanent ones, and leaves the annex as it is.
+  void put_annex(Progress& progress);
+  void clear_annex() noexcept { annex_.reset(); }
+  // For a gallery that was loaded to take the other's place.
+  void inherit_annex(const Gallery& other, Progress& progress);
 
   // Between begin() and keep() or roll_back(), what it takes to undo the changes is recorded. Rows
   // are only ever appended, so that is little, and it also says what a file has to be told.
@@ -82,6 +100,10 @@ class Gallery {
                    std::span<const Slot> removed);
 
  private:
+  explicit Gallery(RowStore* leader);
+
+  void put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
+                    Progress& progress);
   void reserve_edits(size_t count);
   void set_label(Slot slot, LabelCode label) noexcept;
   void remove_row(Slot slot) noexcept;
@@ -94,6 +116,8 @@ class Gallery {
   LabelTable labels_;
   uint64_t next_id_ = 0;
   std::optional<Checkpoint> checkpoint_;
+  std::unique_ptr<Gallery> annex_;
+  uint64_t next_annex_id_ = 0;  // outlasts the annex, so that ids are not given out twice
 };
 
 }  // namespace truenear::core

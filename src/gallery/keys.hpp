@@ -5,6 +5,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -88,6 +89,7 @@ class KeyOutput {
   void reserve(size_t count);
   void push(const Key& key);
   void push_gap();
+  void push(const std::optional<Key>& key) { key ? push(*key) : push_gap(); }
   // Points into this object, which must not change or move afterwards.
   tn_keys finish();
 

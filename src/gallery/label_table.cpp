@@ -50,14 +50,6 @@ LabelCode LabelTable::retain(LabelCode code) noexcept {
   return code;
 }
 
-void LabelTable::write(LabelCode code, KeyOutput& output) const {
-  if (code == kNoLabel) {
-    output.push_gap();
-  } else {
-    output.push(entries_[code - 1].key());
-  }
-}
-
 LabelCode LabelTable::acquire(const Key& label) {
   if (const std::optional<LabelCode> known = find(label)) return retain(*known);
   if (first_free_ == kNoLabel) {

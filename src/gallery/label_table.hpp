@@ -48,7 +48,9 @@ class LabelTable {
   [[nodiscard]] size_t code_limit() const { return entries_.size() + 1; }
   [[nodiscard]] std::optional<LabelCode> find(const Key& label) const;
   [[nodiscard]] std::optional<Key> key_of(LabelCode code) const;
-  void write(LabelCode code, KeyOutput& output) const;
+  // Outside a checkpoint, how many rows have the label.
+  [[nodiscard]] size_t uses(LabelCode code) const { return entries_[code - 1].uses; }
+
   LabelCode retain(LabelCode code) noexcept;
   void set_kind(tn_key_kind kind) noexcept { kind_ = kind; }
   void release(LabelCode code) noexcept;

@@ -1,6 +1,7 @@
 #include "gallery/row_store.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 
 #include "base/failure.hpp"
@@ -11,6 +12,14 @@ namespace {
 
 constexpr size_t kSmallestSegmentValues = size_t{1} << 14;
 constexpr size_t kLargestSegmentValues = size_t{1} << 26;
+// A follower grows a few rows at a time, which would otherwise leave it in many small segments.
+constexpr size_t kSmallestFollowerValues = size_t{1} << 21;
+
+// Far apart, since each store counts on from its own.
+uint64_t first_revision() {
+  static std::atomic<uint64_t> stores{0};
+  return ++stores * 0x9E3779B97F4A7C15U;
+}
 
 }  // namespace
 
@@ -56,6 +65,7 @@ Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
   segment.commit_row(id, id_kind_, label);
   store_.id_kind_ = id_kind_;
   ++store_.live_count_;
+  ++store_.revision_;
   return {static_cast<uint32_t>(segment_), static_cast<uint32_t>(segment.size() - 1)};
 }
 
@@ -66,22 +76,41 @@ RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, Thr
       threads_(threads),
       space_(space),
       placement_(placement),
-      session_(std::make_unique<Session>(*placement.table, placement.device, dim, metric, module)) {
+      session_(std::make_shared<Session>(*placement.table, placement.device, dim, metric, module)),
+      revision_(first_revision()) {}
+
+RowStore::RowStore(RowStore* leader)
+    : dim_(leader->dim_),
+      metric_(leader->metric_),
+      threads_(leader->threads_),
+      isa_(leader->isa_),
+      space_(nullptr),
+      placement_(leader->placement_),
+      session_(leader->session_),
+      leader_(leader),
+      revision_(first_revision()) {
+  leader->follower_ = this;
+}
+
+RowStore::~RowStore() {
+  if (leader_ != nullptr) leader_->follower_ = nullptr;
 }
 
 void RowStore::move_to(const Placement& placement, Progress& progress) {
-  auto session = std::make_unique<Session>(*placement.table, placement.device, dim_, metric_);
+  const auto session = std::make_shared<Session>(*placement.table, placement.device, dim_, metric_);
   std::vector<SegmentHandle> handles;
-  handles.reserve(segments_.size());
-  for (const auto& segment : segments_) {
-    handles.push_back(segment->copy_to(*session, threads_));
-    progress.report(0.0);
+  for (const RowStore* store = this; store != nullptr; store = store->follower_) {
+    for (const auto& segment : store->segments_) {
+      handles.push_back(segment->copy_to(*session, threads_));
+      progress.report(0.0);
+    }
   }
-  for (size_t index = 0; index < handles.size(); ++index) {
-    segments_[index]->adopt(std::move(handles[index]));
+  auto handle = handles.begin();
+  for (RowStore* store = this; store != nullptr; store = store->follower_) {
+    for (const auto& segment : store->segments_) segment->adopt(std::move(*handle++));
+    store->session_ = session;
+    store->placement_ = placement;
   }
-  session_ = std::move(session);
-  placement_ = placement;
 }
 
 size_t largest_segment(size_t dim) {
@@ -93,7 +122,8 @@ void RowStore::add_segment(size_t rows_wanted) {
   if (segments_.size() == kMostSegments) {
     fail_input("the gallery is full: it has ", segments_.size(), " segments");
   }
-  const size_t rows = std::max({rows_wanted, 3 * live_count_, kSmallestSegmentValues / dim_});
+  const size_t smallest = leader_ != nullptr ? kSmallestFollowerValues : kSmallestSegmentValues;
+  const size_t rows = std::max({rows_wanted, 3 * live_count_, smallest / dim_});
   const size_t capacity = round_up(std::min(rows, largest_segment(dim_)), kRowsPerWord);
   segments_.push_back(std::make_unique<Segment>(
       session(), dim_,
@@ -103,6 +133,7 @@ void RowStore::add_segment(size_t rows_wanted) {
 
 LabelCode RowStore::pop() noexcept {
   const LabelCode label = segments_.back()->pop();
+  ++revision_;
   --live_count_;
   if (segments_.back()->size() == 0) segments_.pop_back();
   return label;
@@ -110,12 +141,14 @@ LabelCode RowStore::pop() noexcept {
 
 void RowStore::revive(Slot slot) noexcept {
   segments_[slot.segment]->revive(slot.row);
+  ++revision_;
   ++live_count_;
   --removed_count_;
 }
 
 LabelCode RowStore::remove(Slot slot) noexcept {
   segments_[slot.segment]->remove(slot.row);
+  ++revision_;
   --live_count_;
   ++removed_count_;
   return exchange_label(slot, kNoLabel);
@@ -153,6 +186,7 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
     segment.reset();
   }
   old.front() = std::move(merged);
+  ++revision_;
   std::erase(segments_, nullptr);
 }
 

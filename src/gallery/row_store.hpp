@@ -54,6 +54,12 @@ class RowStore {
 
   RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
            std::string_view module, RowSpace* space);
+  // A resident store on the leader's back end, wherever that moves, so that one scan covers both.
+  // A leader has one follower at a time, and outlives it.
+  explicit RowStore(RowStore* leader);
+  ~RowStore();
+  RowStore(const RowStore&) = delete;
+  RowStore& operator=(const RowStore&) = delete;
 
   [[nodiscard]] size_t dim() const { return dim_; }
   [[nodiscard]] tn_metric metric() const { return metric_; }
@@ -63,6 +69,8 @@ class RowStore {
   [[nodiscard]] Isa scoring_isa() const { return session_->is_oracle() ? Isa::kPortable : isa_; }
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }
+  // Differs between stores, and changes whenever a row comes, goes or moves.
+  [[nodiscard]] uint64_t revision() const { return revision_; }
 
   [[nodiscard]] size_t slot_count() const { return live_count_ + removed_count_; }
   void set_id_kind(tn_key_kind kind) noexcept { id_kind_ = kind; }
@@ -123,11 +131,14 @@ class RowStore {
   Isa isa_ = choose_isa();
   RowSpace* space_;
   Placement placement_;
-  std::unique_ptr<Session> session_;
+  std::shared_ptr<Session> session_;
+  RowStore* leader_ = nullptr;
+  RowStore* follower_ = nullptr;
   std::vector<std::unique_ptr<Segment>> segments_;
   tn_key_kind id_kind_ = TN_KEYS_NONE;
   size_t live_count_ = 0;
   size_t removed_count_ = 0;
+  uint64_t revision_;
 };
 
 }  // namespace truenear::core

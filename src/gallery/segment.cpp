@@ -20,6 +20,7 @@ Segment::Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> 
       dense_terms_(memory_->capacity()) {
   if (!came_from_cache_) handle_ = session.new_segment(memory_->rows(), memory_->capacity());
   live_.reserve(divide_up(memory_->capacity(), kRowsPerWord));
+  labelled_.reserve(live_.capacity());
 }
 
 SegmentHandle Segment::copy_to(const Session& session, const ThreadLimit& threads) const {
@@ -39,19 +40,26 @@ void Segment::stage(const Session& session, size_t count, tn_key_kind id_kind, s
 }
 
 void Segment::commit_row(const Key& id, tn_key_kind id_kind, LabelCode label) noexcept {
-  if (size() % kRowsPerWord == 0) live_.push_back(0);
+  if (size() % kRowsPerWord == 0) {
+    live_.push_back(0);
+    labelled_.push_back(0);
+  }
   live_.back() |= row_bit(size());
+  if (label != kNoLabel) labelled_.back() |= row_bit(size());
   ids_.push(id, id_kind);
   labels_.push_back(label);
   ++live_count_;
 }
 
 LabelCode Segment::pop() noexcept {
-  const LabelCode label = labels_.back();
+  const LabelCode label = exchange_label(size() - 1, kNoLabel);
   remove(size() - 1);
   ids_.pop();
   labels_.pop_back();
-  if (size() % kRowsPerWord == 0) live_.pop_back();
+  if (size() % kRowsPerWord == 0) {
+    live_.pop_back();
+    labelled_.pop_back();
+  }
   dense_terms_.forget_from(size());
   return label;
 }
@@ -67,6 +75,8 @@ void Segment::remove(size_t row) noexcept {
 }
 
 LabelCode Segment::exchange_label(size_t row, LabelCode label) noexcept {
+  uint64_t& word = labelled_[row / kRowsPerWord];
+  word = label != kNoLabel ? word | row_bit(row) : word & ~row_bit(row);
   return std::exchange(labels_[row], label);
 }
 

@@ -52,7 +52,10 @@ class Segment {
   [[nodiscard]] const float* row(size_t row) const { return memory_->rows() + row * dim_; }
   [[nodiscard]] Key id(size_t row) const { return ids_[row]; }
   [[nodiscard]] LabelCode label(size_t row) const { return labels_[row]; }
+  [[nodiscard]] std::span<const LabelCode> labels() const { return labels_; }
   [[nodiscard]] std::span<const uint64_t> live_mask() const { return live_; }
+  // A removed row has no label, so these are all live.
+  [[nodiscard]] std::span<const uint64_t> labelled_mask() const { return labelled_; }
   [[nodiscard]] const tn_segment* backend_segment() const { return handle_.get(); }
 
   [[nodiscard]] const RowCache& dense_terms() const { return dense_terms_; }
@@ -83,6 +86,7 @@ class Segment {
   KeyColumn ids_;
   std::vector<LabelCode> labels_;
   std::vector<uint64_t> live_;
+  std::vector<uint64_t> labelled_;
   size_t live_count_ = 0;
 };
 

@@ -4,7 +4,9 @@
 
 namespace truenear::core {
 
-void Collector::start(size_t query_count) { queries_ = std::vector<QueryState>(query_count); }
+void Collector::start(size_t /*first*/, size_t query_count) {
+  queries_ = std::vector<QueryState>(query_count);
+}
 
 void Collector::finish(size_t query) { std::sort(kept(query).begin(), kept(query).end(), better_); }
 
@@ -25,8 +27,8 @@ void TopKCollector::keep(size_t query, const Hit& hit) {
   require_grade(query, heap.front().grade);
 }
 
-void RangeCollector::start(size_t query_count) {
-  Collector::start(query_count);
+void RangeCollector::start(size_t first, size_t query_count) {
+  Collector::start(first, query_count);
   for (size_t query = 0; query < query_count; ++query) require_grade(query, lowest_grade_);
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/spin.hpp"
-#include "gallery/row_store.hpp"
+#include "search/corpus.hpp"
 #include "search/score.hpp"
 
 namespace truenear::core {
@@ -15,17 +15,22 @@ namespace truenear::core {
 struct Hit {
   float grade;
   Slot slot;
+  uint32_t group = 0;  // set by a collector that keeps one hit for each group
 };
 
 // The order of results: by score, then by id.
 struct BetterHit {
-  const RowStore* rows;
+  const Corpus* corpus;
 
   bool operator()(const Hit& left, const Hit& right) const {
     if (left.grade != right.grade) return left.grade > right.grade;
-    return rows->id(left.slot) < rows->id(right.slot);
+    const auto order = corpus->id(left.slot) <=> corpus->id(right.slot);
+    // After a refresh, a reader's annex may share an id with a new permanent row.
+    return std::is_eq(order) ? left.slot < right.slot : std::is_lt(order);
   }
 };
+
+inline constexpr double kUnreachable = std::numeric_limits<double>::infinity();
 
 // Gathers hits for one batch of queries, from any number of threads.
 class Collector {
@@ -34,6 +39,8 @@ class Collector {
   Collector(const Collector&) = delete;
   Collector& operator=(const Collector&) = delete;
 
+  [[nodiscard]] const Corpus& corpus() const { return *better_.corpus; }
+  [[nodiscard]] const Scorer& scorer() const { return scorer_; }
   // How many good hits it takes to raise a cutoff; 0 if cutoffs never move.
   [[nodiscard]] size_t depth() const { return depth_; }
 
@@ -41,37 +48,49 @@ class Collector {
   [[nodiscard]] double cutoff(size_t query) const {
     return queries_[query].cutoff.load(std::memory_order_relaxed);
   }
+  // The same for one row, where more is known.
+  [[nodiscard]] virtual double row_cutoff(size_t query, Slot /*slot*/) { return cutoff(query); }
+
+  // Whether the rows of a group compete for one place, so that `depth` counts groups.
+  [[nodiscard]] virtual bool has_groups() const { return false; }
+  [[nodiscard]] virtual uint32_t group_of(size_t /*query*/, Slot /*slot*/) const { return 0; }
 
   void offer(size_t query, const Hit& hit) {
-    const std::lock_guard guard(queries_[query].lock);
+    const std::lock_guard guard(lock(query));
     keep(query, hit);
   }
 
-  // Forgets the last batch.
-  virtual void start(size_t query_count);
+  // Forgets the last batch. The new one starts at query `first` of the call.
+  virtual void start(size_t first, size_t query_count);
   // Once the scan is over: sorts the query's hits, best first.
   virtual void finish(size_t query);
   [[nodiscard]] const std::vector<Hit>& hits(size_t query) const { return queries_[query].hits; }
 
  protected:
-  Collector(const RowStore& rows, const Scorer& scorer, size_t depth)
-      : better_{&rows}, scorer_(scorer), depth_(depth) {}
+  Collector(const Corpus& corpus, size_t depth)
+      : better_{&corpus}, scorer_(scorer_for(corpus.store())), depth_(depth) {}
 
   // Runs under the query's lock.
   virtual void keep(size_t query, const Hit& hit) = 0;
 
   [[nodiscard]] const BetterHit& better() const { return better_; }
+  SpinLock& lock(size_t query) { return queries_[query].lock; }
   std::vector<Hit>& kept(size_t query) { return queries_[query].hits; }
-  void require_grade(size_t query, float grade) {
-    queries_[query].cutoff.store(scorer_.cutoff_for(grade), std::memory_order_relaxed);
+  void set_cutoff(size_t query, double merit) {
+    queries_[query].cutoff.store(merit, std::memory_order_relaxed);
   }
+  void require_grade(size_t query, float grade) { set_cutoff(query, scorer_.cutoff_for(grade)); }
 
  private:
   struct alignas(64) QueryState {
-    std::atomic<double> cutoff{-std::numeric_limits<double>::infinity()};
+    std::atomic<double> cutoff{-kUnreachable};
     SpinLock lock;
     std::vector<Hit> hits;
   };
+
+  static Scorer scorer_for(const RowStore& rows) {
+    return {rows.metric(), rows.dim(), rows.scoring_isa()};
+  }
 
   BetterHit better_;
   Scorer scorer_;
@@ -81,23 +100,23 @@ class Collector {
 
 class TopKCollector final : public Collector {
  public:
-  TopKCollector(const RowStore& rows, const Scorer& scorer, size_t k)
-      : Collector(rows, scorer, k) {}
+  TopKCollector(const Corpus& corpus, size_t k) : Collector(corpus, k) {}
 
  private:
   void keep(size_t query, const Hit& hit) override;
 };
 
-class RangeCollector final : public Collector {
+class RangeCollector : public Collector {
  public:
-  RangeCollector(const RowStore& rows, const Scorer& scorer, float threshold)
-      : Collector(rows, scorer, 0), lowest_grade_(scorer.flip(threshold)) {}
+  RangeCollector(const Corpus& corpus, float threshold)
+      : Collector(corpus, 0), lowest_grade_(scorer().flip(threshold)) {}
 
-  void start(size_t query_count) override;
+  void start(size_t first, size_t query_count) override;
 
- private:
+ protected:
   void keep(size_t query, const Hit& hit) override;
 
+ private:
   float lowest_grade_;
 };
 

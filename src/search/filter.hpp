@@ -3,25 +3,46 @@
 #include <span>
 #include <vector>
 
-#include "gallery/gallery.hpp"
+#include "search/corpus.hpp"
 
 namespace truenear::core {
+
+// Those that are not null, as in tn_search_options.
+struct Filters {
+  const tn_keys* only_ids = nullptr;
+  const tn_keys* only_labels = nullptr;
+  const tn_keys* exclude_ids = nullptr;
+  bool only_labelled = false;
+};
 
 // The rows that a search may return, as a bit mask for each segment.
 class Eligible {
  public:
-  Eligible(const Gallery& gallery, const tn_search_options& options);
+  // With only_labelled, a corpus that has rows but no label is an error.
+  Eligible(const Corpus& corpus, const Filters& filters);
 
   [[nodiscard]] size_t count() const { return count_; }
   [[nodiscard]] std::span<const uint64_t> mask(size_t segment) const {
-    return masks_.empty() ? rows_.segment(segment).live_mask() : masks_[segment];
+    return masks_.empty() ? unfiltered(segment) : masks_[segment];
   }
+  // In the corpus's order.
+  [[nodiscard]] std::vector<Slot> slots() const;
+  // How many different labels the rows have, counted no further than `enough`.
+  [[nodiscard]] size_t count_labels(size_t enough) const;
 
  private:
-  void mark_ids(const Gallery& gallery, const KeyList& ids, bool eligible);
-  void keep_labels(const LabelTable& table, const KeyList& labels);
+  [[nodiscard]] std::span<const uint64_t> unfiltered(size_t segment) const {
+    const Segment& holder = corpus_.segment(segment);
+    return only_labelled_ ? holder.labelled_mask() : holder.live_mask();
+  }
+  void recount();
+  // Each for the permanent rows or the annex, whose segments start at `first_segment`.
+  void apply(const Filters& filters, const Gallery& part, size_t first_segment);
+  void mark_ids(const Gallery& part, size_t first_segment, const KeyList& ids, bool eligible);
+  void keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels);
 
-  const RowStore& rows_;
+  const Corpus& corpus_;
+  bool only_labelled_;
   std::vector<std::vector<uint64_t>> masks_;  // empty without filters
   size_t count_;
 };

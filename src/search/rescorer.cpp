@@ -1,6 +1,7 @@
 #include "search/rescorer.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -21,10 +22,10 @@ void prefetch_row(const float* row, size_t dim) {
 
 }  // namespace
 
-Rescorer::Rescorer(const RowStore& rows, const Scorer& scorer, Collector& collector,
-                   const float* queries, size_t first_query, size_t query_count)
-    : rows_(rows),
-      scorer_(scorer),
+Rescorer::Rescorer(Collector& collector, const float* queries, size_t first_query,
+                   size_t query_count)
+    : corpus_(collector.corpus()),
+      scorer_(collector.scorer()),
       collector_(collector),
       queries_(queries),
       first_query_(first_query),
@@ -51,7 +52,7 @@ void Rescorer::review(size_t query) {
   Backlog& backlog = backlogs_[query];
   const size_t depth = collector_.depth();
   if (depth != 0) {
-    rescore_last(query, move_best_last(query, depth));
+    rescore_most_promising(query);
     drop_hopeless(query);
   }
   // Waiting gains nothing where the cutoff is fixed, or where it separates too little.
@@ -64,10 +65,16 @@ void Rescorer::review(size_t query) {
 }
 
 void Rescorer::finish(const std::function<void()>& poll) {
-  const size_t rows_per_poll = 1 + kValuesPerPoll / rows_.dim();
+  const size_t rows_per_poll = 1 + kValuesPerPoll / corpus_.store().dim();
   for (size_t query = 0; query < backlogs_.size(); ++query) {
     drop_hopeless(query);
-    move_best_last(query, collector_.depth());
+    if (collector_.has_groups()) {
+      rescore_most_promising(query);
+      drop_hopeless(query);
+      move_champions_last(query);
+    } else {
+      move_best_last(backlogs_[query].candidates, collector_.depth());
+    }
     while (!backlogs_[query].candidates.empty()) {
       rescore_last(query, rows_per_poll);
       poll();
@@ -87,12 +94,35 @@ void Rescorer::drop_hopeless(size_t query) {
   candidates.resize(kept);
 }
 
+void Rescorer::rescore_most_promising(size_t query) {
+  std::span<Candidate> candidates = backlogs_[query].candidates;
+  if (collector_.has_groups()) candidates = candidates.last(move_champions_last(query));
+  rescore_last(query, move_best_last(candidates, collector_.depth()));
+}
+
+// Moves the highest bound of each group to the end, and returns how many groups there are.
+size_t Rescorer::move_champions_last(size_t query) {
+  std::vector<Candidate>& candidates = backlogs_[query].candidates;
+  champions_.assign(std::bit_ceil(2 * candidates.size()), {});
+  const size_t wrap = champions_.size() - 1;
+  uint32_t count = 0;
+  for (size_t index = candidates.size(); index-- > 0;) {
+    const uint32_t group = collector_.group_of(first_query_ + query, candidates[index].slot);
+    size_t cell = (uint64_t{group} * 0x9E3779B97F4A7C15U) >> 32U & wrap;
+    while (champions_[cell].place != 0 && champions_[cell].group != group) cell = (cell + 1) & wrap;
+    const bool is_new = champions_[cell].place == 0;
+    if (is_new) champions_[cell] = {group, ++count};
+    Candidate& champion = candidates[candidates.size() - champions_[cell].place];
+    if (is_new || champion.bound < candidates[index].bound) std::swap(champion, candidates[index]);
+  }
+  return count;
+}
+
 // Moves about `count` of the highest bounds to the end, and returns how many to take from there.
 // Bisecting on the bound needs no unpredictable branch or store, which on short lists take most of
 // std::nth_element's time. The choice affects only the speed, so it need not be exact.
-size_t Rescorer::move_best_last(size_t query, size_t count) {
-  std::vector<Candidate>& candidates = backlogs_[query].candidates;
-  if (count == 0 || count >= candidates.size()) return count;
+size_t Rescorer::move_best_last(std::span<Candidate> candidates, size_t count) {
+  if (count == 0 || count >= candidates.size()) return std::min(count, candidates.size());
   double low = candidates[0].bound;
   double high = low;
   for (const Candidate& candidate : candidates) {
@@ -119,7 +149,7 @@ size_t Rescorer::move_best_last(size_t query, size_t count) {
 
 // Takes up to `count` candidates off the end of the backlog.
 void Rescorer::rescore_last(size_t query, size_t count) {
-  const size_t dim = rows_.dim();
+  const size_t dim = corpus_.store().dim();
   Backlog& backlog = backlogs_[query];
   const size_t first = backlog.candidates.size() - std::min(count, backlog.candidates.size());
   const auto next_hopeful = [&]() -> std::optional<Slot> {
@@ -127,7 +157,9 @@ void Rescorer::rescore_last(size_t query, size_t count) {
       const Candidate candidate = backlog.candidates.back();
       backlog.candidates.pop_back();
       if (candidate.bound < cutoff(query)) continue;
-      prefetch_row(rows_.segment(candidate.slot.segment).row(candidate.slot.row), dim);
+      const double own_cutoff = collector_.row_cutoff(first_query_ + query, candidate.slot);
+      if (candidate.bound < own_cutoff || own_cutoff == kUnreachable) continue;
+      prefetch_row(corpus_.segment(candidate.slot.segment).row(candidate.slot.row), dim);
       return candidate.slot;
     }
     return std::nullopt;
@@ -136,7 +168,7 @@ void Rescorer::rescore_last(size_t query, size_t count) {
     const Slot slot = *std::exchange(next, next_hopeful());
     if (widened_ != query) scorer_.load(queries_ + query * dim, wide_query_);
     widened_ = query;
-    const double merit = scorer_.merit(wide_query_, rows_.row(slot));
+    const double merit = scorer_.merit(wide_query_, corpus_.row(slot));
     ++rescored_;
     if (merit >= cutoff(query)) {
       collector_.offer(first_query_ + query, {scorer_.grade_of_merit(merit), slot});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-
+#include <span>
 #include <vector>
 
 #include "search/collector.hpp"
@@ -15,8 +15,7 @@ namespace truenear::core {
 class Rescorer {
  public:
   // The group is queries `first_query` and up of the collector's batch, packed in `queries`.
-  Rescorer(const RowStore& rows, const Scorer& scorer, Collector& collector, const float* queries,
-           size_t first_query, size_t query_count);
+  Rescorer(Collector& collector, const float* queries, size_t first_query, size_t query_count);
 
   // The most candidates that wait for one query, given the collector's depth.
   static size_t backlog_limit(size_t depth) { return 1024 + 16 * depth; }
@@ -45,10 +44,12 @@ class Rescorer {
   }
   void review(size_t query);
   void drop_hopeless(size_t query);
-  size_t move_best_last(size_t query, size_t count);
+  void rescore_most_promising(size_t query);
+  static size_t move_best_last(std::span<Candidate> candidates, size_t count);
+  size_t move_champions_last(size_t query);
   void rescore_last(size_t query, size_t count);
 
-  const RowStore& rows_;
+  const Corpus& corpus_;
   const Scorer& scorer_;
   Collector& collector_;
   const float* queries_;
@@ -56,6 +57,11 @@ class Rescorer {
   size_t review_interval_;
   std::vector<double> cutoffs_;
   std::vector<Backlog> backlogs_;
+  struct Champion {
+    uint32_t group;
+    uint32_t place;  // counted from 1 at the end of the backlog; 0 in an empty cell
+  };
+  std::vector<Champion> champions_;  // an open-addressed table
   WideQuery wide_query_;
   size_t widened_ = SIZE_MAX;  // which query that is
   uint64_t rescored_ = 0;

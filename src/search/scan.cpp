@@ -57,26 +57,21 @@ tn_status report(void* opaque, const tn_candidate* candidates, size_t count) {
 
 }  // namespace
 
-Scan::Scan(const RowStore& rows, const Eligible& eligible, const Scorer& scorer,
-           Collector& collector, size_t query_count, Progress& progress)
-    : rows_(rows),
-      scorer_(scorer),
-      collector_(collector),
-      query_count_(query_count),
-      progress_(progress) {
+Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, Progress& progress)
+    : rows_(collector.corpus().store()), collector_(collector), progress_(progress) {
   if (query_count == 0) return;
   // Testing a row against the cutoff costs about as much as 32 dimensions.
-  const size_t row_work = rows.dim() + 32;
+  const size_t row_work = rows_.dim() + 32;
   const double work = static_cast<double>(eligible.count() * row_work) *
                       static_cast<double>(query_count) / kWorkPerThread;
-  threads_ = rows.threads().at_most(static_cast<size_t>(std::min<double>(work, TN_MAX_THREADS)));
+  threads_ = rows_.threads().at_most(static_cast<size_t>(std::min<double>(work, TN_MAX_THREADS)));
 
-  const tn_work_shape& shape = rows.session().work_shape();
+  const tn_work_shape& shape = rows_.session().work_shape();
   const bool is_device = shape.callers != 0;
   if (is_device) threads_ = std::min(threads_, shape.callers);
 
   const size_t largest_group = std::clamp<size_t>(
-      std::min(kMostGroupValues / rows.dim(),
+      std::min(kMostGroupValues / rows_.dim(),
                kMostWaitingCandidates / Rescorer::backlog_limit(collector.depth())),
       1, shape.queries);
   const size_t smallest_group = is_device ? divide_up(shape.queries, 4) : kSmallestOwnGroup;
@@ -89,19 +84,21 @@ Scan::Scan(const RowStore& rows, const Eligible& eligible, const Scorer& scorer,
 
   size_t chunk_rows = shape.multiplications / (row_work * group_size_);
   if (!is_device && threads_ > 1) {
-    chunk_rows = std::min(chunk_rows, rows.live_count() / (threads_ * kChunksPerThread));
+    chunk_rows =
+        std::min(chunk_rows, collector.corpus().live_count() / (threads_ * kChunksPerThread));
   }
   cut_rows(eligible, round_up(chunk_rows + 1, kRowsPerWord));
 }
 
 void Scan::cut_rows(const Eligible& eligible, size_t chunk_rows) {
-  const size_t expected = 1 + rows_.segment_count() + rows_.live_count() / chunk_rows;
+  const Corpus& corpus = collector_.corpus();
+  const size_t expected = 1 + corpus.segment_count() + corpus.live_count() / chunk_rows;
   blocks_.reserve(expected);
   block_segments_.reserve(expected);
   chunk_starts_.reserve(expected);
   size_t room = 0;
-  for (uint32_t index = 0; index < rows_.segment_count(); ++index) {
-    const Segment& segment = rows_.segment(index);
+  for (uint32_t index = 0; index < corpus.segment_count(); ++index) {
+    const Segment& segment = corpus.segment(index);
     const std::span<const uint64_t> mask = eligible.mask(index);
     for (size_t first = 0; first < segment.size(); first += chunk_rows) {
       const size_t count = std::min(chunk_rows, segment.size() - first);
@@ -120,15 +117,26 @@ void Scan::cut_rows(const Eligible& eligible, size_t chunk_rows) {
   chunk_starts_.push_back(blocks_.size());
 }
 
-void Scan::run(const float* queries, size_t count) {
-  collector_.start(count);
-  std::vector<Cursor> cursors(divide_up(count, group_size_));
+size_t Scan::first_chunk_with(Slot slot) const {
+  size_t chunk = 0;
+  for (; chunk < chunk_count(); ++chunk) {
+    const size_t last = chunk_starts_[chunk + 1] - 1;
+    const size_t end_row = blocks_[last].first_row + blocks_[last].row_count;
+    if (slot < Slot{block_segments_[last], static_cast<uint32_t>(end_row)}) break;
+  }
+  return chunk;
+}
+
+void Scan::run(const Batch& batch) {
+  const size_t first_chunk = first_chunk_with(batch.first_wanted);
+  std::vector<Cursor> cursors(divide_up(batch.count, group_size_));
+  for (Cursor& cursor : cursors) cursor.next_chunk.store(first_chunk, std::memory_order_relaxed);
+  batch_work_ = (chunk_count() - first_chunk) * batch.count;
+  work_done_.store(0, std::memory_order_relaxed);
   parallel_for(cursors.size() * threads_, threads_, [&](size_t task) {
     const size_t group = task % cursors.size();
-    const size_t first = group * group_size_;
     try {
-      work_on_group(queries + first * rows_.dim(), first, std::min(group_size_, count - first),
-                    cursors[group]);
+      work_on_group(batch, group * group_size_, cursors[group]);
     } catch (const Progress::Abandoned&) {
       return;  // the thread that failed carries the cause
     } catch (...) {
@@ -138,13 +146,18 @@ void Scan::run(const float* queries, size_t count) {
   });
 }
 
-void Scan::work_on_group(const float* queries, size_t first_query, size_t count, Cursor& cursor) {
+void Scan::work_on_group(const Batch& batch, size_t first_query, Cursor& cursor) {
   size_t chunk = cursor.next_chunk++;
   if (chunk >= chunk_count()) return;
+  const float* queries = batch.queries + first_query * rows_.dim();
+  const size_t count = std::min(group_size_, batch.count - first_query);
   const Session& session = rows_.session();
   const ScannerHandle scanner = session.new_scanner(queries, count);
-  Rescorer rescorer(rows_, scorer_, collector_, queries, first_query, count);
-  const double total_work = static_cast<double>(chunk_count()) * static_cast<double>(query_count_);
+  Rescorer rescorer(collector_, queries, first_query, count);
+  const auto show_progress = [&] {
+    const double share = static_cast<double>(work_done_) / static_cast<double>(batch_work_);
+    progress_.report(std::lerp(batch.share_before, batch.share_after, share));
+  };
   for (; chunk < chunk_count(); chunk = cursor.next_chunk++) {
     rescorer.refresh_cutoffs();
     const size_t first_block = chunk_starts_[chunk];
@@ -158,9 +171,10 @@ void Scan::work_on_group(const float* queries, size_t first_query, size_t count,
                                  .report = report,
                                  .context = &context});
     throw_if_failed(context.status);
-    progress_.report(static_cast<double>(work_done_ += count) / total_work);
+    work_done_ += count;
+    show_progress();
   }
-  rescorer.finish([&] { progress_.report(static_cast<double>(work_done_) / total_work); });
+  rescorer.finish(show_progress);
   rescored_ += rescorer.rescored();
 }
 

@@ -16,16 +16,23 @@ namespace truenear::core {
 // place, and then join the groups that are not done, so that one query uses them all too.
 class Scan {
  public:
-  Scan(const RowStore& rows, const Eligible& eligible, const Scorer& scorer, Collector& collector,
-       size_t query_count, Progress& progress);
+  struct Batch {
+    const float* queries;  // packed
+    size_t count;          // at most batch_size()
+    double share_before;   // of the whole call, for progress
+    double share_after;
+    Slot first_wanted = {};  // rows before this one may be passed over
+  };
+
+  Scan(const Eligible& eligible, Collector& collector, size_t query_count, Progress& progress);
 
   [[nodiscard]] size_t batch_size() const { return batch_size_; }
   [[nodiscard]] size_t threads() const { return threads_; }
   [[nodiscard]] const char* kernel() const { return rows_.session().kernel_name(group_size_); }
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
 
-  // Fills the collector for at most batch_size() packed queries.
-  void run(const float* queries, size_t count);
+  // The collector has been started for the batch.
+  void run(const Batch& batch);
 
  private:
   struct alignas(64) Cursor {
@@ -34,12 +41,11 @@ class Scan {
 
   [[nodiscard]] size_t chunk_count() const { return chunk_starts_.size() - 1; }
   void cut_rows(const Eligible& eligible, size_t chunk_rows);
-  void work_on_group(const float* queries, size_t first_query, size_t count, Cursor& cursor);
+  [[nodiscard]] size_t first_chunk_with(Slot slot) const;
+  void work_on_group(const Batch& batch, size_t first_query, Cursor& cursor);
 
   const RowStore& rows_;
-  const Scorer& scorer_;
   Collector& collector_;
-  size_t query_count_;
   Progress& progress_;
   size_t threads_ = 1;
   size_t group_size_ = 1;
@@ -48,7 +54,9 @@ class Scan {
   std::vector<uint32_t> block_segments_;
   std::vector<size_t> chunk_starts_;  // the first block of each chunk, and the end
 
-  alignas(64) std::atomic<uint64_t> work_done_{0};  // chunks times queries
+  uint64_t batch_work_ = 0;  // chunks times queries
+
+  alignas(64) std::atomic<uint64_t> work_done_{0};
   std::atomic<uint64_t> rescored_{0};
 };
 

@@ -4,82 +4,66 @@
 #include <cmath>
 
 #include "base/failure.hpp"
-#include "base/thread_pool.hpp"
-#include "search/scan.hpp"
+#include "search/distinct.hpp"
+#include "search/sweep.hpp"
 
 namespace truenear::core {
 namespace {
 
-constexpr size_t kSortedHitsPerThread = 4096;
-
-Scorer scorer_for(const RowStore& rows) { return {rows.metric(), rows.dim(), rows.scoring_isa()}; }
-
-void append_batch(const Gallery& gallery, const Scorer& scorer, Collector& collector,
-                  size_t query_count, size_t threads, SearchResult& result) {
-  size_t hit_count = 0;
-  for (size_t query = 0; query < query_count; ++query) {
-    if (collector.hits(query).size() < collector.depth()) {
-      fail(TN_ERROR_BACKEND, "the back end '", gallery.rows().placement().name,
-           "' lost rows in its scan");
-    }
-    hit_count += collector.hits(query).size();
-  }
-  parallel_for(query_count, std::min(threads, hit_count / kSortedHitsPerThread),
-               [&](size_t query) { collector.finish(query); });
-  for (size_t query = 0; query < query_count; ++query) {
-    for (const Hit& hit : collector.hits(query)) {
-      result.score_storage.push_back(scorer.flip(hit.grade));
-      result.id_output.push(gallery.rows().id(hit.slot));
-      gallery.labels().write(gallery.rows().label(hit.slot), result.label_output);
-    }
-    result.offset_storage.push_back(result.score_storage.size());
-  }
+Filters filters_of(const tn_search_options& options) {
+  return {options.only_ids, options.only_labels, options.exclude_ids, options.distinct != 0};
 }
 
-// The collector's depth is the number of hits for each query, where that is fixed.
-std::unique_ptr<SearchResult> collect(const Gallery& gallery, const VectorInput& queries,
-                                      const Eligible& eligible, const Scorer& scorer,
-                                      Collector& collector, Progress& progress) {
-  const RowStore& rows = gallery.rows();
-  auto result = std::make_unique<SearchResult>(gallery);
+void require_hits(size_t k) {
+  if (k == 0) fail_input("k is 0; it must be at least 1");
+}
+
+// `columns` is the number of hits for each query, where that is fixed. Where the queries are the
+// rows in `selves`, the collector finds one more, and each query's own row is left out.
+std::unique_ptr<SearchResult> collect(const Queries& queries, const Eligible& eligible,
+                                      Collector& collector, size_t columns,
+                                      std::span<const Slot> selves, Progress& progress) {
+  const Corpus& corpus = collector.corpus();
+  auto result = std::make_unique<SearchResult>(corpus);
   size_t hit_count = 0;
-  if (__builtin_mul_overflow(queries.size(), collector.depth(), &hit_count)) throw std::bad_alloc();
+  if (__builtin_mul_overflow(queries.count, columns, &hit_count)) throw std::bad_alloc();
   result->score_storage.reserve(hit_count);
-  result->id_output.reserve(hit_count);
-  result->label_output.reserve(hit_count);
-  result->offset_storage.reserve(queries.size() + 1);
+  result->keys.reserve(hit_count);
+  result->offset_storage.reserve(queries.count + 1);
   result->offset_storage.push_back(0);
+  if (corpus.annex() != nullptr) result->provisional_storage.reserve(hit_count + 1);
 
-  Scan scan(rows, eligible, scorer, collector, queries.size(), progress);
-  const size_t batch_size = scan.batch_size();
-  std::vector<float> batch(batch_size * rows.dim());
-  const auto load_batch = [&](size_t first) {
-    const size_t count = std::min(batch_size, queries.size() - first);
-    queries.copy(first, count, batch.data(), rows.threads());
-    return count;
+  const auto append = [&](size_t query, std::span<const Hit> hits) {
+    size_t room = selves.empty() ? hits.size() : columns;
+    for (const Hit& hit : hits) {
+      if (room == 0 || (!selves.empty() && hit.slot == selves[query])) continue;
+      --room;
+      result->score_storage.push_back(collector.scorer().flip(hit.grade));
+      result->keys.push(corpus, hit.slot);
+      if (corpus.annex() != nullptr) {
+        result->provisional_storage.push_back(corpus.is_provisional(hit.slot) ? 1 : 0);
+      }
+    }
+    result->offset_storage.push_back(result->score_storage.size());
   };
-  // A bad query near the end should not cost the search of all before it.
-  for (size_t first = 0; batch_size < queries.size() && first < queries.size();) {
-    first += load_batch(first);
-    progress.report(0.0);
-  }
-  for (size_t first = 0; first < queries.size(); first += batch_size) {
-    const size_t count = load_batch(first);
-    scan.run(batch.data(), count);
-    append_batch(gallery, scorer, collector, count, scan.threads(), *result);
-  }
+  sweep(queries, eligible, collector, progress, std::cref(append)).write_to(*result);
 
-  result->query_count = queries.size();
-  result->columns = collector.depth();
+  for (const Slot slot : selves) result->query_id_output.push(corpus.id(slot));
+  result->query_count = queries.count;
+  result->columns = columns;
   result->offsets = result->offset_storage.data();
   result->scores = result->score_storage.data();
-  result->ids = result->id_output.finish();
-  result->labels = result->label_output.finish();
-  result->rows_scanned = uint64_t{eligible.count()} * queries.size();
-  result->rows_rescored = scan.rescored();
-  result->threads = scan.threads();
-  result->kernel = scan.kernel();
+  result->ids = result->keys.ids.finish();
+  result->labels = result->keys.labels.finish();
+  result->provisional = result->provisional_storage.data();
+  result->query_ids = result->query_id_output.finish();
   return result;
+}
+
+std::unique_ptr<SearchResult> collect(const VectorInput& queries, const Eligible& eligible,
+                                      Collector&& collector, Progress& progress) {
+  return collect(Queries::of(queries, collector.corpus().store().threads()), eligible, collector,
+                 collector.depth(), {}, progress);
 }
 
 }  // namespace
@@ -87,21 +71,37 @@ std::unique_ptr<SearchResult> collect(const Gallery& gallery, const VectorInput&
 std::unique_ptr<SearchResult> search_top_k(const Gallery& gallery, const VectorInput& queries,
                                            size_t k, const tn_search_options& options,
                                            Progress& progress) {
-  if (k == 0) fail_input("k is 0; it must be at least 1");
-  const Eligible eligible(gallery, options);
-  const Scorer scorer = scorer_for(gallery.rows());
-  TopKCollector collector(gallery.rows(), scorer, std::min(k, eligible.count()));
-  return collect(gallery, queries, eligible, scorer, collector, progress);
+  require_hits(k);
+  const Corpus corpus(gallery, Corpus::Annex::kIncluded);
+  const Eligible eligible(corpus, filters_of(options));
+  if (options.distinct != 0) {
+    return collect(queries, eligible, DistinctCollector(corpus, eligible.count_labels(k)),
+                   progress);
+  }
+  return collect(queries, eligible, TopKCollector(corpus, std::min(k, eligible.count())), progress);
 }
 
 std::unique_ptr<SearchResult> search_range(const Gallery& gallery, const VectorInput& queries,
                                            float threshold, const tn_search_options& options,
                                            Progress& progress) {
   if (std::isnan(threshold)) fail_input("the threshold is NaN");
-  const Eligible eligible(gallery, options);
-  const Scorer scorer = scorer_for(gallery.rows());
-  RangeCollector collector(gallery.rows(), scorer, threshold);
-  return collect(gallery, queries, eligible, scorer, collector, progress);
+  const Corpus corpus(gallery, Corpus::Annex::kIncluded);
+  const Eligible eligible(corpus, filters_of(options));
+  if (options.distinct != 0) {
+    return collect(queries, eligible, DistinctRangeCollector(corpus, threshold), progress);
+  }
+  return collect(queries, eligible, RangeCollector(corpus, threshold), progress);
+}
+
+std::unique_ptr<SearchResult> search_neighbors(const Gallery& gallery, size_t k,
+                                               Progress& progress) {
+  require_hits(k);
+  const Corpus corpus(gallery, Corpus::Annex::kLeftOut);
+  const Eligible eligible(corpus, {});
+  const std::vector<Slot> slots = eligible.slots();
+  const size_t columns = slots.empty() ? 0 : std::min(k, slots.size() - 1);
+  TopKCollector collector(corpus, columns + 1);
+  return collect(Queries::of(corpus, slots), eligible, collector, columns, slots, progress);
 }
 
 }  // namespace truenear::core

@@ -3,19 +3,20 @@
 #include <memory>
 #include <vector>
 
-#include "gallery/gallery.hpp"
+#include "search/corpus.hpp"
 
 namespace truenear::core {
 
 // A tn_result together with the memory that it points to.
 struct SearchResult : tn_result {
-  explicit SearchResult(const Gallery& gallery)
-      : tn_result{}, id_output(gallery.rows().id_kind()), label_output(gallery.labels().kind()) {}
+  explicit SearchResult(const Corpus& corpus)
+      : tn_result{}, keys(corpus), query_id_output(corpus.id_kind()) {}
 
   std::vector<uint64_t> offset_storage;
   std::vector<float> score_storage;
-  KeyOutput id_output;
-  KeyOutput label_output;
+  std::vector<uint8_t> provisional_storage;
+  RowKeys keys;
+  KeyOutput query_id_output;
 };
 
 // The caller holds the gallery's lock for reading.
@@ -25,5 +26,7 @@ std::unique_ptr<SearchResult> search_top_k(const Gallery& gallery, const VectorI
 std::unique_ptr<SearchResult> search_range(const Gallery& gallery, const VectorInput& queries,
                                            float threshold, const tn_search_options& options,
                                            Progress& progress);
+std::unique_ptr<SearchResult> search_neighbors(const Gallery& gallery, size_t k,
+                                               Progress& progress);
 
 }  // namespace truenear::core

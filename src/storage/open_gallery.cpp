@@ -60,6 +60,7 @@ OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file,
   auto gallery =
       std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, file.get());
   file->load(*gallery, progress);
+  if (state_.gallery) gallery->inherit_annex(*state_.gallery, progress);
   return {std::move(file), std::move(gallery)};
 }
 

@@ -54,6 +54,8 @@ class OpenGallery {
     commit();
   }
 
+  void require_model(const char* model) const;
+
   [[nodiscard]] bool in_transaction() const { return in_transaction_; }
   void begin();
   // Ends the transaction, also if it fails: then nothing of it is kept.
@@ -75,7 +77,6 @@ class OpenGallery {
 
   [[nodiscard]] State load(std::unique_ptr<GalleryFile> file, core::Progress& progress) const;
   void require_changeable(const char* model) const;
-  void require_model(const char* model) const;
 
   mutable core::FairLock lock_;
   core::Settings settings_;

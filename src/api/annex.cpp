@@ -1,0 +1,41 @@
+// Changing the provisional rows.
+#include "api/boundary.hpp"
+#include "identity/promotion.hpp"
+
+using namespace truenear::core;
+
+tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
+                           const tn_keys* labels, const tn_promotion_policy* policy,
+                           const tn_write_options* options, tn_promotions** promotions) {
+  return api_call([&] {
+    const tn_write_options known = read_options(options);
+    const tn_promotion_policy known_policy = read_options(policy);
+    Turn turn = write_turn(gallery, known.progress);
+    gallery->require_model(known.model);
+    std::optional<KeyList> given_ids;
+    if (ids != nullptr) given_ids = id_list(ids);
+    auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors),
+                          given_ids ? &*given_ids : nullptr, label_list(labels),
+                          policy != nullptr ? &known_policy : nullptr, turn.progress());
+    if (promotions != nullptr) *promotions = result.release();
+  });
+}
+
+void tn_promotions_free(tn_promotions* promotions) { delete static_cast<Promotions*>(promotions); }
+
+tn_status tn_annex_commit(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call([&] {
+    const tn_write_options known = read_options(options);
+    Turn turn = write_turn(gallery, known.progress);
+    if (gallery->in_transaction()) {
+      fail_input("the annex cannot be committed inside a transaction; commit it afterwards");
+    }
+    gallery->change(known.model, [&] { turn.gallery().put_annex(turn.progress()); });
+    turn.gallery().clear_annex();
+  });
+}
+
+tn_status tn_annex_clear(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call(
+      [&] { write_turn(gallery, read_options(options).progress).gallery().clear_annex(); });
+}

@@ -1,0 +1,43 @@
+// Naming queries.
+#include <array>
+
+#include "api/boundary.hpp"
+#include "api/settings.hpp"
+#include "identity/identify.hpp"
+#include "identity/tracks.hpp"
+
+using namespace truenear::core;
+
+const char* tn_reason_name(tn_reason reason) {
+  constexpr std::array kNames{"match",      "no_references", "threshold", "margin", "taken",
+                              "unlabelled", "other_label",   "duplicate", "full"};
+  const auto index = static_cast<size_t>(reason);
+  return index < kNames.size() ? kNames[index] : nullptr;
+}
+
+tn_status tn_gallery_identify(const tn_gallery* gallery, const tn_matrix* queries, float threshold,
+                              const tn_identify_options* options, tn_matches** matches) {
+  return api_call([&] {
+    tn_matches*& output = required(matches, "matches");
+    const tn_identify_options known = read_options(options);
+    Turn turn = read_turn(gallery, known.progress);
+    const Gallery& contents = turn.gallery();
+    output = identify(contents, query_input(contents, queries), threshold, known, turn.progress())
+                 .release();
+  });
+}
+
+void tn_matches_free(tn_matches* matches) { delete static_cast<Matches*>(matches); }
+
+tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, const size_t* tracks,
+                         size_t track_count, float* pooled) {
+  return api_call([&] {
+    const tn_matrix& matrix = required(vectors, "vectors");
+    require_shape(matrix.dim, metric);
+    if (matrix.rows != 0) required(tracks, "tracks");
+    if (track_count != 0) required(pooled, "pooled");
+    const std::vector<float> means = pool_tracks({matrix, matrix.dim, metric, "query"}, matrix.dim,
+                                                 metric, {tracks, matrix.rows}, track_count);
+    std::copy(means.begin(), means.end(), pooled);
+  });
+}

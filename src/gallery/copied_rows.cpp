@@ -1,0 +1,42 @@
+#include "gallery/copied_rows.hpp"
+
+namespace truenear::core {
+
+CopiedRows::CopiedRows(Room room, const Gallery& gallery, uint32_t fields)
+    : tn_rows{},
+      fields_(fields),
+      ids_(wants(TN_GET_IDS) ? gallery.rows().id_kind() : TN_KEYS_NONE),
+      labels_(wants(TN_GET_LABELS) ? gallery.labels().kind() : TN_KEYS_NONE) {
+  count = room.rows;
+  dim = gallery.rows().dim();
+  if (wants(TN_GET_VECTORS)) vectors_.reserve(count * dim);
+  ids_.reserve(count);
+  labels_.reserve(count);
+}
+
+CopiedRows::CopiedRows(const Gallery& gallery, uint32_t fields)
+    : CopiedRows(Room{gallery.rows().live_count()}, gallery, fields) {
+  gallery.rows().for_each_live([&](Slot slot) { copy(gallery, slot); });
+  finish();
+}
+
+CopiedRows::CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const Slot> slots)
+    : CopiedRows(Room{slots.size()}, gallery, fields) {
+  for (const Slot slot : slots) copy(gallery, slot);
+  finish();
+}
+
+void CopiedRows::copy(const Gallery& gallery, Slot slot) {
+  const RowStore& rows = gallery.rows();
+  if (wants(TN_GET_VECTORS)) vectors_.insert(vectors_.end(), rows.row(slot), rows.row(slot) + dim);
+  if (wants(TN_GET_IDS)) ids_.push(rows.id(slot));
+  if (wants(TN_GET_LABELS)) labels_.push(gallery.labels().key_of(rows.label(slot)));
+}
+
+void CopiedRows::finish() {
+  vectors = vectors_.data();
+  ids = ids_.finish();
+  labels = labels_.finish();
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "gallery/gallery.hpp"
+
+namespace truenear::core {
+
+// A tn_rows together with the memory that it points to.
+class CopiedRows : public tn_rows {
+ public:
+  static constexpr uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
+
+  // All rows, in the gallery's order.
+  CopiedRows(const Gallery& gallery, uint32_t fields);
+  CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const Slot> slots);
+
+ private:
+  struct Room {
+    size_t rows;
+  };
+  CopiedRows(Room room, const Gallery& gallery, uint32_t fields);
+
+  [[nodiscard]] bool wants(uint32_t field) const { return (fields_ & field) != 0; }
+  void copy(const Gallery& gallery, Slot slot);
+  void finish();
+
+  uint32_t fields_;
+  std::vector<float> vectors_;
+  KeyOutput ids_;
+  KeyOutput labels_;
+};
+
+}  // namespace truenear::core

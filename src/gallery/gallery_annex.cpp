@@ -1,0 +1,82 @@
+// The part of Gallery that keeps provisional rows.
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+#include "gallery/copied_rows.hpp"
+
+namespace truenear::core {
+namespace {
+
+// A gallery's rows as the arguments of a call that adds them elsewhere.
+struct Transfer {
+  explicit Transfer(const Gallery& source)
+      : rows(source, CopiedRows::kAllFields),
+        vectors(tn_dense(rows.vectors, rows.count, rows.dim), rows.dim, source.rows().metric(),
+                "row"),
+        ids(rows.ids, "the annex's ids", KeyList::Gaps::kForbidden),
+        labels(rows.labels, "the annex's labels", KeyList::Gaps::kForbidden) {}
+
+  CopiedRows rows;
+  VectorInput vectors;
+  KeyList ids;
+  KeyList labels;
+};
+
+}  // namespace
+
+Gallery::Gallery(RowStore* leader) : rows_(leader), auto_placement_(rows_, false), index_(rows_) {}
+
+void Gallery::require_apart_from_annex(const KeyList* ids, const KeyList* labels) const {
+  if (!annex_) return;
+  if (labels != nullptr) labels->require_kind(annex_->labels_.kind());
+  if (ids == nullptr) return;
+  ids->require_kind(annex_->rows_.id_kind());
+  for (size_t index = 0; !ids->is_counted() && index < ids->size(); ++index) {
+    if (annex_->find((*ids)[index])) {
+      fail_input("id ", quote_key((*ids)[index], ids->kind()),
+                 " is already in the annex; commit or clear that first");
+    }
+  }
+}
+
+void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
+                      Progress& progress) {
+  ids.require_kind(rows_.id_kind());
+  labels.require_kind(labels_.kind());
+  require_apart_from_annex(&ids, &labels);
+  for (size_t index = 0; !ids.is_counted() && index < ids.size(); ++index) {
+    if (find(ids[index])) {
+      fail_input("id ", quote_key(ids[index], ids.kind()), " is already in the gallery");
+    }
+  }
+  put_in_annex(vectors, ids, labels, progress);
+}
+
+void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
+                           Progress& progress) {
+  if (!annex_) annex_.reset(new Gallery(&rows_));
+  const ScopeExit drop_if_empty([this] {
+    if (annex_->rows_.live_count() == 0) annex_.reset();
+  });
+  try {
+    annex_->put(vectors, ids, &labels, OnExistingId::kFail, progress);
+  } catch (const Failure& failure) {
+    if (!auto_placement_.retreat_from(failure, progress)) throw;
+    annex_->put(vectors, ids, &labels, OnExistingId::kFail, progress);
+  }
+  reserve_ids_below(annex_->next_id_);
+}
+
+void Gallery::put_annex(Progress& progress) {
+  if (!annex_) return;
+  const Transfer transfer(*annex_);
+  put(transfer.vectors, transfer.ids, &transfer.labels, OnExistingId::kFail, progress);
+}
+
+void Gallery::inherit_annex(const Gallery& other, Progress& progress) {
+  next_annex_id_ = other.next_annex_id_;
+  if (!other.annex_) return;
+  const Transfer transfer(*other.annex_);
+  put_in_annex(transfer.vectors, transfer.ids, transfer.labels, progress);
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace truenear::core {
+
+struct Option {
+  uint32_t label;
+  double gain;  // at least 0
+};
+
+inline constexpr size_t kUnassigned = SIZE_MAX;
+
+// Picks at most one of each query's options, no label twice, for the largest total gain. Returns
+// the place of each query's pick, or kUnassigned. Among equal totals, the choice depends only on
+// the order of queries and options and on which labels are equal, not on their numbers.
+std::vector<size_t> assign(const std::vector<std::vector<Option>>& options);
+
+}  // namespace truenear::core

@@ -1,0 +1,98 @@
+#include "identity/one_to_one.hpp"
+
+#include <algorithm>
+
+#include "identity/assignment.hpp"
+
+namespace truenear::core {
+
+OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCollector& top_two,
+                   const Acceptance& acceptance, Progress& progress)
+    : acceptance_(acceptance), rankings_(queries.count) {
+  const Corpus& corpus = top_two.corpus();
+  stats_ = sweep(queries, eligible, top_two, progress, [this](size_t query, auto hits) {
+    rankings_[query].assign(hits.begin(), hits.end());
+  });
+  for (size_t depth = top_two.depth();;) {
+    reassign();
+    std::vector<size_t> unsure = unsure_queries();
+    if (unsure.empty()) return;
+    // With one label more than there are queries, one is sure to be free.
+    depth = eligible.count_labels(std::min(4 * depth, queries.count + 1));
+    std::erase_if(unsure, [&](size_t query) { return rankings_[query].size() == depth; });
+    if (unsure.empty()) return;  // they have seen every label
+    const auto load = [&](size_t first, size_t count, float* packed) {
+      for (size_t index = 0; index < count; ++index) {
+        queries.load(unsure[first + index], 1, packed + index * corpus.store().dim());
+      }
+    };
+    DistinctCollector deeper(corpus, depth);
+    stats_.add(
+        sweep({unsure.size(), load}, eligible, deeper, progress, [&](size_t index, auto hits) {
+          rankings_[unsure[index]].assign(hits.begin(), hits.end());
+        }));
+  }
+}
+
+// Once a threshold is this far under every score, each further match outweighs any change of
+// scores, and lowering it more would only drown their differences in rounding.
+double OneToOne::gain_origin() const {
+  double low = kUnreachable;
+  double high = -kUnreachable;
+  for (const std::vector<Hit>& hits : rankings_) {
+    if (hits.empty()) continue;
+    low = std::min<double>(low, hits.back().grade);
+    high = std::max<double>(high, hits.front().grade);
+  }
+  if (low >= high) return acceptance_.lowest_grade;
+  const double far_under = low - (high - low) * static_cast<double>(rankings_.size() + 1);
+  return std::max<double>(acceptance_.lowest_grade, far_under);
+}
+
+void OneToOne::reassign() {
+  const double origin = gain_origin();
+  std::vector<std::vector<Option>> options(rankings_.size());
+  for (size_t query = 0; query < rankings_.size(); ++query) {
+    for (const Hit& hit : rankings_[query]) {
+      if (hit.grade < acceptance_.lowest_grade) break;
+      options[query].push_back({hit.group, hit.grade - origin});
+    }
+  }
+  picks_ = assign(options);
+  given_.clear();
+  for (size_t query = 0; query < rankings_.size(); ++query) {
+    if (picks_[query] != kUnassigned) given_.insert(rankings_[query][picks_[query]].group);
+  }
+}
+
+const Hit* OneToOne::best_free(size_t query) const {
+  const std::vector<Hit>& hits = rankings_[query];
+  const auto free = std::find_if(hits.begin(), hits.end(),
+                                 [this](const Hit& hit) { return !given_.contains(hit.group); });
+  return free != hits.end() ? &*free : nullptr;
+}
+
+std::vector<size_t> OneToOne::unsure_queries() const {
+  std::vector<size_t> unsure;
+  for (size_t query = 0; query < rankings_.size(); ++query) {
+    const std::vector<Hit>& hits = rankings_[query];
+    if (hits.empty() || best_free(query) != nullptr) continue;
+    const bool has_no_hope =
+        picks_[query] == kUnassigned && hits.back().grade < acceptance_.lowest_grade;
+    if (!has_no_hope) unsure.push_back(query);
+  }
+  return unsure;
+}
+
+Verdict OneToOne::verdict(size_t query) const {
+  const std::vector<Hit>& hits = rankings_[query];
+  if (picks_[query] != kUnassigned)
+    return acceptance_.judge(&hits[picks_[query]], best_free(query));
+  Verdict verdict = acceptance_.judge(hit_at(hits, 0), hit_at(hits, 1));
+  if (verdict.reason == TN_REASON_MATCH || verdict.reason == TN_REASON_MARGIN) {
+    verdict.reason = TN_REASON_TAKEN;
+  }
+  return verdict;
+}
+
+}  // namespace truenear::core

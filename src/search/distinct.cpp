@@ -1,0 +1,94 @@
+#include "search/distinct.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace truenear::core {
+namespace {
+
+constexpr size_t kMostUnindexedGroups = 64;
+
+}  // namespace
+
+void DistinctCollector::start(size_t first, size_t query_count) {
+  Collector::start(first, query_count);
+  groups_ = std::vector<Groups>(query_count);
+  if (depth() <= kMostUnindexedGroups) return;
+  for (Groups& groups : groups_) {
+    groups.places = std::make_unique<std::unordered_map<uint32_t, size_t>>();
+  }
+}
+
+Hit* DistinctCollector::find(size_t query, uint32_t group) {
+  std::vector<Hit>& hits = kept(query);
+  if (const auto& places = groups_[query].places) {
+    const auto place = places->find(group);
+    return place != places->end() ? &hits[place->second] : nullptr;
+  }
+  const auto found =
+      std::find_if(hits.begin(), hits.end(), [&](const Hit& hit) { return hit.group == group; });
+  return found != hits.end() ? &*found : nullptr;
+}
+
+double DistinctCollector::row_cutoff(size_t query, Slot slot) {
+  const uint32_t group = group_of(query, slot);
+  const std::lock_guard guard(lock(query));
+  const Hit* best = find(query, group);
+  return best != nullptr ? std::max(cutoff(query), scorer().cutoff_for(best->grade))
+                         : cutoff(query);
+}
+
+void DistinctCollector::keep(size_t query, const Hit& hit) {
+  const Hit grouped{hit.grade, hit.slot, group_of(query, hit.slot)};
+  std::vector<Hit>& hits = kept(query);
+  Groups& groups = groups_[query];
+  if (Hit* best = find(query, grouped.group)) {
+    if (!better()(grouped, *best)) return;
+    *best = grouped;
+  } else {
+    hits.reserve(depth() + depth() / 16 + 1);
+    hits.push_back(grouped);
+    if (groups.places) groups.places->emplace(grouped.group, hits.size() - 1);
+  }
+  // Trimming takes O(k), so a large k waits for a sixteenth as many changes.
+  if (++groups.changes > depth() / 16 && hits.size() >= depth()) trim(query);
+}
+
+void DistinctCollector::trim(size_t query) {
+  std::vector<Hit>& hits = kept(query);
+  Groups& groups = groups_[query];
+  groups.changes = 0;
+  if (!groups.places) {
+    auto worst = std::max_element(hits.begin(), hits.end(), better());
+    while (hits.size() > depth()) {
+      *worst = hits.back();
+      hits.pop_back();
+      worst = std::max_element(hits.begin(), hits.end(), better());
+    }
+    require_grade(query, worst->grade);
+    return;
+  }
+  std::nth_element(hits.begin(), hits.begin() + static_cast<ptrdiff_t>(depth() - 1), hits.end(),
+                   better());
+  for (; hits.size() > depth(); hits.pop_back()) groups.places->erase(hits.back().group);
+  for (size_t place = 0; place < hits.size(); ++place) (*groups.places)[hits[place].group] = place;
+  require_grade(query, hits.back().grade);
+}
+
+void DistinctCollector::finish(size_t query) {
+  Collector::finish(query);
+  if (kept(query).size() > depth()) kept(query).resize(depth());
+}
+
+void DistinctRangeCollector::finish(size_t query) {
+  RangeCollector::finish(query);
+  std::unordered_set<LabelCode> seen;
+  std::vector<Hit>& hits = kept(query);
+  size_t count = 0;
+  for (const Hit& hit : hits) {
+    if (seen.insert(corpus().label_number(hit.slot)).second) hits[count++] = hit;
+  }
+  hits.resize(count);
+}
+
+}  // namespace truenear::core

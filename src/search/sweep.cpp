@@ -1,0 +1,84 @@
+#include "search/sweep.hpp"
+
+#include <algorithm>
+
+#include "base/failure.hpp"
+#include "base/thread_pool.hpp"
+#include "search/scan.hpp"
+
+namespace truenear::core {
+namespace {
+
+constexpr size_t kSortedHitsPerThread = 4096;
+
+void finish_batch(Collector& collector, size_t query_count, size_t threads) {
+  size_t hit_count = 0;
+  for (size_t query = 0; query < query_count; ++query) {
+    if (collector.hits(query).size() < collector.depth()) {
+      fail(TN_ERROR_BACKEND, "the back end '", collector.corpus().store().placement().name,
+           "' lost rows in its scan");
+    }
+    hit_count += collector.hits(query).size();
+  }
+  parallel_for(query_count, std::min(threads, hit_count / kSortedHitsPerThread),
+               [&](size_t query) { collector.finish(query); });
+}
+
+}  // namespace
+
+Queries Queries::of(const VectorInput& vectors, const ThreadLimit& threads) {
+  return {vectors.size(), [&](size_t first, size_t count, float* packed) {
+            vectors.copy(first, count, packed, threads);
+          }};
+}
+
+Queries Queries::of(const Corpus& corpus, const std::vector<Slot>& slots) {
+  return {slots.size(), [&](size_t first, size_t count, float* packed) {
+            for (const Slot slot : std::span(slots).subspan(first, count)) {
+              packed = std::copy_n(corpus.row(slot), corpus.store().dim(), packed);
+            }
+          }};
+}
+
+void SweepStats::add(const SweepStats& other) {
+  rows_scanned += other.rows_scanned;
+  rows_rescored += other.rows_rescored;
+  threads = std::max(threads, other.threads);
+  if (kernel == nullptr) kernel = other.kernel;
+}
+
+SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& collector,
+                 Progress& progress, const HitSink& sink) {
+  Scan scan(eligible, collector, queries.count, progress);
+  const size_t batch_size = scan.batch_size();
+  std::vector<float> batch(batch_size * collector.corpus().store().dim());
+  const auto load_batch = [&](size_t first) {
+    const size_t count = std::min(batch_size, queries.count - first);
+    queries.load(first, count, batch.data());
+    return count;
+  };
+  // A bad query near the end should not cost the search of all before it.
+  for (size_t first = 0; batch_size < queries.count && first < queries.count;) {
+    first += load_batch(first);
+    progress.report(0.0);
+  }
+  const auto share = [&](size_t done) {
+    return static_cast<double>(done) / static_cast<double>(queries.count);
+  };
+  for (size_t first = 0; first < queries.count; first += batch_size) {
+    const size_t count = load_batch(first);
+    collector.start(first, count);
+    scan.run({.queries = batch.data(),
+              .count = count,
+              .share_before = share(first),
+              .share_after = share(first + count)});
+    finish_batch(collector, count, scan.threads());
+    for (size_t query = 0; query < count; ++query) sink(first + query, collector.hits(query));
+  }
+  return {.rows_scanned = uint64_t{eligible.count()} * queries.count,
+          .rows_rescored = scan.rescored(),
+          .threads = scan.threads(),
+          .kernel = scan.kernel()};
+}
+
+}  // namespace truenear::core

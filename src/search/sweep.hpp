@@ -1,0 +1,44 @@
+// Runs any number of queries through a collector, a batch at a time.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "search/collector.hpp"
+#include "search/filter.hpp"
+
+namespace truenear::core {
+
+struct Queries {
+  // A caller's vectors, and some of the corpus's own rows. Both must outlive the result.
+  static Queries of(const VectorInput& vectors, const ThreadLimit& threads);
+  static Queries of(const Corpus& corpus, const std::vector<Slot>& slots);
+
+  size_t count;
+  std::function<void(size_t first, size_t count, float* packed)> load;
+};
+
+struct SweepStats {
+  uint64_t rows_scanned = 0;
+  uint64_t rows_rescored = 0;
+  size_t threads = 0;
+  const char* kernel = nullptr;
+
+  void add(const SweepStats& other);
+  template <class Output>
+  void write_to(Output& output) const {
+    output.rows_scanned = rows_scanned;
+    output.rows_rescored = rows_rescored;
+    output.threads = threads;
+    output.kernel = kernel;
+  }
+};
+
+// Gets each query's hits, best first, in the order of the queries and on the calling thread.
+using HitSink = std::function<void(size_t query, std::span<const Hit> hits)>;
+
+// A collector with a depth must be able to find that many hits for each query.
+SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& collector,
+                 Progress& progress, const HitSink& sink);
+
+}  // namespace truenear::core
