@@ -53,7 +53,7 @@ truenear_fake_library(last_major FAKE_MAJOR=TN_ABI_MAJOR-1 FAKE_MINOR=99)
 truenear_fake_library(unversioned)
 
 # Compiling them is the test.
-add_library(abi_pins OBJECT abi/functions.c abi/plugin_types.c abi/types.c)
+add_library(abi_pins OBJECT abi/functions.c abi/identity_types.c abi/plugin_types.c abi/types.c)
 truenear_consumer(abi_pins truenear::plugin)
 
 list(TRANSFORM TRUENEAR_SHIPPED_PLUGINS REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plugins)

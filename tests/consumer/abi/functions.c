@@ -51,6 +51,29 @@ FUNCTION(tn_gallery_search, tn_status(const tn_gallery*, const tn_matrix*, size_
 FUNCTION(tn_gallery_search_range, tn_status(const tn_gallery*, const tn_matrix*, float,
                                             const tn_search_options*, tn_result**));
 FUNCTION(tn_result_free, void(tn_result*));
+FUNCTION(tn_reason_name, const char*(tn_reason));
+FUNCTION(tn_gallery_identify, tn_status(const tn_gallery*, const tn_matrix*, float,
+                                        const tn_identify_options*, tn_matches**));
+FUNCTION(tn_matches_free, void(tn_matches*));
+FUNCTION(tn_pool_tracks, tn_status(const tn_matrix*, tn_metric, const size_t*, size_t, float*));
+FUNCTION(tn_annex_promote,
+         tn_status(tn_gallery*, const tn_matrix*, const tn_keys*, const tn_keys*,
+                   const tn_promotion_policy*, const tn_write_options*, tn_promotions**));
+FUNCTION(tn_promotions_free, void(tn_promotions*));
+FUNCTION(tn_annex_get, tn_status(const tn_gallery*, uint32_t, tn_rows**));
+FUNCTION(tn_annex_commit, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_annex_clear, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_calibrate,
+         tn_status(const tn_gallery*, double, const tn_survey_options*, tn_calibration**));
+FUNCTION(tn_calibration_free, void(tn_calibration*));
+FUNCTION(tn_gallery_pairs, tn_status(const tn_gallery*, float, tn_pair_cursor*,
+                                     const tn_survey_options*, tn_pairs**));
+FUNCTION(tn_pairs_free, void(tn_pairs*));
+FUNCTION(tn_gallery_neighbors,
+         tn_status(const tn_gallery*, size_t, const tn_survey_options*, tn_result**));
+FUNCTION(tn_gallery_cluster,
+         tn_status(const tn_gallery*, float, size_t, const tn_survey_options*, tn_clusters**));
+FUNCTION(tn_clusters_free, void(tn_clusters*));
 FUNCTION(tn_gallery_scores, tn_status(const tn_gallery*, const tn_matrix*, float*, size_t,
                                       const tn_scores_options*, size_t*));
 FUNCTION(tn_plugin_entry, const tn_backend*(uint32_t));

@@ -121,7 +121,7 @@ FIELD(tn_gallery_options, module, 32, const tn_module*);
 FIELD(tn_gallery_options, next_id, 40, uint64_t);
 FIELD(tn_gallery_options, progress, 48, tn_progress);
 
-SIZE(tn_gallery_info, 96);
+SIZE(tn_gallery_info, 104);
 FIELD(tn_gallery_info, struct_size, 0, size_t);
 FIELD(tn_gallery_info, size, 8, size_t);
 FIELD(tn_gallery_info, dim, 16, size_t);
@@ -135,6 +135,7 @@ FIELD(tn_gallery_info, next_id, 64, uint64_t);
 FIELD(tn_gallery_info, removed, 72, size_t);
 FIELD(tn_gallery_info, path, 80, const char*);
 FIELD(tn_gallery_info, writable, 88, int32_t);
+FIELD(tn_gallery_info, annex_size, 96, size_t);
 
 SIZE(tn_write_options, 32);
 FIELD(tn_write_options, struct_size, 0, size_t);
@@ -155,14 +156,15 @@ FIELD(tn_file_report, damage, 16, const char* const*);
 FIELD(tn_file_report, note_count, 24, size_t);
 FIELD(tn_file_report, notes, 32, const char* const*);
 
-SIZE(tn_search_options, 48);
+SIZE(tn_search_options, 56);
 FIELD(tn_search_options, struct_size, 0, size_t);
 FIELD(tn_search_options, only_ids, 8, const tn_keys*);
 FIELD(tn_search_options, only_labels, 16, const tn_keys*);
 FIELD(tn_search_options, exclude_ids, 24, const tn_keys*);
 FIELD(tn_search_options, progress, 32, tn_progress);
+FIELD(tn_search_options, distinct, 48, int32_t);
 
-SIZE(tn_result, 144);
+SIZE(tn_result, 192);
 FIELD(tn_result, query_count, 0, size_t);
 FIELD(tn_result, columns, 8, size_t);
 FIELD(tn_result, offsets, 16, const uint64_t*);
@@ -173,6 +175,8 @@ FIELD(tn_result, rows_scanned, 112, uint64_t);
 FIELD(tn_result, rows_rescored, 120, uint64_t);
 FIELD(tn_result, threads, 128, size_t);
 FIELD(tn_result, kernel, 136, const char*);
+FIELD(tn_result, provisional, 144, const uint8_t*);
+FIELD(tn_result, query_ids, 152, tn_keys);
 
 SIZE(tn_scores_options, 32);
 FIELD(tn_scores_options, struct_size, 0, size_t);
