@@ -144,6 +144,13 @@ def test_ids_from_a_file_of_their_own(name, text, flags):
     assert stored() == []
 
 
+def test_info_and_export_take_a_vector_file():
+    assert "rows: 2\ndim: 2\nmetric: none\nids: string\n" in run("info queries.jsonl").stdout
+    run("export rows.csv -o rows.parquet")
+    assert run("export rows.parquet").stdout == ROWS.replace("=", "'=")
+    assert "truenear add" in run("export rows.csv -o rows.tn", 2).output
+
+
 def test_integers_join_a_gallery_of_strings():
     run("add g.tn queries.jsonl")
     run("add g.tn rows.csv")

@@ -269,8 +269,8 @@ def test_arrow_tensors():
 @pytest.mark.parametrize(
     ("second", "some_id", "words"),
     [
-        ([1.0], 2, "row 1: has 1 values"),
-        (None, 2, "row 1: has 0 values"),
+        ([1.0], 2, "row 1: expected 2 values but found 1"),
+        (None, 2, "row 1: expected 2 values but found 0"),
         ([1.0, None], 2, "row 1: a value of the vector is missing"),
         ([1.0, 2.0], None, "row 1: the id is missing"),
     ],

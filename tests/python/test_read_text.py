@@ -97,6 +97,7 @@ TABLES = {
     "savetxt's header": "# " + CLEAN,
     "numbered header": CLEAN.replace("v0,v1", "0,1"),
     "named values": CLEAN.replace("v0,v1", "x,y"),
+    "columns in another order": by_line(lambda line: ",".join(line.split(",")[::-1])),
     "pandas index": beside(["", 0, 1, 2]),
     "pandas index read back": beside(["Unnamed: 0", 5, 3, 9]),
     "other text": beside(["note", "a", "b;c", "d"]),
@@ -158,6 +159,15 @@ def test_what_savetxt_writes(tmp_path, delimiter):
     assert_rows(tn.read(tmp_path / "rows.txt"), None, None)
 
 
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_numbers_in_ids_and_labels_do_not_sway_the_delimiter(read, delimiter):
+    ids, labels = [f"photo 2024010{day}" for day in (1, 2, 3)], ["1 2", "3 4", "5 6"]
+    frame = pd.DataFrame({"id": ids, "label": labels}).join(pd.DataFrame(VECTORS))
+    assert_rows(read(frame.to_csv(sep=delimiter, index=False)), ids, labels)
+    bare = frame.drop(columns="label").to_csv(sep=delimiter, index=False, header=False)
+    assert_rows(read(bare), ids, None)
+
+
 def test_words_are_taken_as_they_stand(read):
     words = ["the", '"', ",", "1", ". . .", "a\N{NO-BREAK SPACE}b", "#", "'=", "nan", "of"]
     text = "".join(f"{word} {at}.5 1 \n" for at, word in enumerate(words))
@@ -183,6 +193,8 @@ def test_keys_are_integers_only_if_all_print_back_as_typed(read, tmp_path):
         (by_line(lambda line: line + ",3", BARE), {"labels_from": 2}, None, [3, 3, 3]),
         (beside(["user", 9, 4, 6], "v0,v1\n" + BARE), {"ids_from": "user"}, [9, 4, 6], None),
         (beside(["score", 0.1, 0.2, 0.3]), {"vectors_from": "v0:v1"}, IDS, LABELS),
+        (beside(["box", *['"[1, 2]"'] * 3]), {"vectors_from": "v0:v1"}, IDS, LABELS),
+        (beside(["V1", 9, 4, 6], "V2,V3\n" + BARE), {"ids_from": "V1"}, [9, 4, 6], None),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}, IDS, LABELS),
         (CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}, IDS, LABELS),
     ],
@@ -215,9 +227,9 @@ def test_numbers_that_can_be_read_two_ways(read, text, keywords, vectors):
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.csv", CLEAN + "x,,1.5\n", "line 5: has 3 cells, not 4"),
-        ("a.csv", CLEAN + "x,,1.5,2.5,3.5\n", "line 5: has 5 cells, not 4"),
-        ("a.csv", "0.5\n" + BARE, "line 1: has 1 cells, not 2"),
+        ("a.csv", CLEAN + "x,,1.5\n", "line 5: expected 4 cells but found 3"),
+        ("a.csv", CLEAN + "x,,1.5,2.5,3.5\n", "line 5: expected 4 cells but found 5"),
+        ("a.csv", "0.5\n" + BARE, "line 1: expected 2 cells but found 1"),
         ("a.csv", CLEAN.replace("2.0", ""), "line 3: column 'v0' is empty"),
         ("a.csv", CLEAN.replace("0.5,-1.25", ","), "line 2: column 'v0' is empty"),
         ("a.csv", BARE.replace("-1.25", ""), "line 1: column '1' is empty"),
@@ -228,24 +240,26 @@ def test_numbers_that_can_be_read_two_ways(read, text, keywords, vectors):
         ("a.csv", CLEAN.replace("4.0", '"1,234.5"'), "line 4: column 'v1' has '1,234.5'"),
         ("a.csv", "x;y\n0,5;1,5\n1.234;2,5", "line 3: column 'x' has '1.234'"),
         ("a.csv", CLEAN.replace("é", ""), "line 4: the id's cell is empty"),
-        ("a.csv", CLEAN.replace("Ann Lee", '"a\nb"') + "x", "line 6: has 1 cells"),
+        ("a.csv", CLEAN.replace("Ann Lee", '"a\nb"') + "x", "line 6: expected 4 cells"),
         ("a.csv", in_one_cell('"[{}, {}]"')[:-5], "line 4: a quotation mark"),
         ("a.csv", in_one_cell("[{} {}]")[:-3], "line 4: the vector's bracket"),
-        ("a.csv", in_one_cell("[{} {}]") + "x,,[1 2 3]", "line 5: has 3 values"),
+        ("a.csv", in_one_cell("[{} {}]") + "x,,[1 2 3]", "line 5: expected 2 values but found 3"),
         ("a.csv", in_one_cell("[{} ... {}]"), 'line 2: the vector was saved with "..."'),
         ("a.csv", CLEAN.encode("utf-16")[:-1], "line 4: cut short"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ("a.csv", "", "no vectors"),
         ("a.csv", "name,town\nAnn,Leeds\n", "no vectors"),
         ("a.jsonl", JSON_LINES[:-9], "line 3: cut short"),
-        ("a.jsonl", JSON_LINES.replace("2, ", ""), "line 2: has 1 values"),
+        ("a.jsonl", JSON_LINES.replace("2, ", ""), "line 2: expected 2 values"),
         ("a.jsonl", JSON_LINES.replace("1e-3", "null"), "line 2: value 1 is empty"),
         ("a.jsonl", JSON_LINES.replace("1e-3", "true"), "line 2: value 1 has 'True'"),
         ("a.jsonl", JSON_LINES.replace('"id": "7", ', ""), "line 2: the id is missing"),
         ("a.jsonl", JSON_LINES + '{"id": "x"}', "line 4: 'vector' is missing"),
-        ("a.jsonl", "[" * 100_000, "line 1"),
-        ("a.txt", GLOVE[:-4], "line 3: has 1 values"),
-        ("a.txt", GLOVE + "x 1 2 3\n", "line 4: has 3 values"),
+        ("a.jsonl", '{"a":' * 100_000, "line 1"),
+        ("a.json", "[\n" + JSON_LINES + "]", "line 1: this is one JSON array"),
+        ("a.tsv", BARE.replace(",", "\t").replace("0.5", "about 0.5"), "has 'about 0.5'"),
+        ("a.txt", GLOVE[:-4], "line 3: expected 2 values"),
+        ("a.txt", GLOVE + "x 1 2 3\n", "line 4: expected 2 values"),
         ("a.txt", "4 2\n" + GLOVE, "line 4: cut short"),
     ],
     ids=lambda value: repr(value)[-24:],

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from truenear._errors import InputError
 from truenear._keys import KeyArray
+from truenear._readers.fields import Field, Kind, is_key_name
 from truenear._readers.keys import stored_keys
-from truenear._readers.roles import Chooser, Field, Kind
-from truenear._readers.settings import Role, Settings
+from truenear._readers.roles import Chooser
+from truenear._readers.settings import NONE, Role, Settings
 from truenear._readers.source import KeyType, Part, Source, spans
 
 _KIND_OF_DTYPE = {"i": Kind.WHOLE, "u": Kind.WHOLE, "f": Kind.REAL}
@@ -46,11 +47,6 @@ def array_source(
 ) -> Source:
     vectors = _as_matrix(path, vectors)
     count, dim = vectors.shape
-    for name, column in (("ids", ids), ("labels", labels), ("labelled", labelled)):
-        if column is not None and column.shape not in ((count,), (count, 1)):
-            raise InputError(
-                f"{path}: expected {name} for each of {count} rows, not shape {column.shape}"
-            )
 
     def keys(column: StoredArray | None, role: Role, span: slice) -> KeyArray | None:
         if column is None:
@@ -77,8 +73,17 @@ def named_source(path: Path, arrays: Mapping[str, StoredArray], settings: Settin
     if len(roles.vectors) > 1:
         raise InputError(f"{path}: {settings.vectors_from!r} names several arrays; name one")
     ids, labels = (None if at is None else stored[at] for at in (roles.ids, roles.labels))
+    count = stored[roles.vectors[0]].shape[:-1] or (1,)
+    for role, at in (("ids", roles.ids), ("labels", roles.labels)):
+        if at is not None and stored[at].shape not in (count, (*count, 1)):
+            raise InputError(
+                f"{path}: {list(arrays)[at]!r} has the shape {stored[at].shape}, so cannot be the "
+                f"{role} of {count[0]} rows; name others, or give "
+                f"{settings.spell(f'{role}_from', NONE)}"
+            )
     # As `truenear export` marks the rows that have a label.
     labelled = arrays.get("labelled") if labels is arrays.get("labels") else None
+    labelled = labelled if labelled is not None and labelled.shape == count else None
     return array_source(path, stored[roles.vectors[0]], ids, labels, labelled)
 
 
@@ -102,7 +107,7 @@ def refuse_choices(path: Path, settings: Settings) -> None:
 
 
 def _chooses_keys(settings: Settings) -> bool:
-    return not {settings.ids_from, settings.labels_from} <= {None, "none"}
+    return not {settings.ids_from, settings.labels_from} <= {None, NONE}
 
 
 def _chooser(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) -> Chooser:
@@ -111,8 +116,7 @@ def _chooser(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) 
 
 
 def _kind(name: str, array: StoredArray) -> Kind:
-    is_upright_key = array.shape[1:] == (1,) and name.casefold() in ("id", "ids", "label", "labels")
-    return Kind.WHOLE if is_upright_key else array.kind
+    return Kind.WHOLE if array.shape[1:] == (1,) and is_key_name(name) else array.kind
 
 
 def _key_type(column: StoredArray | None) -> KeyType | None:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from truenear._errors import FileError, InputError
 from truenear._extras import require
 from truenear._keys import KeyArray
+from truenear._readers.fields import Field, FieldFinder, Kind
 from truenear._readers.keys import stored_keys
-from truenear._readers.roles import Chooser, Field, Kind
+from truenear._readers.roles import Chooser
 from truenear._readers.settings import Role, Settings
 from truenear._readers.source import KeyType, Part, Source, decoding, spans
 
@@ -91,7 +92,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
 
 def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
     table = _open(path, settings, stack)
-    name = table.schema.names[Chooser(path, table.fields(), settings, "column").only_key(role)]
+    name = table.schema.names[FieldFinder(path, table.fields(), settings, "column").only_key(role)]
     batches = table.batches([name], _KEYS_PER_BATCH)
     return stored_keys([key for _, batch in batches for key in batch[name].to_pylist()], path, role)
 
@@ -180,7 +181,7 @@ def _from_lists(table: _Table, column: Any, dim: int, first_row: int) -> NDArray
     compute = require("pyarrow.compute", "arrow", "reading Arrow")
     lengths = compute.list_value_length(column).fill_null(0).to_numpy()
     if (wrong := np.flatnonzero(lengths != dim)).size:
-        problem = f"has {lengths[wrong[0]]} values, but the first vector has {dim}"
+        problem = f"expected {dim} values but found {lengths[wrong[0]]}"
         raise FileError(f"{table.path}, row {first_row + wrong[0]}: {problem}")
     return _values(table.path, column.flatten(), dim, first_row).reshape(-1, dim)
 

@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+from truenear._readers.fields import Kind
 from truenear._readers.numerals import is_bare_list, kind_of
-from truenear._readers.roles import Kind
 from truenear._readers.text_file import TextFile
 
 # Stands for any run of spaces and tabs.
@@ -15,6 +15,7 @@ SPACE = " "
 # In order of preference. csv.Sniffer is no use here: it takes decimal commas for delimiters.
 _DELIMITERS = (",", "\t", ";", "|", SPACE)
 _UNQUOTED_LIST = re.compile(r"\[[-+\d.eE]+(?:[, ]+[-+\d.eE]+)+ *\]")
+_DELIMITED_NUMBER = re.compile(r"(?!\[).*[,;|][-+.]*\d.*")
 _DIGIT_RUNS = re.compile(r"\d+")
 # The csv module's own limit is too low for a long vector in one cell.
 _CELL_CHARACTERS = 1 << 24
@@ -58,16 +59,19 @@ def find_delimiter(file: TextFile, sample: list[str]) -> str:
     if file.settings.delimiter is not None:
         return file.settings.delimiter
 
-    def merit(delimiter: str) -> tuple[int, int, bool]:
+    def merit(delimiter: str) -> tuple[int, int]:
         digits = bare_lists = 0
         for cells in _split(sample, delimiter, strict=False):
-            for cell in map(str.strip, cells):
-                if kind_of(cell) is not Kind.TEXT:
-                    digits += sum(map(len, _DIGIT_RUNS.findall(cell)))
-                    bare_lists += is_bare_list(cell)
-        return digits, -bare_lists, delimiter == "\t" and file.settings.format == "tsv"
+            values = _value_cells([cell.strip() for cell in cells], delimiter)
+            digits += sum(len(run) for cell in values for run in _DIGIT_RUNS.findall(cell))
+            bare_lists += sum(map(is_bare_list, values))
+        return digits, -bare_lists
 
-    return max([each for each in _DELIMITERS if _occurs(each, sample)] or [","], key=merit)
+    found = [each for each in _DELIMITERS if any(each in line for line in sample)]
+    if 2 * sum("\t" in line.strip() for line in sample) > len(sample):
+        # Spaces between tabs are part of the text.
+        found = [each for each in found if each != SPACE]
+    return max(found or [","], key=merit)
 
 
 def find_key_delimiter(file: TextFile, sample: list[str]) -> str:
@@ -77,8 +81,15 @@ def find_key_delimiter(file: TextFile, sample: list[str]) -> str:
     return file.settings.delimiter or max((default, "\t", ";"), key=first.count)
 
 
-def _occurs(delimiter: str, sample: list[str]) -> bool:
-    return any(delimiter in line for line in sample)
+def _value_cells(cells: list[str], delimiter: str) -> list[str]:
+    """The cells that speak for this delimiter: none, if they show signs of another."""
+    kinds = list(map(kind_of, cells))
+    unsplit = (cell for cell, kind in zip(cells, kinds, strict=True) if kind is not Kind.REAL)
+    if delimiter == SPACE and any(map(_DELIMITED_NUMBER.fullmatch, unsplit)):
+        return []
+    if len(cells) == 1 and is_bare_list(cells[0]):
+        return []
+    return [cell for cell, kind in zip(cells, kinds, strict=True) if kind is not Kind.TEXT]
 
 
 def _quoted(cell: str) -> str:

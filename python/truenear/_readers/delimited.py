@@ -10,17 +10,17 @@ from pathlib import Path
 from truenear._errors import InputError
 from truenear._keys import KeyArray
 from truenear._readers.cells import Record, find_delimiter, find_key_delimiter, records
+from truenear._readers.fields import Field, FieldFinder, Kind, is_key_name, is_telling_name
 from truenear._readers.heading import Heading, find_heading
 from truenear._readers.keys import is_plain_integer, key_array, type_of_texts
 from truenear._readers.numerals import TextRow, gather, parse_numbers, vector_items
-from truenear._readers.roles import Chooser, Field, Kind, Roles, is_telling_name
+from truenear._readers.roles import Chooser, Roles
 from truenear._readers.settings import Role, Settings
 from truenear._readers.source import KeyType, Part, Source
 from truenear._readers.text_file import TextFile
 from truenear._text import from_spreadsheet
 
 _SAMPLE_RECORDS = 100
-_HEADERS = ("id", "ids", "label", "labels")
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 # Fewer rows than this count upwards by chance too often.
 _LEAST_COUNTING_ROWS = 3
@@ -46,11 +46,11 @@ def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> K
     choice = settings.source_of(role)
     has_header = settings.header
     if has_header is None:
-        has_header = len(names) > 1 or names == [choice] or names[0].casefold() in _HEADERS
+        has_header = len(names) > 1 or names == [choice] or is_key_name(names[0])
         has_header = has_header and (choice in names or any(map(is_telling_name, names)))
     shown = names if has_header else map(str, range(len(names)))
     fields = [Field(name, Kind.TEXT) for name in shown]
-    at = Chooser(path, fields, settings, "column").only_key(role)
+    at = FieldFinder(path, fields, settings, "column").only_key(role)
     texts = [_key(file, _of_width(file, row, len(names)), at, role) for row in rows[has_header:]]
     return key_array(texts, type_of_texts(texts))
 
@@ -128,7 +128,7 @@ class _Table:
 
 def _of_width(file: TextFile, record: Record, width: int) -> Record:
     if len(record.cells) < width or any(record.cells[width:]):
-        problem = f"has {len(record.cells)} cells, not {width}"
+        problem = f"expected {width} cells but found {len(record.cells)}"
         raise file.fault(record.line, f"{problem}; the row is ragged or cut short")
     return record
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from truenear._errors import InputError
 from truenear._readers.cells import Record
+from truenear._readers.fields import Field, Kind, is_key_name, is_telling_name
 from truenear._readers.numerals import kind_of
-from truenear._readers.roles import Field, Kind, is_telling_name
 from truenear._readers.text_file import TextFile
 
 _VALUE_KINDS = (Kind.WHOLE, Kind.REAL, Kind.VECTOR)
@@ -130,7 +130,10 @@ def _fields(names: list[str], rows: list[Record]) -> list[Field]:
         return [Field(name, Kind.REAL) for name in names]
     columns = itertools.zip_longest(*(row.cells for row in rows), fillvalue="")
     kinds = itertools.chain(map(_column_kind, columns), itertools.repeat(Kind.OTHER))
-    return list(map(Field, names, kinds))
+    return [
+        Field(name, Kind.TEXT if kind is Kind.VECTOR and is_key_name(name) else kind)
+        for name, kind in zip(names, kinds, strict=False)
+    ]
 
 
 def _column_kind(cells: tuple[str, ...]) -> Kind:

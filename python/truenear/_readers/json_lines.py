@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from truenear._keys import KeyArray
+from truenear._readers.fields import Field, FieldFinder, Kind, is_key_name
 from truenear._readers.keys import as_key, key_array
 from truenear._readers.numerals import TextRow, gather, kind_of, parse_numbers, vector_items
-from truenear._readers.roles import Chooser, Field, Kind
+from truenear._readers.roles import Chooser
 from truenear._readers.settings import Role, Settings
 from truenear._readers.source import KeyType, Part, Source
 from truenear._readers.text_file import TextFile
 
 _NUMBER_TYPES = {int, float}
+_OUTER_ARRAY = re.compile(r"\s*\[\s*([\[{]|$)")
 _KIND_OF_TYPE = {int: Kind.WHOLE, float: Kind.REAL}
 # The first pass has no use for the values, and parsing them is most of the work.
 _LONG_LIST_OR_STRING = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|\[[-+.eE0-9, ]{64,}\]')
@@ -60,7 +62,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
 def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
     file = TextFile(path, settings)
     _, fields, text_names = _survey(file)
-    name = fields[Chooser(path, fields, settings, "column").only_key(role)].name
+    name = fields[FieldFinder(path, fields, settings, "column").only_key(role)].name
     keys = [_key(file, at, _parse(file, at, line), name, role) for at, line in file.filled_lines()]
     return key_array(keys, str if name in text_names else int)
 
@@ -69,6 +71,9 @@ def _survey(file: TextFile) -> tuple[int, list[Field], set[str]]:
     """The number of records, all their members, and the members that are not always numbers."""
     count, kinds, text_names = 0, dict[str, Kind](), set()
     for number, line in file.filled_lines(survey=True):
+        if count == 0 and _OUTER_ARRAY.match(line):
+            advice = "jq -c '.[]' turns it into that"
+            raise file.fault(number, f"this is one JSON array, not a record to a line; {advice}")
         count += 1
         try:
             record = _members(json.loads(_LONG_LIST_OR_STRING.sub(lambda m: m[1] or "[0]", line)))
@@ -76,7 +81,9 @@ def _survey(file: TextFile) -> tuple[int, list[Field], set[str]]:
             record = _parse(file, number, line)
         for name, value in record.items():
             if kinds.get(name, Kind.OTHER) is Kind.OTHER:
-                kinds[name] = _kind(value)
+                kinds[name] = (
+                    Kind.TEXT if isinstance(value, str) and is_key_name(name) else _kind(value)
+                )
             if value is not None and type(value) not in _NUMBER_TYPES:
                 text_names.add(name)
     return count, list(map(Field, kinds, kinds.values())), text_names

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from truenear._readers.fields import Kind
 from truenear._readers.keys import key_array
-from truenear._readers.roles import Kind
 from truenear._readers.source import KeyType, Part
 from truenear._readers.text_file import TextFile
 
@@ -108,7 +108,7 @@ def gather(
         with np.errstate(over="ignore"):
             for at, row in enumerate(itertools.islice(remaining, shape[0])):
                 if len(row.values) != shape[1]:
-                    problem = f"has {len(row.values)} values, but the first vector has {shape[1]}"
+                    problem = f"expected {shape[1]} values but found {len(row.values)}"
                     raise file.fault(row.line, problem)
                 vectors[at] = row.values
                 lines.append(row.line)

@@ -1,7 +1,5 @@
 """Decides which of a file's columns or arrays are the vectors, the ids and the labels."""
 
-import enum
-import fnmatch
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,39 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from truenear._errors import InputError
+from truenear._readers.fields import VECTOR_NAMES, Field, FieldFinder, Kind
 from truenear._readers.settings import NONE, Role, Settings
 
-_VECTOR_NAMES = re.compile(r"(vec|vector|emb|embedding|feature|encoding)s?|values")
-# Most telling first.
-_KEY_NAMES = {
-    "ids": [
-        re.compile(r"_?ids?"),
-        re.compile(r"(key|word|token|name|file|file[_ ]?name|path|uuid|.+[_ -]id)s?"),
-    ],
-    "labels": [re.compile(r"labels?"), re.compile(r"class|identity|category")],
-}
 _ROW_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|index")
-_NUMBERED = re.compile(r"(.*?)\d+\]?")
-_NAMES_SHOWN = 8
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})\]?")
+# As programs name the first of columns that had no names, so it may well hold ids.
+_FIRST_UNNAMED = re.compile(r"[01]|(_?c|col|column|field|var)[ _]?0|\D*1")
 _ROLES: tuple[Role, ...] = ("labels", "ids")
-
-
-class Kind(enum.Enum):
-    VECTOR = enum.auto()  # a whole vector in each row
-    REAL = enum.auto()
-    WHOLE = enum.auto()
-    TEXT = enum.auto()
-    OTHER = enum.auto()
-
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    kind: Kind
-
-    @property
-    def plain_name(self) -> str:
-        return self.name.strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -55,21 +28,15 @@ class Roles:
     ids_are_index: bool = False
 
 
-def is_telling_name(name: str) -> bool:
-    patterns = (_VECTOR_NAMES, *_KEY_NAMES["ids"], *_KEY_NAMES["labels"])
-    return any(pattern.fullmatch(name.strip().casefold()) for pattern in patterns)
-
-
 def _is_row_index(field: Field) -> bool:
     return field.kind in (Kind.WHOLE, Kind.TEXT) and bool(_ROW_INDEX.fullmatch(field.plain_name))
 
 
-class Chooser:
+class Chooser(FieldFinder):
     """Gives each field at most one role: first as the user chose, then by name and kind."""
 
     def __init__(self, path: Path, fields: Sequence[Field], settings: Settings, noun: str) -> None:
-        self._path, self._fields, self._settings, self._noun = path, fields, settings, noun
-        self.free = list(range(len(fields)))
+        super().__init__(path, fields, settings, noun)
         self._keys: dict[Role, int | None] = {}
 
     def roles(self) -> Roles:
@@ -81,7 +48,7 @@ class Chooser:
         if ids_are_index:
             keys["ids"] = indexes[-1]
         vectors = vectors or self._whole_vectors() or self._spread_vectors()
-        return Roles(vectors, keys["ids"], keys["labels"], ids_are_index)
+        return Roles(self._in_order(vectors), keys["ids"], keys["labels"], ids_are_index)
 
     def roles_by_position(self) -> Roles:
         """For columns without names: an id leads, and a label follows it or the vector."""
@@ -96,15 +63,6 @@ class Chooser:
                     keys[usable[-1]] = self._take([at])[0]
         return Roles(vectors or self._numeric_span(), keys["ids"], keys["labels"])
 
-    def only_key(self, role: Role) -> int:
-        """For a file that is given for its ids or its labels alone."""
-        found = self._chosen_key(role)
-        if found is None:
-            found = 0 if len(self._fields) == 1 else self._named_key(role)
-        if found is None:
-            raise self._ask(f"no {self._noun} is named for the {role}", f"{role}_from", self.free)
-        return found
-
     def _chosen_keys(self) -> dict[Role, int | None]:
         self._keys = {role: self._chosen_key(role) for role in _ROLES}
         return self._keys
@@ -113,26 +71,6 @@ class Chooser:
         """Those that are neither filled nor ruled out."""
         unfilled = (role for role in _ROLES if self._keys[role] is None)
         return [role for role in unfilled if self._settings.source_of(role) is None]
-
-    def _chosen_key(self, role: Role) -> int | None:
-        choice = self._settings.source_of(role)
-        if choice is None or choice == NONE:
-            return None
-        return self._take([self._position(choice, f"{role}_from")])[0]
-
-    def _chosen_vectors(self) -> list[int]:
-        choice = self._settings.vectors_from
-        if choice is None:
-            return []
-        if (found := self._find(choice)) is not None:
-            return self._take([found])
-        first, colon, last = str(choice).partition(":")
-        if colon:
-            ends = sorted(self._position(end, "vectors_from") for end in (first, last))
-            return self._take(list(range(ends[0], ends[1] + 1)))
-        pattern = str(choice).casefold()
-        found_all = [i for i in self.free if fnmatch.fnmatch(self._fields[i].plain_name, pattern)]
-        return self._take(found_all or [self._position(choice, "vectors_from")])
 
     def _numeric(self) -> list[int]:
         numeric = [at for at in self.free if self._fields[at].kind in (Kind.REAL, Kind.WHOLE)]
@@ -166,73 +104,60 @@ class Chooser:
             f"{spell('labels_from', choice)} or, for vectors, {spell(f'{role}_from', NONE)}"
         )
 
-    def _named_key(self, role: Role) -> int | None:
-        usable = [at for at in self.free if self._fields[at].kind is not Kind.VECTOR]
-        for rank, pattern in enumerate(_KEY_NAMES[role]):
-            found = [at for at in usable if pattern.fullmatch(self._fields[at].plain_name)]
-            if rank:
-                found = [at for at in found if self._fields[at].kind in (Kind.WHOLE, Kind.TEXT)]
-            if len(found) > 1:
-                raise self._ask(f"several {self._noun}s may be the {role}", f"{role}_from", found)
-            if found:
-                return self._take(found)[0]
-        return None
-
     def _whole_vectors(self) -> list[int]:
         found = [at for at in self.free if self._fields[at].kind is Kind.VECTOR]
-        named = [at for at in found if _VECTOR_NAMES.fullmatch(self._fields[at].plain_name)]
+        named = [at for at in found if VECTOR_NAMES.fullmatch(self._fields[at].plain_name)]
+        if found and not named and (family := self._family()):
+            raise InputError(
+                f"{self._path}: the vectors may be in {self._list(found)} or in numbered columns; "
+                f"give {self._settings.spell('vectors_from', self._fields[found[0]].name)} "
+                f"or {self._settings.spell('vectors_from', self._pattern_of(family))}"
+            )
         if len(found) > 1 and len(named) != 1:
             raise self._ask(f"several {self._noun}s may be the vectors", "vectors_from", found)
         return self._take(named or found)
 
-    def _spread_vectors(self) -> list[int]:
-        numeric = self._numeric()
+    def _family(self) -> list[int]:
+        """The longest series of columns that are named like v0, v1, v2, if it holds numbers."""
         families = defaultdict(list)
-        for at in self.free:
+        for at in self.free if self._noun == "column" else ():
             if match := _NUMBERED.fullmatch(self._fields[at].plain_name):
                 families[match[1]].append(at)
-        family = max(families.values(), key=lambda some: len({*some} & {*numeric}), default=[])
-        if len({*family} & {*numeric}) < 2:
+
+        def numeric(family: list[int]) -> int:
+            return sum(self._fields[at].kind in (Kind.REAL, Kind.WHOLE) for at in family)
+
+        family = max(families.values(), key=numeric, default=[])
+        return family if numeric(family) > 1 else []
+
+    def _pattern_of(self, family: list[int]) -> str:
+        first, last = self._fields[family[0]].name, self._fields[family[-1]].name
+        if len(family) == family[-1] - family[0] + 1:
+            return f"{first}:{last}"
+        return first.rstrip("0123456789") + "[0-9]*"
+
+    def _in_order(self, vectors: list[int]) -> list[int]:
+        """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
+        matches = (_NUMBERED.fullmatch(self._fields[at].plain_name) for at in vectors)
+        parts = [(match[1], int(match[2])) for match in matches if match]
+        if len(parts) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
+            return vectors
+        return [at for _, at in sorted(zip(parts, vectors, strict=True))]
+
+    def _spread_vectors(self) -> list[int]:
+        numeric, family = self._numeric(), self._family()
+        if not family:
             return self._numeric_span()
         if strays := sorted({*numeric} - {*family}):
-            span = f"{self._fields[family[0]].name}:{self._fields[family[-1]].name}"
+            span = self._pattern_of(family)
             spell, stray = self._settings.spell, self._fields[strays[0]].name
             raise InputError(
                 f"{self._path}: the numbers in {self._list(strays)} may or may not be part of the "
                 f"vectors; give {spell('vectors_from', span)} to leave them out, "
                 f"{spell('ids_from', stray)} or {spell('labels_from', stray)}"
             )
+        first = self._fields[family[0]]
+        may_hide_ids = self._keys["ids"] is None and _FIRST_UNNAMED.fullmatch(first.plain_name)
+        if may_hide_ids and first.kind is not Kind.REAL:
+            return self._numeric_span()
         return self._take(family)
-
-    def _find(self, choice: str | int) -> int | None:
-        if isinstance(choice, str):
-            names = [field.name for field in self._fields]
-            plain_names = [field.plain_name for field in self._fields]
-            if choice in names:
-                return names.index(choice)
-            if choice.casefold() in plain_names:
-                return plain_names.index(choice.casefold())
-        is_position = self._noun == "column" and re.fullmatch(r"[0-9]{1,9}", str(choice))
-        return int(choice) if is_position and int(choice) < len(self._fields) else None
-
-    def _position(self, choice: str | int, setting: str) -> int:
-        found = self._find(choice)
-        if found is None:
-            raise self._ask(f"it has no {self._noun} {choice!r}", setting, self.free)
-        return found
-
-    def _take(self, positions: list[int]) -> list[int]:
-        taken = set(positions)
-        self.free = [at for at in self.free if at not in taken]
-        return positions
-
-    def _ask(self, problem: str, setting: str, among: Sequence[int]) -> InputError:
-        example = self._settings.spell(setting, self._fields[among[0]].name if among else "NAME")
-        return InputError(
-            f"{self._path}: {problem}; choose among {self._list(among)}, as with {example}"
-        )
-
-    def _list(self, positions: Sequence[int]) -> str:
-        names = ", ".join(repr(self._fields[at].name) for at in positions[:_NAMES_SHOWN])
-        more = len(positions) - _NAMES_SHOWN
-        return f"{names} and {more:,} more" if more > 0 else names

@@ -11,9 +11,9 @@ from truenear._keys import KeyArray
 from truenear._readers.arrays import refuse_choices
 from truenear._readers.cells import SPACE, find_delimiter
 from truenear._readers.delimited import table_source
+from truenear._readers.fields import Kind
 from truenear._readers.keys import key_array, type_of_texts
 from truenear._readers.numerals import TextRow, gather, kind_of, parse_numbers
-from truenear._readers.roles import Kind
 from truenear._readers.settings import Role, Settings
 from truenear._readers.source import Part, Source
 from truenear._readers.text_file import TextFile

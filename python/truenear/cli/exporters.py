@@ -1,4 +1,4 @@
-"""Writes a whole gallery in another format, holding one batch of its vectors at a time."""
+"""Writes a gallery or a vector file in another format, one batch of vectors at a time."""
 
 import enum
 import zipfile
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, TextIO, TypeAlias
 
 import numpy as np
 import typer
@@ -14,13 +14,17 @@ from numpy.typing import NDArray
 
 from truenear import Gallery, InputError
 from truenear._keys import KeyArray
-from truenear._readers.source import rows_per_batch, spans
+from truenear._readers.gallery_file import gallery_source
+from truenear._readers.source import Source, rows_per_batch, spans
 from truenear.cli import options
 from truenear.cli.binary_formats import has_value, npz_member, parquet, write_npy
 from truenear.cli.destination import open_destination
 from truenear.cli.formats import CsvWriter, JsonLinesWriter, plain_values
+from truenear.cli.inputs import names_of, span_of
 from truenear.cli.progress import ProgressBar, reporting
-from truenear.cli.tables import key_types
+
+# Ids, labels and vectors.
+_Batch: TypeAlias = list[NDArray[Any]]
 
 _ROWS_PER_BATCH = 4096
 
@@ -67,78 +71,100 @@ class Outputs:
             options.refuse_overwriting(path, source)
 
 
-def write_gallery(gallery: Gallery, outputs: Outputs) -> None:
+def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
     if outputs.format is ExportFormat.TN and outputs.main is not None:
         with reporting("Exporting") as progress:
             gallery.save(outputs.main, progress=progress)
-        return
+    else:
+        write_source(gallery_source(path, gallery), outputs)
+
+
+def write_source(source: Source, outputs: Outputs) -> None:
     # No file gets its name until all are written.
     with ExitStack() as stack:
         stream = stack.enter_context(open_destination(outputs.main))
-        bar = stack.enter_context(
-            ProgressBar("Exporting", len(gallery), wanted=not stream.isatty())
-        )
-        vectors = _vectors(gallery, bar)
+        bar = stack.enter_context(ProgressBar("Exporting", source.count, not stream.isatty()))
+        batches = _batches(source, bar)
         if outputs.format.is_text:
-            _write_text(stream, outputs.format, gallery, vectors)
+            _write_text(stream, outputs.format, source, batches)
         elif outputs.format is ExportFormat.PARQUET:
-            _write_parquet(stream.buffer, gallery, vectors)
+            _write_parquet(stream.buffer, source, batches)
         elif outputs.format is ExportFormat.NPZ:
-            _write_npz(stream.buffer, gallery, vectors)
+            _write_npz(stream.buffer, source, batches)
         else:
-            for path, keys in ((outputs.ids, gallery.ids), (outputs.labels, gallery.labels)):
+            ids, labels = _write_vectors(stream.buffer, source, batches)
+            for path, keys in ((outputs.ids, ids), (outputs.labels, labels)):
                 if path is not None:
                     _require_values(keys)
                     _write_keys(stack.enter_context(open_destination(path)).buffer, keys)
-            write_npy(stream.buffer, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
 
 
-def _vectors(gallery: Gallery, bar: ProgressBar) -> Iterator[NDArray[np.float32]]:
-    ids = gallery.ids
-    for batch in spans(len(ids), min(_ROWS_PER_BATCH, rows_per_batch(gallery.dim))):
-        yield gallery.get(ids[batch])
-        bar.show(batch, 1.0)
+def _batches(source: Source, bar: ProgressBar) -> Iterator[_Batch]:
+    for rows in source.batches(min(_ROWS_PER_BATCH, rows_per_batch(source.dim))):
+        labels = np.full(len(rows), None) if rows.labels is None else rows.labels
+        yield [names_of(rows), labels, rows.vectors]
+        bar.show(span_of(rows), 1.0)
 
 
 def _write_text(
-    stream: TextIO, text_format: ExportFormat, gallery: Gallery, batches: Iterable[NDArray[Any]]
+    stream: TextIO, text_format: ExportFormat, source: Source, batches: Iterable[_Batch]
 ) -> None:
-    vectors = (plain_values(row) for batch in batches for row in batch)
-    rows = zip(gallery.ids.tolist(), gallery.labels.tolist(), vectors, strict=True)
+    rows = (
+        row
+        for ids, labels, vectors in batches
+        for row in zip(ids.tolist(), labels.tolist(), map(plain_values, vectors), strict=True)
+    )
     if text_format is ExportFormat.JSONL:
         JsonLinesWriter(stream, ("id", "label", "vector")).write(rows)
     else:
-        columns = ("id", "label", *(f"v{index}" for index in range(gallery.dim)))
+        columns = ("id", "label", *(f"v{index}" for index in range(source.dim)))
         CsvWriter(stream, columns).write((key, label, *vector) for key, label, vector in rows)
 
 
-def _write_parquet(stream: IO[bytes], gallery: Gallery, batches: Iterable[NDArray[Any]]) -> None:
-    id_type, label_type = key_types(gallery)
-    columns = {"id": id_type, "label": label_type, "vector": np.dtype((np.float32, (gallery.dim,)))}
-    ids, labels, span = gallery.ids, gallery.labels, slice(0, 0)
+def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:
+    vector_type = np.dtype((source.dtype, (source.dim,)))
+    columns = {
+        "id": source.id_type or int,
+        "label": source.label_type or str,
+        "vector": vector_type,
+    }
     with parquet(stream, columns) as write:
-        for vectors in batches:
-            span = slice(span.stop, span.stop + len(vectors))
-            write([ids[span], labels[span], vectors])
+        for batch in batches:
+            write(batch)
 
 
-def _write_npz(stream: IO[bytes], gallery: Gallery, vectors: Iterable[NDArray[Any]]) -> None:
-    labels = gallery.labels
-    labelled = has_value(labels)
+def _write_npz(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:
     with zipfile.ZipFile(stream, "w") as archive:
         with npz_member(archive, "vectors") as file:
-            write_npy(file, np.dtype(np.float32), (len(gallery), gallery.dim), vectors)
+            ids, labels = _write_vectors(file, source, batches)
         with npz_member(archive, "ids") as file:
-            _write_keys(file, gallery.ids)
+            _write_keys(file, ids)
+        labelled = has_value(labels)
         if not labelled.any():
             return
         if not labelled.all():
             # None could be stored only by pickling.
-            labels[~labelled] = "" if isinstance(labels[labelled.argmax()], str) else 0
+            labels[~labelled] = "" if source.label_type is str else 0
             with npz_member(archive, "labelled") as file:
                 write_npy(file, labelled.dtype, labelled.shape, [labelled])
         with npz_member(archive, "labels") as file:
             _write_keys(file, labels)
+
+
+def _write_vectors(
+    stream: IO[bytes], source: Source, batches: Iterable[_Batch]
+) -> tuple[KeyArray, KeyArray]:
+    """Returns the ids and the labels, which are written afterwards."""
+    ids, labels = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+
+    def vectors() -> Iterator[NDArray[Any]]:
+        for some_ids, some_labels, some_vectors in batches:
+            ids.append(some_ids)
+            labels.append(some_labels)
+            yield some_vectors
+
+    write_npy(stream, np.dtype(source.dtype), (source.count, source.dim), vectors())
+    return np.concatenate(ids), np.concatenate(labels)
 
 
 def _require_values(keys: KeyArray) -> None:

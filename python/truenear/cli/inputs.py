@@ -36,9 +36,7 @@ class GalleryInput:
     @staticmethod
     @with_groups
     def from_options(
-        path: Annotated[
-            Path, typer.Argument(metavar="GALLERY", help="A .tn file, or any file of vectors.")
-        ],
+        path: options.AnyGalleryArgument,
         flags: VectorFlags,
         metric: options.MetricOption = None,
         model: options.ModelOption = None,
@@ -166,8 +164,8 @@ def open_gallery(
 
 
 def is_vector_file(path: Path, settings: Settings) -> bool:
-    """Whether this is known to be something other than a .tn file."""
-    return format_of(path, settings) not in (None, "tn")
+    """Whether this is a file, and something other than a .tn file."""
+    return path.is_file() and format_of(path, settings) != "tn"
 
 
 def require_same_dim(source: Source, gallery_path: Path, gallery_dim: int) -> None:

@@ -18,6 +18,9 @@ class Metric(str, enum.Enum):
 
 
 GalleryArgument = Annotated[Path, typer.Argument(metavar="GALLERY", help="A .tn file.")]
+AnyGalleryArgument = Annotated[
+    Path, typer.Argument(metavar="GALLERY", help="A .tn file, or any file of vectors.")
+]
 MetricOption = Annotated[
     Metric | None,
     typer.Option(

@@ -18,7 +18,7 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from truenear import Gallery
+from truenear import FileError, Gallery
 from truenear._readers import gallery_file
 from truenear._readers.source import KeyType, spans
 from truenear.cli import binary_formats, options
@@ -100,8 +100,7 @@ class TableOutput:
         if self.format is TableFormat.PARQUET:
             binary_formats.require_parquet()
         if self.path is not None and not self.path.parent.is_dir():
-            with open_destination(self.path):
-                pass
+            raise FileError(f"cannot write {self.path}: there is no such folder")
 
     @contextmanager
     def open(self, columns: Columns) -> Iterator[Table]:

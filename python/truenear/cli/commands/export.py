@@ -9,13 +9,18 @@ import typer
 import truenear
 from truenear.cli import inputs, options
 from truenear.cli.destination import scratch_folder
-from truenear.cli.exporters import ExportFormat, Outputs, write_gallery
+from truenear.cli.exporters import ExportFormat, Outputs, write_gallery, write_source
+from truenear.cli.groups import with_groups
+from truenear.cli.loading import VectorFile
 from truenear.cli.progress import reporting
+from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import counted, tell
 
 
+@with_groups
 def export(
-    gallery_file: options.GalleryArgument,
+    gallery_file: options.AnyGalleryArgument,
+    flags: VectorFlags,
     output: options.OutputOption = None,
     output_format: Annotated[
         ExportFormat | None,
@@ -34,7 +39,12 @@ def export(
     """Write out the vectors, ids and labels of GALLERY."""
     outputs = Outputs(output_format or ExportFormat.of(output), output, ids_file, labels_file)
     outputs.check(gallery_file)
-    if not salvage:
+    if inputs.is_vector_file(gallery_file, flags.settings):
+        if salvage or outputs.format is ExportFormat.TN:
+            raise typer.BadParameter("this needs a .tn GALLERY; `truenear add` makes one")
+        with VectorFile(gallery_file, flags.settings).open() as source:
+            write_source(source, outputs)
+    elif not salvage:
         _export(gallery_file, outputs)
     elif outputs.format is ExportFormat.TN and output is not None:
         _tell_losses(_salvage(gallery_file, output))
@@ -48,7 +58,7 @@ def export(
 
 def _export(path: Path, outputs: Outputs) -> None:
     with inputs.open_gallery(path) as gallery:
-        write_gallery(gallery, outputs)
+        write_gallery(path, gallery, outputs)
 
 
 def _salvage(path: Path, destination: Path) -> truenear.FileReport:

@@ -1,6 +1,7 @@
 """`truenear info`."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,16 +9,34 @@ import typer
 from truenear._text import printable
 from truenear.cli import inputs, options
 from truenear.cli.destination import open_destination
+from truenear.cli.groups import with_groups
+from truenear.cli.loading import VectorFile
+from truenear.cli.reader_flags import VectorFlags
+
+_KINDS = {int: "integer", str: "string", None: None}
 
 
+@with_groups
 def info(
-    gallery_file: options.GalleryArgument,
+    gallery_file: options.AnyGalleryArgument,
+    flags: VectorFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what GALLERY holds."""
-    with inputs.open_gallery(gallery_file) as gallery:
+    if inputs.is_vector_file(gallery_file, flags.settings):
+        facts = _vector_file_facts(VectorFile(gallery_file, flags.settings))
+    else:
+        facts = _gallery_facts(gallery_file)
+    facts["bytes"] = gallery_file.stat().st_size
+    lines = (f"{name}: {'none' if fact is None else fact}" for name, fact in facts.items())
+    with open_destination(None) as stream:
+        print(json.dumps(facts) if as_json else "\n".join(map(printable, lines)), file=stream)
+
+
+def _gallery_facts(path: Path) -> dict[str, object]:
+    with inputs.open_gallery(path) as gallery:
         id_kind, label_kind = gallery._native.key_kinds()
-        facts = {
+        return {
             "rows": len(gallery),
             "dim": gallery.dim,
             "metric": gallery.metric,
@@ -26,8 +45,15 @@ def info(
             "labels": label_kind,
             "next_id": gallery._native.next_id(),
             "removed": gallery._native.removed(),
-            "bytes": gallery_file.stat().st_size,
         }
-    lines = (f"{name}: {'none' if fact is None else fact}" for name, fact in facts.items())
-    with open_destination(None) as stream:
-        print(json.dumps(facts) if as_json else "\n".join(map(printable, lines)), file=stream)
+
+
+def _vector_file_facts(file: VectorFile) -> dict[str, object]:
+    with file.open() as source:
+        return {
+            "rows": source.count,
+            "dim": source.dim,
+            "metric": source.metric,
+            "ids": _KINDS[source.id_type],
+            "labels": _KINDS[source.label_type],
+        }
