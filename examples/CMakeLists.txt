@@ -1,5 +1,6 @@
 # Each example checks its own answer, so running it is its test.
-foreach(source c/search.c cpp/search.cpp cpp/filters.cpp cpp/files.cpp)
+foreach(source c/search.c c/identify.c cpp/search.cpp cpp/filters.cpp cpp/files.cpp
+               cpp/identify.cpp)
   string(REGEX REPLACE "^(.*)/(.*)\\..*$" "example_\\1_\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE truenear::truenear)

@@ -9,21 +9,28 @@
 #ifndef TRUENEAR_TRUENEAR_HPP
 #define TRUENEAR_TRUENEAR_HPP
 
+#include "cpp/annex.hpp"
 #include "cpp/backends.hpp"
+#include "cpp/calibration.hpp"
+#include "cpp/clusters.hpp"
 #include "cpp/error.hpp"
 #include "cpp/files.hpp"
 #include "cpp/gallery.hpp"
 #include "cpp/key.hpp"
 #include "cpp/keys.hpp"
 #include "cpp/logging.hpp"
+#include "cpp/matches.hpp"
 #include "cpp/matrix_view.hpp"
 #include "cpp/metric.hpp"
 #include "cpp/module.hpp"
 #include "cpp/options.hpp"
+#include "cpp/pairs.hpp"
+#include "cpp/reason.hpp"
 #include "cpp/result.hpp"
 #include "cpp/rows.hpp"
 #include "cpp/score_matrix.hpp"
 #include "cpp/search.hpp"
+#include "cpp/tracks.hpp"
 #include "cpp/transaction.hpp"
 #include "cpp/version.hpp"
 

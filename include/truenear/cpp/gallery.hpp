@@ -10,14 +10,19 @@
 #include <string>
 #include <utility>
 
+#include "annex.hpp"
+#include "calibration.hpp"
 #include "call.hpp"
+#include "clusters.hpp"
 #include "error.hpp"
 #include "key.hpp"
 #include "keys.hpp"
+#include "matches.hpp"
 #include "matrix_view.hpp"
 #include "metric.hpp"
 #include "native_options.hpp"
 #include "options.hpp"
+#include "pairs.hpp"
 #include "progress.hpp"
 #include "result.hpp"
 #include "rows.hpp"
@@ -47,8 +52,9 @@ class Gallery {
     std::int64_t first_id = 0;
     const char* model = detail::native_model(options.model);
     detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
-      return TRUENEAR_CALL(tn_gallery_add)(handle_.get(), vectors.native(), or_null(options.ids),
-                                           or_null(options.labels), native, &first_id);
+      return TRUENEAR_CALL(tn_gallery_add)(handle_.get(), vectors.native(),
+                                           detail::or_null(options.ids),
+                                           detail::or_null(options.labels), native, &first_id);
     });
     return options.ids ? *options.ids : Keys::consecutive(first_id, vectors.rows());
   }
@@ -58,7 +64,7 @@ class Gallery {
     const char* model = detail::native_model(options.model);
     detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_upsert)(handle_.get(), vectors.native(), ids.native(),
-                                              or_null(options.labels), native);
+                                              detail::or_null(options.labels), native);
     });
   }
 
@@ -118,9 +124,11 @@ class Gallery {
   void close() { detail::check(TRUENEAR_CALL(tn_gallery_close)(handle_.get())); }
 
   // The rows with these ids, in the order asked for.
-  [[nodiscard]] Rows get(const Keys& ids) const { return copy_out(ids.native(), kAllFields); }
+  [[nodiscard]] Rows get(const Keys& ids) const {
+    return copy_out(ids.native(), detail::all_fields());
+  }
   // Every row, in the gallery's order.
-  [[nodiscard]] Rows rows() const { return copy_out(nullptr, kAllFields); }
+  [[nodiscard]] Rows rows() const { return copy_out(nullptr, detail::all_fields()); }
   [[nodiscard]] Keys ids() const { return copy_out(nullptr, TN_GET_IDS).ids(); }
 
   [[nodiscard]] bool contains(const Key& id) const {
@@ -146,6 +154,55 @@ class Gallery {
       return TRUENEAR_CALL(tn_gallery_search_range)(handle_.get(), queries.native(), threshold,
                                                     native, result);
     });
+  }
+
+  // Names each query after the label of its best row, or leaves it unknown. Unlabelled rows are
+  // left out, and a gallery that has rows but no label is an InputError. Here and below, the
+  // threshold is an inclusive score that the metric can give.
+  [[nodiscard]] Matches identify(const MatrixView& queries, float threshold,
+                                 const IdentifyOptions& options = {}) const {
+    detail::ProgressBridge bridge(options.progress);
+    auto native = detail::with_filters<tn_identify_options>(options, bridge);
+    native.margin = options.margin;
+    native.one_to_one = options.one_to_one ? 1 : 0;
+    tn_matches* matches = nullptr;
+    bridge.finish(TRUENEAR_CALL(tn_gallery_identify)(handle_.get(), queries.native(), threshold,
+                                                     &native, &matches));
+    return Matches(matches);
+  }
+
+  // The provisional rows, which size() does not count.
+  [[nodiscard]] Annex annex() { return Annex(handle_.get()); }
+  [[nodiscard]] ConstAnnex annex() const { return ConstAnnex(handle_.get()); }
+
+  // Finds the loosest threshold at which a stranger is accepted, as anyone, at no more than this
+  // rate, which lies strictly between 0 and 1. It takes at least two labels.
+  [[nodiscard]] Calibration calibrate(double false_accept_rate = 1e-3,
+                                      const SurveyOptions& options = {}) const {
+    return Calibration(detail::survey<tn_calibration>(
+        TRUENEAR_CALL(tn_gallery_calibrate), options.progress, handle_.get(), false_accept_rate));
+  }
+
+  // Every pair of rows whose score is as good as the threshold, once: whole, or page by page.
+  [[nodiscard]] Pairs pairs(float threshold, const SurveyOptions& options = {}) const {
+    return detail::find_pairs(handle_.get(), threshold, nullptr, options.progress);
+  }
+  PairPages pair_pages(float threshold, const SurveyOptions& options = {}) const {
+    return {handle_.get(), threshold, options.progress};
+  }
+
+  // A search for each row, in the gallery's order, among the others.
+  [[nodiscard]] Result neighbors(std::size_t k, const SurveyOptions& options = {}) const {
+    return Result(detail::survey<tn_result>(TRUENEAR_CALL(tn_gallery_neighbors), options.progress,
+                                            handle_.get(), k));
+  }
+
+  // DBSCAN. A row is a core if at least min_size rows, itself included, are as good as the
+  // threshold against it. Any other row joins the lowest-numbered cluster that has a core so near.
+  [[nodiscard]] Clusters cluster(float threshold, std::size_t min_size = 3,
+                                 const SurveyOptions& options = {}) const {
+    return Clusters(detail::survey<tn_clusters>(TRUENEAR_CALL(tn_gallery_cluster), options.progress,
+                                                handle_.get(), threshold, min_size));
   }
 
   // Every query against every row, in the order of ids(). The scores have the accuracy of a float32
@@ -192,27 +249,17 @@ class Gallery {
   [[nodiscard]] const tn_gallery* native() const { return handle_.get(); }
 
  private:
-  static constexpr std::uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
-
   static detail::GalleryHandle make(std::size_t dim, Metric metric, const GalleryOptions& options) {
     return detail::make_gallery(options, [&](const tn_gallery_options* native, tn_gallery** made) {
       return TRUENEAR_CALL(tn_gallery_new)(dim, static_cast<tn_metric>(metric), native, made);
     });
   }
 
-  static const tn_keys* or_null(const std::optional<Keys>& keys) {
-    return keys ? keys->native() : nullptr;
-  }
-
   template <typename Call>
   static Result find(const SearchOptions& options, const Call& call) {
     detail::ProgressBridge bridge(options.progress);
-    tn_search_options native{};
-    native.struct_size = sizeof native;
-    native.only_ids = or_null(options.only_ids);
-    native.only_labels = or_null(options.only_labels);
-    native.exclude_ids = or_null(options.exclude_ids);
-    native.progress = bridge.native();
+    auto native = detail::with_filters<tn_search_options>(options, bridge);
+    native.distinct = options.distinct ? 1 : 0;
     tn_result* result = nullptr;
     bridge.finish(call(&native, &result));
     return Result(result);
@@ -224,12 +271,7 @@ class Gallery {
     return Rows(rows);
   }
 
-  [[nodiscard]] tn_gallery_info describe() const {
-    tn_gallery_info info{};
-    info.struct_size = sizeof info;
-    detail::check(TRUENEAR_CALL(tn_gallery_describe)(handle_.get(), &info));
-    return info;
-  }
+  [[nodiscard]] tn_gallery_info describe() const { return detail::describe(handle_.get()); }
 
   detail::GalleryHandle handle_;
 };

@@ -2,6 +2,7 @@
 #ifndef TRUENEAR_CPP_NATIVE_OPTIONS_HPP
 #define TRUENEAR_CPP_NATIVE_OPTIONS_HPP
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -17,6 +18,12 @@ namespace detail {
 
 // The deleter is looked up when the gallery is made, so the destructor has nothing that can fail.
 using GalleryHandle = std::unique_ptr<tn_gallery, void (*)(tn_gallery*)>;
+
+constexpr std::uint32_t all_fields() { return TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS; }
+
+inline const tn_keys* or_null(const std::optional<Keys>& keys) {
+  return keys ? keys->native() : nullptr;
+}
 
 inline std::string native_path(const std::filesystem::path& path) {
   std::string text = path.string();
@@ -43,6 +50,35 @@ void call_with_options(const Progress& progress, const char* model, const Call& 
 template <typename Call>
 void call_with_options(const Progress& progress, const Call& call) {
   call_with_options(progress, nullptr, call);
+}
+
+// What the options of search and identify have in common.
+template <typename Native, typename Options>
+Native with_filters(const Options& options, ProgressBridge& bridge) {
+  Native native{};
+  native.struct_size = sizeof native;
+  native.only_ids = or_null(options.only_ids);
+  native.only_labels = or_null(options.only_labels);
+  native.exclude_ids = or_null(options.exclude_ids);
+  native.progress = bridge.native();
+  return native;
+}
+
+// Returns what call(arguments..., options, &output) hands out.
+template <typename Output, typename Call, typename... Arguments>
+Output* survey(Call call, const Progress& progress, Arguments... arguments) {
+  ProgressBridge bridge(progress);
+  const tn_survey_options native{sizeof native, bridge.native()};
+  Output* output = nullptr;
+  bridge.finish(call(arguments..., &native, &output));
+  return output;
+}
+
+inline tn_gallery_info describe(const tn_gallery* gallery) {
+  tn_gallery_info info{};
+  info.struct_size = sizeof info;
+  check(TRUENEAR_CALL(tn_gallery_describe)(gallery, &info));
+  return info;
 }
 
 template <typename Make>

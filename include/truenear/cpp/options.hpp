@@ -57,6 +57,27 @@ struct SearchOptions {
   // An entry of std::nullopt matches unlabelled rows.
   std::optional<Keys> only_labels = std::nullopt;
   std::optional<Keys> exclude_ids = std::nullopt;
+  // Only each label's best row, so that k counts labels. Unlabelled rows are left out, and a
+  // gallery that has rows but no label is an InputError.
+  bool distinct = false;
+  Progress progress = nullptr;
+};
+
+struct IdentifyOptions {
+  // How far the best label must lead the runner-up.
+  float margin = 0;
+  // No two queries get one label. The assignment has the largest total of how far each score is
+  // past the threshold, and a runner-up is then the best label that no query was given.
+  bool one_to_one = false;
+  // The filters of SearchOptions.
+  std::optional<Keys> only_ids = std::nullopt;
+  std::optional<Keys> only_labels = std::nullopt;
+  std::optional<Keys> exclude_ids = std::nullopt;
+  Progress progress = nullptr;
+};
+
+// For calibrate, pairs, neighbors and cluster.
+struct SurveyOptions {
   Progress progress = nullptr;
 };
 

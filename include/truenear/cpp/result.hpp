@@ -20,6 +20,7 @@ struct Hit {
   Key id;
   float score = 0;
   Key label;
+  bool provisional = false;  // whether the row is in the annex
 };
 
 // The hits of one query: best first, equal scores by rising id.
@@ -28,15 +29,22 @@ class Hits {
   using value_type = Hit;
   using const_iterator = detail::IndexIterator<Hits, Hit>;
 
-  Hits(Keys ids, SharedSpan<float> scores, Keys labels)
-      : ids_(std::move(ids)), scores_(std::move(scores)), labels_(std::move(labels)) {}
+  // `provisional` may be empty if no hit is.
+  Hits(Keys ids, SharedSpan<float> scores, Keys labels, SharedSpan<std::uint8_t> provisional = {})
+      : ids_(std::move(ids)),
+        scores_(std::move(scores)),
+        labels_(std::move(labels)),
+        provisional_(std::move(provisional)) {}
 
   [[nodiscard]] std::size_t size() const { return scores_.size(); }
   [[nodiscard]] bool empty() const { return scores_.empty(); }
   [[nodiscard]] const_iterator begin() const { return {this, 0}; }
   [[nodiscard]] const_iterator end() const { return {this, size()}; }
   // Throws InputError if the rank is out of range.
-  Hit operator[](std::size_t rank) const { return {ids_[rank], scores_[rank], labels_[rank]}; }
+  Hit operator[](std::size_t rank) const {
+    return {ids_[rank], scores_[rank], labels_[rank],
+            !provisional_.empty() && provisional_[rank] != 0};
+  }
 
   [[nodiscard]] Keys ids() const { return ids_; }
   [[nodiscard]] SharedSpan<float> scores() const { return scores_; }
@@ -46,6 +54,7 @@ class Hits {
   Keys ids_;
   SharedSpan<float> scores_;
   Keys labels_;
+  SharedSpan<std::uint8_t> provisional_;
 };
 
 struct Stats {
@@ -77,7 +86,8 @@ class Result {
     const std::size_t last = result_->offsets[query + 1];
     return {ids().slice(first, last),
             {result_, result_->scores + first, last - first},
-            labels().slice(first, last)};
+            labels().slice(first, last),
+            provisional_among(first, last)};
   }
 
   // The hits of every query after a top-k search: min(k, eligible rows). 0 after a range search.
@@ -92,12 +102,24 @@ class Result {
     return {result_, result_->scores, result_->offsets[size()]};
   }
   [[nodiscard]] Keys labels() const { return {result_, result_->labels}; }
+  // 1 for each hit that is in the annex. It is empty if the annex was.
+  [[nodiscard]] SharedSpan<std::uint8_t> provisional() const {
+    return provisional_among(0, result_->offsets[size()]);
+  }
+  // After neighbors, the row that each query is; otherwise empty.
+  [[nodiscard]] Keys query_ids() const { return {result_, result_->query_ids}; }
 
   [[nodiscard]] Stats stats() const {
     return {result_->rows_scanned, result_->rows_rescored, result_->threads, result_->kernel};
   }
 
  private:
+  [[nodiscard]] SharedSpan<std::uint8_t> provisional_among(std::size_t first,
+                                                           std::size_t last) const {
+    if (result_->provisional == nullptr) return {};
+    return {result_, result_->provisional + first, last - first};
+  }
+
   std::shared_ptr<const tn_result> result_;
 };
 
