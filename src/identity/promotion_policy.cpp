@@ -3,6 +3,7 @@
 #include "identity/promotion_policy.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/failure.hpp"
@@ -16,7 +17,8 @@ namespace {
 constexpr size_t kDefaultMostPerLabel = 16;
 
 float duplicate_threshold(const tn_promotion_policy& policy, tn_metric metric) {
-  if (policy.duplicate_threshold == 0) {
+  // 0 stands for the default, which leaves -0 to ask for a score of zero.
+  if (policy.duplicate_threshold == 0 && !std::signbit(policy.duplicate_threshold)) {
     if (metric == TN_METRIC_DOT) {
       fail_input("a promotion policy needs a duplicate_threshold under the metric dot");
     }
