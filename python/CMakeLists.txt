@@ -2,6 +2,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+  binding/annex.cpp
   binding/arrays.cpp
   binding/backends.cpp
   binding/call.cpp
@@ -9,12 +10,14 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/errors.cpp
   binding/files.cpp
   binding/gallery.cpp
+  binding/identity.cpp
   binding/keys.cpp
   binding/log.cpp
   binding/module.cpp
   binding/result.cpp
   binding/scores.cpp
   binding/search.cpp
+  binding/survey.cpp
   binding/transaction.cpp
   binding/writes.cpp)
 truenear_warnings(_core)

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace truenear::python {
 
@@ -49,6 +50,11 @@ nanobind::object view_of(const Value* values, const Shape& shape, nanobind::hand
   Value* data = values != nullptr ? const_cast<Value*>(values) : &placeholder;
   return nanobind::ndarray<nanobind::numpy, Value>(data, shape.ndim, shape.extents.data(), owner)
       .cast(nanobind::rv_policy::reference);
+}
+
+// A bool view of bytes that are each 0 or 1.
+inline nanobind::object flags_of(const uint8_t* flags, const Shape& shape, nanobind::handle owner) {
+  return view_of(flags, shape, owner).attr("view")("bool");
 }
 
 }  // namespace truenear::python

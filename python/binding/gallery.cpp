@@ -95,36 +95,56 @@ struct OwnedRows {
   nb::capsule owner;
 };
 
-OwnedRows get(const Gallery& gallery, const Keys* ids, uint32_t fields) {
-  const OptionalKeys keys(ids);
-  tn_rows* rows = nullptr;
-  Call().run([&] { return tn_gallery_get(gallery.handle.get(), keys.get(), fields, &rows); });
+OwnedRows own(tn_rows* rows) {
   return {.rows = rows, .owner = nb::capsule(rows, [](void* owned) noexcept {
                           tn_rows_free(static_cast<tn_rows*>(owned));
                         })};
 }
 
+OwnedRows get(const Gallery& gallery, const Keys* ids, uint32_t fields) {
+  const OptionalKeys keys(ids);
+  tn_rows* rows = nullptr;
+  Call().run([&] { return tn_gallery_get(gallery.handle.get(), keys.get(), fields, &rows); });
+  return own(rows);
+}
+
+OwnedRows permanent(const Gallery& gallery, uint32_t fields) {
+  return get(gallery, nullptr, fields);
+}
+
+OwnedRows provisional(const Gallery& gallery, uint32_t fields) {
+  tn_rows* rows = nullptr;
+  Call().run([&] { return tn_annex_get(gallery.handle.get(), fields, &rows); });
+  return own(rows);
+}
+
+nb::object vectors_of(const OwnedRows& copy) {
+  return view_of(copy.rows->vectors, Shape::table(copy.rows->count, copy.rows->dim), copy.owner);
+}
+
+nb::object ids_of(const OwnedRows& copy) {
+  return keys_to_array(copy.rows->ids, Shape::flat(copy.rows->count), copy.owner);
+}
+
+nb::object labels_of(const OwnedRows& copy) {
+  return keys_to_array(copy.rows->labels, Shape::flat(copy.rows->count), copy.owner);
+}
+
+nb::object all_of(const OwnedRows& copy) {
+  return nb::make_tuple(vectors_of(copy), ids_of(copy), labels_of(copy));
+}
+
 nb::object vectors(const Gallery& gallery, const Keys& ids) {
-  const auto [rows, owner] = get(gallery, &ids, TN_GET_VECTORS);
-  return view_of(rows->vectors, Shape::table(rows->count, rows->dim), owner);
+  return vectors_of(get(gallery, &ids, TN_GET_VECTORS));
 }
 
-nb::object all_ids(const Gallery& gallery) {
-  const auto [rows, owner] = get(gallery, nullptr, TN_GET_IDS);
-  return keys_to_array(rows->ids, Shape::flat(rows->count), owner);
+// The method that copies `fields` of the permanent or provisional rows, and converts them.
+auto reader(OwnedRows (*copy)(const Gallery&, uint32_t), uint32_t fields,
+            nb::object (*convert)(const OwnedRows&)) {
+  return [=](const Gallery& gallery) { return convert(copy(gallery, fields)); };
 }
 
-nb::object all_labels(const Gallery& gallery) {
-  const auto [rows, owner] = get(gallery, nullptr, TN_GET_LABELS);
-  return keys_to_array(rows->labels, Shape::flat(rows->count), owner);
-}
-
-nb::tuple all_rows(const Gallery& gallery) {
-  const auto [rows, owner] = get(gallery, nullptr, TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS);
-  return nb::make_tuple(view_of(rows->vectors, Shape::table(rows->count, rows->dim), owner),
-                        keys_to_array(rows->ids, Shape::flat(rows->count), owner),
-                        keys_to_array(rows->labels, Shape::flat(rows->count), owner));
-}
+constexpr uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
 
 }  // namespace
 
@@ -153,9 +173,14 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
       .def("backend", [](const Gallery& gallery) { return describe(gallery).backend; })
       .def("contains", &contains)
       .def("vectors", &vectors)
-      .def("rows", &all_rows)
-      .def("ids", &all_ids)
-      .def("labels", &all_labels);
+      .def("rows", reader(permanent, kAllFields, all_of))
+      .def("ids", reader(permanent, TN_GET_IDS, ids_of))
+      .def("labels", reader(permanent, TN_GET_LABELS, labels_of))
+      .def("annex_size", [](const Gallery& gallery) { return describe(gallery).annex_size; })
+      .def("annex_rows", reader(provisional, kAllFields, all_of))
+      .def("annex_vectors", reader(provisional, TN_GET_VECTORS, vectors_of))
+      .def("annex_ids", reader(provisional, TN_GET_IDS, ids_of))
+      .def("annex_labels", reader(provisional, TN_GET_LABELS, labels_of));
 }
 
 }  // namespace truenear::python

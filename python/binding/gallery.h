@@ -20,5 +20,8 @@ nanobind::class_<Gallery> bind_gallery(nanobind::module_& module);
 void bind_writes(nanobind::class_<Gallery>& gallery);
 void bind_search(nanobind::class_<Gallery>& gallery);
 void bind_scores(nanobind::class_<Gallery>& gallery);
+void bind_identity(nanobind::module_& module, nanobind::class_<Gallery>& gallery);
+void bind_annex(nanobind::module_& module, nanobind::class_<Gallery>& gallery);
+void bind_survey(nanobind::module_& module, nanobind::class_<Gallery>& gallery);
 
 }  // namespace truenear::python

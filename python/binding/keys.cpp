@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace nb = nanobind;
 
@@ -32,6 +33,19 @@ nb::object key_at(const tn_keys& keys, size_t index) {
     return nb::int_(keys.integers[index]);
   }
   return nb::str(keys.strings[index]);
+}
+
+bool is_plain_string(nb::handle value) {
+  if (PyUnicode_CheckExact(value.ptr()) == 0) {
+    return false;
+  }
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+  if (text == nullptr) {
+    PyErr_Clear();
+    return false;
+  }
+  return std::strlen(text) == static_cast<size_t>(size);
 }
 
 }  // namespace
@@ -64,6 +78,29 @@ Keys Keys::strings(const nb::tuple& values) {
   return keys;
 }
 
+std::optional<Keys> Keys::plain(const nb::list& values) {
+  const nb::tuple items(values);
+  size_t gaps = 0;
+  size_t texts = 0;
+  for (const nb::handle item : items) {
+    gaps += item.is_none() ? 1U : 0U;
+    texts += is_plain_string(item) ? 1U : 0U;
+  }
+  if (gaps + texts == items.size()) {
+    return texts == 0 ? absent(gaps) : strings(items);
+  }
+  Keys keys(TN_KEYS_INT64, items.size());
+  for (const nb::handle item : items) {
+    int64_t value = 0;
+    if (!item.is_none() && (PyLong_CheckExact(item.ptr()) == 0 || !nb::try_cast(item, value))) {
+      return std::nullopt;
+    }
+    keys.integers_.push_back(value);
+    keys.present_.push_back(item.is_none() ? 0 : 1);
+  }
+  return keys;
+}
+
 tn_keys Keys::view() const {
   return {.kind = kind_,
           .count = count_,
@@ -72,15 +109,19 @@ tn_keys Keys::view() const {
           .present = present_.empty() ? nullptr : present_.data()};
 }
 
-nb::object keys_to_array(const tn_keys& keys, const Shape& shape, nb::handle owner) {
-  if (all_integers(keys)) {
-    return view_of(keys.integers, shape, owner);
-  }
+nb::object keys_to_objects(const tn_keys& keys) {
   nb::list items;
   for (size_t index = 0; index < keys.count; ++index) {
     items.append(key_at(keys, index));
   }
-  nb::object array = nb::module_::import_("numpy").attr("array")(items, "object");
+  return nb::module_::import_("numpy").attr("array")(items, "object");
+}
+
+nb::object keys_to_array(const tn_keys& keys, const Shape& shape, nb::handle owner) {
+  if (all_integers(keys)) {
+    return view_of(keys.integers, shape, owner);
+  }
+  nb::object array = keys_to_objects(keys);
   if (shape.ndim == 1) {
     return array;
   }
@@ -92,6 +133,7 @@ void bind_keys(nb::module_& module) {
       .def_static("absent", &Keys::absent)
       .def_static("integers", &Keys::integers, nb::arg(), nb::arg().none())
       .def_static("strings", &Keys::strings)
+      .def_static("plain", &Keys::plain)
       .def("__len__", &Keys::size);
 }
 

@@ -26,6 +26,9 @@ class Keys {
                        const std::optional<Column<uint8_t>>& present);
   // Each item is None or a str that is valid UTF-8 without NUL.
   static Keys strings(const nanobind::tuple& values);
+  // A fast way for the usual labels: None with either valid ints or valid strs, of those exact
+  // types. For anything else it gives nothing, and the Python code converts it or names the fault.
+  static std::optional<Keys> plain(const nanobind::list& values);
 
   [[nodiscard]] size_t size() const { return count_; }
   [[nodiscard]] tn_keys view() const;
@@ -54,6 +57,30 @@ class OptionalKeys {
   tn_keys view_;
 };
 
+// The filters of a search.
+class Filters {
+ public:
+  Filters(const Keys* only_ids, const Keys* only_labels, const Keys* exclude_ids)
+      : only_ids_(only_ids), only_labels_(only_labels), exclude_ids_(exclude_ids) {}
+
+  // The options point into this object.
+  template <typename Options>
+  [[nodiscard]] Options options(tn_progress progress) const {
+    return {.struct_size = sizeof(Options),
+            .only_ids = only_ids_.get(),
+            .only_labels = only_labels_.get(),
+            .exclude_ids = exclude_ids_.get(),
+            .progress = progress};
+  }
+
+ private:
+  OptionalKeys only_ids_;
+  OptionalKeys only_labels_;
+  OptionalKeys exclude_ids_;
+};
+
+// A 1-D object array, with None for absent entries.
+nanobind::object keys_to_objects(const tn_keys& keys);
 // An int64 view if every entry is an integer, or else an object array with None for absent ones.
 nanobind::object keys_to_array(const tn_keys& keys, const Shape& shape, nanobind::handle owner);
 

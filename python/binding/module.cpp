@@ -31,6 +31,9 @@ NB_MODULE(_core, module) {
   binding::bind_writes(gallery);
   binding::bind_search(gallery);
   binding::bind_scores(gallery);
+  binding::bind_identity(module, gallery);
+  binding::bind_annex(module, gallery);
+  binding::bind_survey(module, gallery);
   binding::bind_files(module, gallery);
   binding::bind_transaction(module, gallery);
 }

@@ -23,9 +23,14 @@ nb::object offsets(Self self) {
   return view_of(result.offsets, Shape::flat(result.query_count + 1), self.h).attr("view")("int64");
 }
 
-nb::tuple stats(const Hits& hits) {
-  const tn_result& result = *hits.result;
-  return nb::make_tuple(result.rows_scanned, result.rows_rescored, result.threads, result.kernel);
+nb::object provisional(Self self) {
+  const uint8_t* flags = self.p->result->provisional;
+  return flags != nullptr ? flags_of(flags, self.p->shape, self.h) : nb::none();
+}
+
+nb::object query_ids(Self self) {
+  const tn_keys& keys = self.p->result->query_ids;
+  return keys_to_array(keys, Shape::flat(keys.count), self.h);
 }
 
 }  // namespace
@@ -44,7 +49,9 @@ void bind_result(nb::module_& module) {
       .def("labels", &labels)
       .def("scores", &scores)
       .def("offsets", &offsets)
-      .def("stats", &stats);
+      .def("provisional", &provisional)
+      .def("query_ids", &query_ids)
+      .def("stats", [](const Hits& hits) { return stats_of(*hits.result); });
 }
 
 }  // namespace truenear::python

@@ -23,6 +23,13 @@ struct Hits {
 Hits hits_as_table(tn_result* result);
 Hits hits_as_list(tn_result* result);
 
+// The fields of truenear.SearchStats, from a tn_result or tn_matches.
+template <typename Result>
+nanobind::tuple stats_of(const Result& result) {
+  return nanobind::make_tuple(result.rows_scanned, result.rows_rescored, result.threads,
+                              result.kernel);
+}
+
 void bind_result(nanobind::module_& module);
 
 }  // namespace truenear::python

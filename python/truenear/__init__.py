@@ -4,7 +4,9 @@
 # environment's newer one, and so break a later import of PyTorch.
 import numpy as _numpy  # noqa: F401
 
+from truenear._annex import Annex, PromotionPolicy, Promotions
 from truenear._backends import BackendInfo, DeviceInfo, backends
+from truenear._calibration import Calibration, ErrorCurve, Suspects
 from truenear._core import VERSION as _VERSION
 from truenear._errors import (
     BackendError,
@@ -17,6 +19,8 @@ from truenear._errors import (
 from truenear._files import FileReport, create, open, salvage, verify
 from truenear._folders import get_include, get_library_dir
 from truenear._gallery import Gallery
+from truenear._groups import Clusters, Pairs
+from truenear._identity import Matches
 from truenear._logging import start_logging as _start_logging
 from truenear._module import FunctionInfo, Module, compile
 from truenear._one_shot import search
@@ -27,23 +31,32 @@ from truenear._results import QueryHits, RangeResult, SearchResult, SearchStats
 __version__: str = _VERSION
 
 __all__ = [
+    "Annex",
     "BackendError",
     "BackendInfo",
+    "Calibration",
+    "Clusters",
     "DeviceInfo",
     "Error",
+    "ErrorCurve",
     "FileError",
     "FileReport",
     "FunctionInfo",
     "Gallery",
     "InputError",
+    "Matches",
     "MissingExtraError",
     "Module",
     "OutOfMemoryError",
+    "Pairs",
+    "PromotionPolicy",
+    "Promotions",
     "QueryHits",
     "RangeResult",
     "Rows",
     "SearchResult",
     "SearchStats",
+    "Suspects",
     "backends",
     "compile",
     "create",

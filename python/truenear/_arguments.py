@@ -22,14 +22,19 @@ def describe(value: object) -> str:
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 
 
+def as_integer(value: Any, name: str) -> int:
+    try:
+        integer = None if isinstance(value, (bool, np.bool_)) else operator.index(value)
+    except TypeError:
+        integer = None
+    if integer is None:
+        raise InputError(f"{name} must be an integer, not {describe(value)}")
+    return integer
+
+
 def as_count(value: Any, name: str, maximum: int | None = None) -> int:
     """An integer from 1 to `maximum`. Without a maximum, one too large for C is clipped."""
-    try:
-        count = None if isinstance(value, (bool, np.bool_)) else operator.index(value)
-    except TypeError:
-        count = None
-    if count is None:
-        raise InputError(f"{name} must be an integer, not {describe(value)}")
+    count = as_integer(value, name)
     if maximum is not None and not 1 <= count <= maximum:
         raise InputError(f"{name} must be from 1 to {maximum}, not {count}")
     if count < 1:
@@ -37,18 +42,29 @@ def as_count(value: Any, name: str, maximum: int | None = None) -> int:
     return min(count, sys.maxsize)
 
 
-def as_threshold(value: Any) -> float:
+def as_number(value: Any, name: str) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise InputError(f"threshold must be a number, not {describe(value)}")
+        raise InputError(f"{name} must be a number, not {describe(value)}")
     try:
-        threshold = float(value)
+        number = float(value)
     except OverflowError:
         return -math.inf if value < 0 else math.inf
-    if math.isnan(threshold):
-        raise InputError("threshold must be a number, not NaN")
-    return threshold
+    if math.isnan(number):
+        raise InputError(f"{name} must be a number, not NaN")
+    return number
+
+
+def as_threshold(value: Any) -> float:
+    return as_number(value, "threshold")
+
+
+def as_flag(value: object, name: str) -> bool:
+    # Not by truth, or else a misplaced argument would pass for True.
+    if not isinstance(value, (bool, np.bool_)):
+        raise InputError(f"{name} must be True or False, not {describe(value)}")
+    return bool(value)
 
 
 def text_fault(text: str) -> str | None:

@@ -1,39 +1,29 @@
-"""The gallery: rows with ids and labels, and the searches over them."""
+"""The gallery: rows with ids and labels, and the changes to them."""
 
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, SupportsFloat, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
-from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress, as_threshold
+from truenear._annex import Annex
+from truenear._arguments import FilePath, Progress, as_path, as_progress
 from truenear._errors import InputError
-from truenear._keys import (
-    Ids,
-    KeyArray,
-    Labels,
-    as_ids,
-    as_labels,
-    id_set,
-    is_single,
-    label_set,
-    to_native,
-)
+from truenear._gallery_queries import Queries
+from truenear._gallery_surveys import Surveys
+from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, id_set, is_single, to_native
 from truenear._module import Module
-from truenear._results import RangeResult, SearchResult
-from truenear._scores import check_out, new_scores
 from truenear._setup import Setup, as_model
 from truenear._vectors import as_vectors, count_vectors
 
 
-class Gallery:
+class Gallery(Queries, Surveys):
     """Vectors for exact search, each with an id and an optional label.
 
     This constructor makes a gallery in memory; `create` and `open` give one that lives in a file.
-    A pickle or a copy of either is a gallery in memory.
+    A pickle or a copy of either is a gallery in memory, with the same annex.
 
     Any method may be called from many threads at once. A call succeeds whole or changes nothing.
     `progress`, where a method takes it, receives the share done about every 50 ms; an exception
@@ -74,6 +64,7 @@ class Gallery:
             native.settings()
         )
         self._path = None if path is None else Path(path)
+        self._annex = Annex(native, self._dim)
 
     @property
     def dim(self) -> int:
@@ -125,6 +116,11 @@ class Gallery:
         """A copy of all labels, in the order of `ids`, with None for rows that have none."""
         return self._native.labels()
 
+    @property
+    def annex(self) -> Annex:
+        """The provisional rows, which `len`, `ids` and `labels` do not count."""
+        return self._annex
+
     def __len__(self) -> int:
         return self._native.size()
 
@@ -153,11 +149,14 @@ class Gallery:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
+        # Read before the rows, so that a commit in between repeats rows and loses none.
+        annex = self._native.annex_rows()
         vectors, ids, labels = self._native.rows()
         return {
             "vectors": vectors,
             "ids": ids,
             "labels": labels,
+            "annex": annex,
             "metric": self._metric,
             "model": self._model,
             # Read after the rows, so that a writer in between can only make it skip ids.
@@ -180,6 +179,9 @@ class Gallery:
         dim = state["vectors"].shape[1]
         self._adopt(setup.create(dim, state["metric"], state["model"], state["next_id"]), setup)
         self.add(state["vectors"], state["ids"], state["labels"])
+        vectors, ids, labels = state["annex"]
+        uncommitted = np.array([some_id not in self for some_id in ids.tolist()], bool)
+        self._annex.promote(vectors[uncommitted], labels[uncommitted], ids[uncommitted])
 
     def add(
         self,
@@ -270,76 +272,3 @@ class Gallery:
         """A copy of the vectors as they were added: (len(ids), dim), or 1-D for a single id."""
         vectors = self._native.vectors(to_native(as_ids(ids)))
         return vectors.reshape(self._dim) if is_single(ids) else vectors
-
-    def search(
-        self,
-        queries: ArrayLike,
-        k: SupportsIndex = 10,
-        only_ids: Ids | None = None,
-        only_labels: Labels | None = None,
-        exclude_ids: Ids | None = None,
-        *,
-        progress: Progress | None = None,
-    ) -> SearchResult:
-        """The `k` best rows for each query, best first and equal scores by rising id.
-
-        Only rows that pass every given filter are eligible. None inside `only_labels` stands for
-        the rows without a label.
-        """
-        # The usual values are recognised inline, as each function call shows in a small search.
-        hits = self._native.search(
-            as_vectors(queries, "queries", self._dim),
-            k if type(k) is int and 0 < k <= sys.maxsize else as_count(k, "k"),
-            None if only_ids is None else id_set(only_ids, "only_ids"),
-            None if only_labels is None else label_set(only_labels, "only_labels"),
-            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
-            None if progress is None else as_progress(progress),
-        )
-        return SearchResult(hits)
-
-    def search_range(
-        self,
-        queries: ArrayLike,
-        threshold: SupportsFloat,
-        only_ids: Ids | None = None,
-        only_labels: Labels | None = None,
-        exclude_ids: Ids | None = None,
-        *,
-        progress: Progress | None = None,
-    ) -> RangeResult:
-        """Every row whose score is as good as `threshold` or better, with the filters of `search`.
-
-        The threshold is rounded to the nearest float32, as scores are, so a score from an earlier
-        result always finds its row, even after being printed and read back.
-        """
-        hits = self._native.search_range(
-            as_vectors(queries, "queries", self._dim),
-            as_threshold(threshold),
-            None if only_ids is None else id_set(only_ids, "only_ids"),
-            None if only_labels is None else label_set(only_labels, "only_labels"),
-            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
-            as_progress(progress),
-        )
-        return RangeResult(hits)
-
-    def scores(
-        self,
-        queries: ArrayLike,
-        out: NDArray[np.float32] | None = None,
-        *,
-        progress: Progress | None = None,
-    ) -> NDArray[np.float32]:
-        """Every query's score against every row: (queries, rows), or 1-D for a 1-D query.
-
-        The columns are in the order of `ids`. The accuracy is that of a float32 matrix product, so
-        the last bits may differ from those of `search`, and between back ends.
-
-        `out` is filled and returned in place of a new array. It must be float32, of the result's
-        shape and contiguous along its last axis, as a column slice of a wider buffer is.
-        """
-        vectors = as_vectors(queries, "queries", self._dim)
-        if out is None:
-            return new_scores(self._native, vectors, as_progress(progress))
-        check_out(out, vectors, self._native.size())
-        self._native.scores(vectors, out, False, as_progress(progress))
-        return out

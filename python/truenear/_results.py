@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from truenear import _core
 from truenear._keys import KeyArray
+from truenear._lazy import Lazy, LazyResult
 
 
 @dataclass(frozen=True)
@@ -29,54 +30,66 @@ class SearchStats:
     kernel: str
 
 
-class _Result:
-    # Each field is made at first use: a small search takes only tens of microseconds.
-    _ids: KeyArray | None = None
-    _scores: NDArray[np.float32] | None = None
-    _labels: KeyArray | None = None
-    _stats: SearchStats | None = None
+class _Result(LazyResult):
+    _native: _core.Hits
 
-    def __init__(self, hits: _core.Hits) -> None:
-        self._hits = hits
+    def __init__(
+        self,
+        *,
+        ids: KeyArray,
+        scores: NDArray[np.float32],
+        labels: KeyArray,
+        stats: SearchStats,
+        provisional: NDArray[np.bool_] | None = None,
+    ) -> None:
+        self.ids, self.scores, self.labels, self.stats = ids, scores, labels, stats
+        self.provisional = self._or_permanent(provisional)
 
-    @property
+    @Lazy
     def ids(self) -> KeyArray:
         """The ids of the rows found: int64, or an object array of str."""
-        if self._ids is None:
-            self._ids = self._hits.ids()
-        return self._ids
+        return self._native.ids()
 
-    @property
+    @Lazy
     def scores(self) -> NDArray[np.float32]:
         """The exact scores, best first for each query."""
-        if self._scores is None:
-            self._scores = self._hits.scores()
-        return self._scores
+        return self._native.scores()
 
-    @property
+    @Lazy
     def labels(self) -> KeyArray:
         """The labels: int64 if all are integers, or else objects, with None for no label."""
-        if self._labels is None:
-            self._labels = self._hits.labels()
-        return self._labels
+        return self._native.labels()
 
-    @property
+    @Lazy
+    def provisional(self) -> NDArray[np.bool_]:
+        """Whether each row is in the annex."""
+        return self._or_permanent(self._native.provisional())
+
+    @Lazy
     def stats(self) -> SearchStats:
         """The work that the search did."""
-        if self._stats is None:
-            self._stats = SearchStats(*self._hits.stats())
-        return self._stats
+        return SearchStats(*self._native.stats())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {f"_{name}": getattr(self, name) for name in ("ids", "scores", "labels", "stats")}
+    def _or_permanent(self, provisional: NDArray[np.bool_] | None) -> NDArray[np.bool_]:
+        return np.zeros(self.scores.shape, bool) if provisional is None else provisional
 
 
 class SearchResult(_Result):
     """The best rows for each query.
 
-    `ids`, `scores` and `labels` have the shape (queries, min(k, eligible rows)), or one dimension
-    for a 1-D query. They are never padded.
+    The arrays have the shape (queries, min(k, eligible rows)), or one dimension for a 1-D query.
+    They are never padded.
+
+    Attributes:
+        query_ids: From `neighbors`, the row that each line of hits belongs to; otherwise None.
     """
+
+    query_ids: KeyArray | None = None
+
+    def __init__(self, *, query_ids: KeyArray | None = None, **hits: Any) -> None:
+        """From plain `ids`, `scores`, `labels`, `stats` and, if any row is, `provisional`."""
+        super().__init__(**hits)
+        self.query_ids = query_ids
 
     def __repr__(self) -> str:
         return f"SearchResult(ids={self.ids!r}, scores={self.scores!r})"
@@ -89,6 +102,7 @@ class QueryHits:
     ids: KeyArray
     scores: NDArray[np.float32]
     labels: KeyArray
+    provisional: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -97,17 +111,18 @@ class QueryHits:
 class RangeResult(_Result):
     """The rows that pass a threshold. `result[i]` holds those of query i.
 
-    `ids`, `scores` and `labels` are flat: the hits of all queries, one query after another.
+    The arrays are flat: the hits of all queries, one query after another.
     """
 
-    _offsets: NDArray[np.int64] | None = None
+    def __init__(self, *, offsets: NDArray[np.int64], **hits: Any) -> None:
+        """From plain `offsets`, and the arrays that `SearchResult` takes."""
+        super().__init__(**hits)
+        self.offsets = offsets
 
-    @property
+    @Lazy
     def offsets(self) -> NDArray[np.int64]:
         """The hits of query i are entries `offsets[i]` to `offsets[i + 1]`."""
-        if self._offsets is None:
-            self._offsets = self._hits.offsets()
-        return self._offsets
+        return self._native.offsets()
 
     def __len__(self) -> int:
         """The number of queries."""
@@ -119,13 +134,12 @@ class RangeResult(_Result):
             raise IndexError(f"there is no query {index} among {len(self)}")
         index %= len(self)
         span = slice(self.offsets[index], self.offsets[index + 1])
-        return QueryHits(self.ids[span], self.scores[span], self.labels[span])
+        return QueryHits(
+            self.ids[span], self.scores[span], self.labels[span], self.provisional[span]
+        )
 
     def __iter__(self) -> Iterator[QueryHits]:
         return (self[query] for query in range(len(self)))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_offsets": self.offsets}
 
     def __repr__(self) -> str:
         return f"RangeResult(queries={len(self)}, hits={self.offsets[-1]})"

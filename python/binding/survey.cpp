@@ -1,0 +1,101 @@
+// A gallery against itself.
+#include <cstddef>
+
+#include "arrays.h"
+#include "call.h"
+#include "gallery.h"
+#include "owned.h"
+#include "result.h"
+
+namespace nb = nanobind;
+
+namespace truenear::python {
+namespace {
+
+using Calibration = Owned<tn_calibration, tn_calibration_free>;
+using Clusters = Owned<tn_clusters, tn_clusters_free>;
+using Pairs = Owned<tn_pairs, tn_pairs_free>;
+
+// Runs function(gallery, arguments..., options, &output).
+template <typename Output, typename Function, typename... Arguments>
+Output* survey(Function function, const Gallery& gallery, nb::handle on_progress,
+               Arguments... arguments) {
+  Call call(on_progress);
+  const tn_survey_options options{.struct_size = sizeof(tn_survey_options),
+                                  .progress = call.progress()};
+  Output* output = nullptr;
+  call.run([&] { return function(gallery.handle.get(), arguments..., &options, &output); });
+  return output;
+}
+
+Calibration calibrate(const Gallery& gallery, double false_accept_rate, nb::handle on_progress) {
+  return Calibration(
+      survey<tn_calibration>(tn_gallery_calibrate, gallery, on_progress, false_accept_rate));
+}
+
+Pairs pairs(const Gallery& gallery, double threshold, tn_pair_cursor* cursor,
+            nb::handle on_progress) {
+  return Pairs(survey<tn_pairs>(tn_gallery_pairs, gallery, on_progress,
+                                static_cast<float>(threshold), cursor));
+}
+
+Hits neighbors(const Gallery& gallery, size_t k, nb::handle on_progress) {
+  return hits_as_table(survey<tn_result>(tn_gallery_neighbors, gallery, on_progress, k));
+}
+
+Clusters cluster(const Gallery& gallery, double threshold, size_t min_size,
+                 nb::handle on_progress) {
+  return Clusters(survey<tn_clusters>(tn_gallery_cluster, gallery, on_progress,
+                                      static_cast<float>(threshold), min_size));
+}
+
+nb::tuple summary(const Calibration& self) {
+  return nb::make_tuple(self->threshold, self->false_accept_rate, self->miss_rate,
+                        self->rows_needed);
+}
+
+nb::object suspects(nb::pointer_and_handle<Calibration> self) {
+  const tn_calibration& calibration = **self.p;
+  return view_of(calibration.suspects, Shape::flat(calibration.suspect_count), self.h);
+}
+
+void bind_outputs(nb::module_& module) {
+  nb::class_<Calibration>(module, "Calibration")
+      .def("summary", &summary)
+      .def("ids", Calibration::keys(&tn_calibration::ids))
+      .def("labels", Calibration::keys(&tn_calibration::labels))
+      .def("own_scores", Calibration::values(&tn_calibration::own_scores))
+      .def("other_scores", Calibration::values(&tn_calibration::other_scores))
+      .def("other_ids", Calibration::keys(&tn_calibration::other_ids))
+      .def("other_labels", Calibration::keys(&tn_calibration::other_labels))
+      .def("suspects", &suspects);
+  nb::class_<Pairs>(module, "Pairs")
+      .def("scores", Pairs::values(&tn_pairs::scores))
+      .def("left_ids", Pairs::keys(&tn_pairs::left_ids))
+      .def("right_ids", Pairs::keys(&tn_pairs::right_ids))
+      .def("left_labels", Pairs::keys(&tn_pairs::left_labels))
+      .def("right_labels", Pairs::keys(&tn_pairs::right_labels));
+  nb::class_<Clusters>(module, "Clusters")
+      .def("ids", Clusters::keys(&tn_clusters::ids))
+      .def("labels", Clusters::keys(&tn_clusters::labels))
+      .def("clusters", Clusters::values(&tn_clusters::clusters))
+      .def("core", Clusters::flags(&tn_clusters::core));
+}
+
+}  // namespace
+
+void bind_survey(nb::module_& module, nb::class_<Gallery>& gallery) {
+  const auto required = nb::arg();
+  const auto nullable = nb::arg().none();
+  bind_outputs(module);
+  nb::class_<tn_pair_cursor>(module, "PairCursor")
+      .def_static("start", [] { return tn_pair_cursor{}; })
+      .def("done", [](const tn_pair_cursor& self) { return self.done != 0; })
+      .def("share_done", [](const tn_pair_cursor& self) { return self.share_done; });
+  gallery.def("calibrate", &calibrate, required, nullable)
+      .def("pairs", &pairs, required, nullable, nullable)
+      .def("neighbors", &neighbors, required, nullable)
+      .def("cluster", &cluster, required, required, nullable);
+}
+
+}  // namespace truenear::python

@@ -1,0 +1,119 @@
+"""What `calibrate` returns."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear import _core
+from truenear._arguments import FilePath, as_path
+from truenear._keys import KeyArray
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    """The rows that look mislabelled, the most suspect first.
+
+    Attributes:
+        ids: The rows.
+        labels: The labels that they have.
+        likely_labels: The labels that they are nearest to.
+        own_scores: The best score among the other rows of their own label.
+        likely_scores: The best score among the rows of the likely label.
+    """
+
+    ids: KeyArray
+    labels: KeyArray
+    likely_labels: KeyArray
+    own_scores: NDArray[np.float32]
+    likely_scores: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class ErrorCurve(NamedTuple):
+    """Both error rates at each threshold, from the loosest to the strictest."""
+
+    thresholds: NDArray[np.float32]
+    false_accept_rates: NDArray[np.float64]
+    miss_rates: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A threshold for a gallery, from leaving each labelled row out in turn.
+
+    Against the other labels a row stands for a stranger, and against the rest of its own label for
+    someone who is known. The arrays have an entry for each labelled row, in the gallery's order.
+
+    Attributes:
+        threshold: The loosest that accepts strangers at no more than the wanted rate.
+        false_accept_rate: The share of the gallery's own strangers that it accepts.
+        miss_rate: The share of the known that are not named rightly; NaN if there are none.
+        rows_needed: How many labelled rows it takes to trust the wanted rate.
+        metric: The gallery's.
+        ids: The labelled rows.
+        labels: Their labels.
+        own_scores: The best score among the label's other rows; NaN if it has none.
+        other_scores: The best score among the rows of other labels.
+        other_ids: That row.
+        other_labels: Its label.
+        suspects: The rows that look mislabelled.
+    """
+
+    threshold: float
+    false_accept_rate: float
+    miss_rate: float
+    rows_needed: int
+    metric: str
+    ids: KeyArray = field(repr=False)
+    labels: KeyArray = field(repr=False)
+    own_scores: NDArray[np.float32] = field(repr=False)
+    other_scores: NDArray[np.float32] = field(repr=False)
+    other_ids: KeyArray = field(repr=False)
+    other_labels: KeyArray = field(repr=False)
+    suspects: Suspects = field(repr=False)
+
+    @classmethod
+    def _of(cls, native: _core.Calibration, metric: str) -> "Calibration":
+        ids, labels, other_labels = native.ids(), native.labels(), native.other_labels()
+        own, other, places = native.own_scores(), native.other_scores(), native.suspects()
+        suspects = Suspects(
+            ids[places], labels[places], other_labels[places], own[places], other[places]
+        )
+        arrays = ids, labels, own, other, native.other_ids(), other_labels
+        return cls(*native.summary(), metric, *arrays, suspects)
+
+    @property
+    def enough_data(self) -> bool:
+        """False if there are too few rows for the wanted rate, so the true one may be higher."""
+        return len(self.ids) >= self.rows_needed
+
+    def curve(self) -> ErrorCurve:
+        """The rates at every score that occurs. A tie with another label counts as a miss."""
+        sign = np.float32(1 if self.metric in ("cosine", "dot") else -1)
+        own, other = sign * self.own_scores, sign * self.other_scores
+        known = own[~np.isnan(own)]
+        levels = np.unique(np.concatenate([known, other]))
+        false_accept_rates = _count_reaching(levels, other) / len(other)
+        misses = len(known) - _count_reaching(levels, own[own > other])
+        miss_rates = misses / len(known) if len(known) else np.full(len(levels), np.nan)
+        return ErrorCurve(sign * levels, false_accept_rates, miss_rates)
+
+    def plot(self, path: FilePath) -> None:
+        """Draws both score distributions and the error curve. It needs the `plot` extra.
+
+        The suffix chooses the format, such as .png, .svg or .pdf. The file appears whole or not
+        at all.
+        """
+        from truenear._calibration_plot import save_plot
+
+        save_plot(self, Path(os.fsdecode(as_path(path))))
+
+
+def _count_reaching(levels: NDArray[np.float32], values: NDArray[np.float32]) -> NDArray[np.intp]:
+    return len(values) - np.searchsorted(np.sort(values), levels)

@@ -1,0 +1,139 @@
+"""The methods that compare queries with a gallery."""
+
+import sys
+from typing import SupportsFloat, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truenear import _core
+from truenear._arguments import Progress, as_count, as_flag, as_number, as_progress, as_threshold
+from truenear._identity import Matches, pool_tracks
+from truenear._keys import Ids, Labels, id_set, label_set
+from truenear._results import RangeResult, SearchResult
+from truenear._scores import check_out, new_scores
+from truenear._vectors import as_vectors
+
+
+class Queries:
+    # The usual values are recognised inline, as each function call shows in a small search.
+    _native: _core.Gallery
+    _dim: int
+    _metric: str
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: SupportsIndex = 10,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        distinct: bool = False,
+        *,
+        progress: Progress | None = None,
+    ) -> SearchResult:
+        """The `k` best rows for each query, best first and equal scores by rising id.
+
+        Only rows that pass every given filter are eligible. None inside `only_labels` stands for
+        the rows without a label. With `distinct`, each label has only its best row, so `k` counts
+        labels, and rows without one are left out.
+        """
+        hits = self._native.search(
+            as_vectors(queries, "queries", self._dim),
+            k if type(k) is int and 0 < k <= sys.maxsize else as_count(k, "k"),
+            None if only_ids is None else id_set(only_ids, "only_ids"),
+            None if only_labels is None else label_set(only_labels, "only_labels"),
+            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            distinct if type(distinct) is bool else as_flag(distinct, "distinct"),
+            None if progress is None else as_progress(progress),
+        )
+        return SearchResult._around(hits)
+
+    def search_range(
+        self,
+        queries: ArrayLike,
+        threshold: SupportsFloat,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        distinct: bool = False,
+        *,
+        progress: Progress | None = None,
+    ) -> RangeResult:
+        """Every row whose score is as good as `threshold` or better, with the filters of `search`.
+
+        The threshold is rounded to the nearest float32, as scores are, so a score from an earlier
+        result always finds its row, even after being printed and read back.
+        """
+        hits = self._native.search_range(
+            as_vectors(queries, "queries", self._dim),
+            as_threshold(threshold),
+            None if only_ids is None else id_set(only_ids, "only_ids"),
+            None if only_labels is None else label_set(only_labels, "only_labels"),
+            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            as_flag(distinct, "distinct"),
+            as_progress(progress),
+        )
+        return RangeResult._around(hits)
+
+    def identify(
+        self,
+        queries: ArrayLike,
+        threshold: SupportsFloat,
+        margin: SupportsFloat = 0.0,
+        one_to_one: bool = False,
+        *,
+        tracks: Ids | None = None,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        progress: Progress | None = None,
+    ) -> Matches:
+        """Names each query after the label of its best row, or leaves it unknown and says why.
+
+        The label must be as good as `threshold`, and lead the next label by at least `margin`.
+        With `one_to_one` no two queries get one label: the assignment has the largest total of how
+        far each score is past the threshold.
+
+        `tracks` has a key for each query. Those with one key are identified as one subject, by
+        their mean, and there is a result for each track. The filters are those of `search`.
+        """
+        vectors = as_vectors(queries, "queries", self._dim)
+        keys = None
+        if tracks is not None:
+            vectors, keys = pool_tracks(vectors, tracks, self._metric)
+        native = self._native.identify(
+            vectors,
+            threshold if type(threshold) is float else as_threshold(threshold),
+            margin if type(margin) is float else as_number(margin, "margin"),
+            one_to_one if type(one_to_one) is bool else as_flag(one_to_one, "one_to_one"),
+            None if only_ids is None else id_set(only_ids, "only_ids"),
+            None if only_labels is None else label_set(only_labels, "only_labels"),
+            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            None if progress is None else as_progress(progress),
+        )
+        matches = Matches._around(native)
+        matches.tracks = keys
+        return matches
+
+    def scores(
+        self,
+        queries: ArrayLike,
+        out: NDArray[np.float32] | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> NDArray[np.float32]:
+        """Every query's score against every row: (queries, rows), or 1-D for a 1-D query.
+
+        The columns are in the order of `ids`. The accuracy is that of a float32 matrix product, so
+        the last bits may differ from those of `search`, and between back ends.
+
+        `out` is filled and returned in place of a new array. It must be float32, of the result's
+        shape and contiguous along its last axis, as a column slice of a wider buffer is.
+        """
+        vectors = as_vectors(queries, "queries", self._dim)
+        if out is None:
+            return new_scores(self._native, vectors, as_progress(progress))
+        check_out(out, vectors, self._native.size())
+        self._native.scores(vectors, out, False, as_progress(progress))
+        return out

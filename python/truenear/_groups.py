@@ -1,0 +1,94 @@
+"""What `pairs` and `cluster` return."""
+
+from dataclasses import dataclass
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear import _core
+from truenear._arguments import as_integer
+from truenear._errors import InputError
+from truenear._keys import KeyArray
+from truenear._lazy import Lazy, LazyResult
+
+
+class Pairs(LazyResult):
+    """Pairs of rows, best first and then by ids. Entry i of every array is about pair i."""
+
+    _native: _core.Pairs
+
+    def __init__(
+        self,
+        *,
+        left_ids: KeyArray,
+        right_ids: KeyArray,
+        scores: NDArray[np.float32],
+        left_labels: KeyArray,
+        right_labels: KeyArray,
+    ) -> None:
+        self.left_ids, self.right_ids, self.scores = left_ids, right_ids, scores
+        self.left_labels, self.right_labels = left_labels, right_labels
+
+    @Lazy
+    def left_ids(self) -> KeyArray:
+        """The lower id of each pair."""
+        return self._native.left_ids()
+
+    @Lazy
+    def right_ids(self) -> KeyArray:
+        """The higher id of each pair."""
+        return self._native.right_ids()
+
+    @Lazy
+    def scores(self) -> NDArray[np.float32]:
+        """The exact scores."""
+        return self._native.scores()
+
+    @Lazy
+    def left_labels(self) -> KeyArray:
+        """The labels of `left_ids`, with None for no label."""
+        return self._native.left_labels()
+
+    @Lazy
+    def right_labels(self) -> KeyArray:
+        """The labels of `right_ids`, with None for no label."""
+        return self._native.right_labels()
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __repr__(self) -> str:
+        return f"<truenear.Pairs of {len(self)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clusters:
+    """The cluster of each row, in the gallery's order.
+
+    Attributes:
+        ids: The rows.
+        labels: Their labels, which play no part in clustering.
+        clusters: Numbered from 0 in the order of their lowest core id; -1 for noise.
+        core: Whether the row has at least `min_size` rows near it, itself included.
+    """
+
+    ids: KeyArray
+    labels: KeyArray
+    clusters: NDArray[np.int64]
+    core: NDArray[np.bool_]
+
+    @property
+    def count(self) -> int:
+        """The number of clusters."""
+        return int(self.clusters.max(initial=-1)) + 1
+
+    def members(self, cluster: SupportsIndex) -> KeyArray:
+        """The ids of one cluster's rows, or of the noise for -1."""
+        number = as_integer(cluster, "cluster")
+        if not -1 <= number < self.count:
+            raise InputError(f"there is no cluster {number} among {self.count}")
+        return self.ids[np.flatnonzero(self.clusters == number)]
+
+    def __repr__(self) -> str:
+        return f"<truenear.Clusters: {self.count} among {len(self.ids)} rows>"
