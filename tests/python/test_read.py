@@ -234,6 +234,17 @@ def test_ground_truth_keeps_large_ids(tmp_path):
     assert tn.read(written(tmp_path, "ivecs", np.array([[2**24 + 1]]))).vectors == 2**24 + 1
 
 
+def test_big_ann_ground_truth_has_distances_after_the_ids(tmp_path):
+    parts = (np.uint32([1, 2]), np.int32([7, 9]), np.float32([0.5, 1.5]))
+    (tmp_path / "truth.ibin").write_bytes(b"".join(part.tobytes() for part in parts))
+    assert tn.read("truth.ibin").vectors.tolist() == [[7, 9]]
+
+
+def test_compressed_feather():
+    pd.DataFrame({"emb": list(VECTORS)}).to_feather("rows.feather", compression="zstd")
+    assert np.array_equal(tn.read("rows.feather").vectors, VECTORS)
+
+
 def test_a_ragged_fvecs_names_the_row(tmp_path):
     np.int32([2, 0, 0, 1, 0, 0]).tofile("rows.fvecs")
     with pytest.raises(tn.FileError, match="row 1: 1 values, not 2"):

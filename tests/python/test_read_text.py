@@ -168,6 +168,10 @@ def test_numbers_in_ids_and_labels_do_not_sway_the_delimiter(read, delimiter):
     assert_rows(read(bare), ids, None)
 
 
+def test_a_header_shows_the_delimiter(read):
+    assert_rows(read("id,label,v0\nx;2,007,0.5\n"), ["x;2"], ["007"], [[0.5]])
+
+
 def test_words_are_taken_as_they_stand(read):
     words = ["the", '"', ",", "1", ". . .", "a\N{NO-BREAK SPACE}b", "#", "'=", "nan", "of"]
     text = "".join(f"{word} {at}.5 1 \n" for at, word in enumerate(words))
@@ -248,6 +252,7 @@ def test_numbers_that_can_be_read_two_ways(read, text, keywords, vectors):
         ("a.csv", CLEAN.encode("utf-16")[:-1], "line 4: cut short"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ("a.csv", "", "no vectors"),
+        ("a.csv", "\t\n", "no vectors"),
         ("a.csv", "name,town\nAnn,Leeds\n", "no vectors"),
         ("a.jsonl", JSON_LINES[:-9], "line 3: cut short"),
         ("a.jsonl", JSON_LINES.replace("2, ", ""), "line 2: expected 2 values"),

@@ -14,7 +14,7 @@ from truenear._readers.fields import Field, Kind, is_key_name
 from truenear._readers.keys import stored_keys
 from truenear._readers.roles import Chooser
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import KeyType, Part, Source, spans
+from truenear._readers.source import KeyType, Part, Source, release_pages, spans
 
 _KIND_OF_DTYPE = {"i": Kind.WHOLE, "u": Kind.WHOLE, "f": Kind.REAL}
 _TEXT_DTYPES = "OSUT"
@@ -36,6 +36,15 @@ class StoredArray:
             return Kind.OTHER
         is_text = self.dtype.kind in _TEXT_DTYPES
         return Kind.TEXT if is_text else _KIND_OF_DTYPE.get(self.dtype.kind, Kind.OTHER)
+
+
+def mapped_array(mapped: NDArray[Any]) -> StoredArray:
+    def rows(span: slice) -> NDArray[Any]:
+        copy = np.array(mapped[span])
+        release_pages(mapped)
+        return copy
+
+    return StoredArray(mapped.shape, mapped.dtype, rows)
 
 
 def array_source(

@@ -1,5 +1,6 @@
 """Parquet and Arrow tables: a column of lists, or a column for each value."""
 
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from truenear._readers.fields import Field, FieldFinder, Kind
 from truenear._readers.keys import stored_keys
 from truenear._readers.roles import Chooser
 from truenear._readers.settings import Role, Settings
-from truenear._readers.source import KeyType, Part, Source, decoding, spans
+from truenear._readers.source import KeyType, Part, Source, decoding, release_pages, spans
 
 # Without this, pyarrow reads a column's whole row group at once.
 _PARQUET_BUFFER_BYTES = 1 << 20
@@ -42,9 +43,11 @@ class _Table:
                 first_row += len(batch)
 
     def fields(self) -> list[Field]:
-        if len(set(self.schema.names)) < len(self.schema):
+        with self.guard():
+            fields = [Field(each.name, _kind(self.arrow.types, each.type)) for each in self.schema]
+        if len({field.name for field in fields}) < len(fields):
             raise InputError(f"{self.path}: two of its columns have the same name")
-        return [Field(field.name, _kind(self.arrow.types, field.type)) for field in self.schema]
+        return fields
 
     def keys(self, batch: Any, name: str | None, role: Role, first_row: int) -> KeyArray | None:
         if name is None:
@@ -104,6 +107,8 @@ def _open(path: Path, settings: Settings, stack: ExitStack) -> _Table:
     def guard() -> AbstractContextManager[None]:
         return decoding(path, format_name, arrow.ArrowException, OSError, UnicodeError)
 
+    if path.stat().st_size == 0:
+        raise FileError(f"{path}: the file is empty")
     # Given a name, pyarrow might take it for an address.
     file = stack.enter_context(path.open("rb"))
     if settings.format == "parquet":
@@ -121,28 +126,29 @@ def _open(path: Path, settings: Settings, stack: ExitStack) -> _Table:
 
     is_stream = file.read(6) != b"ARROW1"
 
+    # Mapped, since a file may be one huge batch. It is unmapped when the last batch lets go.
+    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    open_reader = arrow.ipc.open_stream if is_stream else arrow.ipc.open_file
+
     def record_batches() -> Iterator[Any]:
-        """First the schema. Mapped, since a file may be one huge batch."""
-        with arrow.memory_map(str(path.absolute())) as mapped:
-            reader = (arrow.ipc.open_stream if is_stream else arrow.ipc.open_file)(mapped)
-            yield reader.schema
-            yield from (
-                reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
-            )
+        reader = open_reader(arrow.py_buffer(mapping))
+        numbers = () if is_stream else range(reader.num_record_batches)
+        for batch in reader if is_stream else map(reader.get_batch, numbers):
+            yield batch
+            release_pages(mapping)
 
     def read_arrow(names: list[str], step: int) -> Iterator[Any]:
-        batches = record_batches()
-        next(batches)
-        for batch in batches:
+        for batch in record_batches():
             for span in spans(len(batch), step):
                 part = batch.select(names)[span]
                 # The format has no checksum, and a damaged offset would be followed.
                 part.validate(full=True)
                 yield part
+                release_pages(mapping)
 
     with guard():
-        batches = record_batches()
-        return _Table(path, arrow, next(batches), sum(map(len, batches)), read_arrow, guard)
+        schema = open_reader(arrow.py_buffer(mapping)).schema
+        return _Table(path, arrow, schema, sum(map(len, record_batches())), read_arrow, guard)
 
 
 def _kind(types: Any, data_type: Any) -> Kind:

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from truenear._readers.fields import Kind
+from truenear._readers.fields import Kind, is_key_name
 from truenear._readers.numerals import is_bare_list, kind_of
 from truenear._readers.text_file import TextFile
 
@@ -55,17 +55,20 @@ def records(file: TextFile, delimiter: str, survey: bool = False) -> Generator[R
 
 
 def find_delimiter(file: TextFile, sample: list[str]) -> str:
-    """The one that leaves the most digits in cells that are numbers or vectors."""
+    """The one that brings out a header, or else leaves the most digits in numbers and vectors."""
     if file.settings.delimiter is not None:
         return file.settings.delimiter
 
-    def merit(delimiter: str) -> tuple[int, int]:
+    def merit(delimiter: str) -> tuple[bool, int, int]:
+        rows = list(_split(sample, delimiter, strict=False))
+        width = len(rows[-1]) if rows and delimiter != SPACE else 0
+        shows_header = any(1 < len(row) == width and any(map(is_key_name, row)) for row in rows[:5])
         digits = bare_lists = 0
-        for cells in _split(sample, delimiter, strict=False):
+        for cells in rows:
             values = _value_cells([cell.strip() for cell in cells], delimiter)
             digits += sum(len(run) for cell in values for run in _DIGIT_RUNS.findall(cell))
             bare_lists += sum(map(is_bare_list, values))
-        return digits, -bare_lists
+        return shows_header, digits, -bare_lists
 
     found = [each for each in _DELIMITERS if any(each in line for line in sample)]
     if 2 * sum("\t" in line.strip() for line in sample) > len(sample):

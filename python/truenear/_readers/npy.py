@@ -1,16 +1,21 @@
 """NumPy's .npy files."""
 
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truenear._errors import FileError
 from truenear._keys import KeyArray
-from truenear._readers.arrays import StoredArray, array_keys, array_source, refuse_choices
+from truenear._readers.arrays import (
+    StoredArray,
+    array_keys,
+    array_source,
+    mapped_array,
+    refuse_choices,
+)
 from truenear._readers.settings import Role, Settings
 from truenear._readers.source import Source, decoding
 
@@ -41,21 +46,10 @@ def pickled(place: object) -> FileError:
 
 
 def _array(path: Path) -> StoredArray:
-    with _decoding(path), path.open("rb") as file:
+    with decoding(path, ".npy", *HEADER_FAULTS), path.open("rb") as file:
         if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
             raise FileError(f"{path}: not a .npy file; write one with numpy.save")
         file.seek(0)
         if read_header(file)[2].hasobject:
             raise pickled(path)
-    whole = _map(path)
-    # Mapped anew for each batch, so that the pages already read do not stay in the process.
-    return StoredArray(whole.shape, whole.dtype, lambda span: np.array(_map(path)[span]))
-
-
-def _map(path: Path) -> NDArray[Any]:
-    with _decoding(path):
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-
-
-def _decoding(path: Path) -> AbstractContextManager[None]:
-    return decoding(path, ".npy", *HEADER_FAULTS)
+        return mapped_array(np.load(path, mmap_mode="r", allow_pickle=False))

@@ -1,5 +1,6 @@
 """An open file of vectors, whatever its format."""
 
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -85,6 +86,14 @@ def rows_per_batch(dim: int) -> int:
 
 def spans(count: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def release_pages(mapping: object) -> None:
+    """Keeps the pages of a mapped file that have been read from counting as the process's own."""
+    while isinstance(mapping, np.ndarray):
+        mapping = mapping.base
+    if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 @contextmanager
