@@ -1,0 +1,49 @@
+"""Names the faces in a film's frames, and learns from the sure ones. The embeddings are made up."""
+
+import numpy as np
+
+import truenear as tn
+
+DIM = 128
+rng = np.random.default_rng(0)
+cast = [f"actor-{number}" for number in range(100)]
+looks = {name: rng.standard_normal(DIM) for name in [*cast, "extra"]}
+
+
+def embed(names, noise=0.7):
+    """Stands for a face model."""
+    return np.array([looks[name] + rng.normal(0, noise, DIM) for name in names])
+
+
+gallery = tn.Gallery(DIM, metric="cosine")
+gallery.add(embed(cast * 4), labels=cast * 4)
+
+result = gallery.search(embed(["actor-7"])[0], k=3, distinct=True)
+print("nearest people:", result.labels.tolist())
+
+calibration = gallery.calibrate(false_accept_rate=0.01)
+threshold = calibration.threshold
+print(f"threshold {threshold:.2f}, which misses {calibration.miss_rate:.0%}")
+
+frames = [embed(["actor-1", "extra"]), embed([]), embed(["actor-2", "actor-1", "actor-1"])]
+policy = tn.PromotionPolicy(threshold=0.6, margin=0.2)
+for faces in frames:
+    matches = gallery.identify(faces, threshold, margin=0.05, one_to_one=True)
+    gallery.annex.promote(faces, matches.labels, policy=policy)
+    print(matches.labels.tolist(), matches.reasons.tolist())
+print(len(gallery.annex), "promoted")
+gallery.annex.commit()  # or clear(), to forget them
+
+glimpses = embed(["actor-3"] * 6 + ["actor-4"] * 6, noise=3)
+matches = gallery.identify(glimpses, threshold, tracks=[0] * 6 + [1] * 6)
+print("tracks:", matches.labels.tolist())
+
+pairs = gallery.pairs(0.5)
+graph = gallery.neighbors(k=3)
+clusters = gallery.cluster(0.5, min_size=3)
+print(len(pairs), "pairs;", graph.ids.shape, "neighbours;", clusters.count, "clusters")
+
+gallery.annex.clear()
+gallery.remove(gallery.ids[gallery.labels == "actor-1"])
+gallery.compact()
+print("after erasing:", gallery.identify(embed(["actor-1"]), threshold).labels.tolist())
