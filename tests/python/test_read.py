@@ -271,6 +271,12 @@ def test_what_pandas_writes_as_parquet():
     assert np.array_equal(rows.vectors, VECTORS)
 
 
+def test_other_numbers_do_not_stand_in_for_unreadable_vectors():
+    pq.write_table(pa.table({"score": [0.5], "embedding": ["[1, 2]"]}), "rows.parquet")
+    with pytest.raises(tn.InputError, match="'embedding' holds string"):
+        tn.read("rows.parquet")
+
+
 def test_arrow_tensors():
     column = pa.FixedShapeTensorArray.from_numpy_ndarray(VECTORS)
     pq.write_table(pa.table({"t": column}), "rows.parquet")

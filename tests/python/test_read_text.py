@@ -251,6 +251,8 @@ def test_numbers_that_can_be_read_two_ways(read, text, keywords, vectors):
         ("a.csv", in_one_cell("[{} ... {}]"), 'line 2: the vector was saved with "..."'),
         ("a.csv", CLEAN.encode("utf-16")[:-1], "line 4: cut short"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        ("a.csv", "score,embedding\n0.5,[0.1 0.2\n", "line 2: the vector's bracket"),
+        ("a.jsonl", '{"score": 0.5, "vector": [[0.1]]}', "line 1: value 0 has '[0.1]'"),
         ("a.csv", "", "no vectors"),
         ("a.csv", "\t\n", "no vectors"),
         ("a.csv", "name,town\nAnn,Leeds\n", "no vectors"),

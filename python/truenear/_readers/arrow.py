@@ -65,7 +65,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     chosen = [fields[at] for at in roles.vectors]
     in_one_column = len(chosen) == 1 and chosen[0].kind is Kind.VECTOR
     for field in () if in_one_column else chosen:
-        if field.kind not in (Kind.REAL, Kind.WHOLE):
+        if not field.is_numeric:
             found = table.schema.field(field.name).type
             raise InputError(f"{path}: column {field.name!r} holds {found}, not numbers")
     names = [field.name for field in chosen]

@@ -61,7 +61,7 @@ class _Table:
         self._roles = _choose_roles(file, heading)
         fields = [heading.fields[at] for at in self._roles.vectors]
         self._names = [field.name for field in fields]
-        self._in_one_cell = len(fields) == 1 and fields[0].kind is Kind.VECTOR
+        self._in_one_cell = len(fields) == 1 and not fields[0].is_numeric
         self._decimal = file.settings.decimal or self._find_decimal()
 
     def source(self) -> Source:

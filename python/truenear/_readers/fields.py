@@ -39,6 +39,10 @@ class Field:
     def plain_name(self) -> str:
         return self.name.strip().casefold()
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in (Kind.REAL, Kind.WHOLE)
+
 
 def is_telling_name(name: str) -> bool:
     patterns = (VECTOR_NAMES, *_KEY_NAMES["ids"], *_KEY_NAMES["labels"])

@@ -87,8 +87,10 @@ def format_of(path: Path, settings: Settings) -> str | None:
 
 def _reader(path: Path, settings: Settings) -> tuple[ModuleType, Settings]:
     path.stat()
+    if path.is_dir():
+        raise FileError(f"{path}: not a regular file, but a folder; name a file in it")
     if not path.is_file():
-        raise FileError(f"{path}: not a regular file")
+        raise FileError(f"{path}: not a regular file; save a pipe's output to one first")
     name = format_of(path, settings)
     if settings.format is None and path.suffix[1:].lower() in _PICKLE_SUFFIXES:
         raise FileError(f"{path}: pickles are never loaded; save it as .npy or .safetensors")

@@ -30,7 +30,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
         raise file.no_vectors()
     roles = Chooser(path, fields, settings, "column").roles()
     vector_names = [fields[at].name for at in roles.vectors]
-    in_one_member = len(vector_names) == 1 and fields[roles.vectors[0]].kind is Kind.VECTOR
+    in_one_member = len(vector_names) == 1 and not fields[roles.vectors[0]].is_numeric
     id_name, label_name = (
         None if at is None else fields[at].name for at in (roles.ids, roles.labels)
     )

@@ -73,7 +73,7 @@ class Chooser(FieldFinder):
         return [role for role in unfilled if self._settings.source_of(role) is None]
 
     def _numeric(self) -> list[int]:
-        numeric = [at for at in self.free if self._fields[at].kind in (Kind.REAL, Kind.WHOLE)]
+        numeric = [at for at in self.free if self._fields[at].is_numeric]
         if not numeric or self._noun != "column":
             names = self._list(range(len(self._fields))) or "none"
             raise InputError(f"{self._path}: found no vectors; its {self._noun}s are {names}")
@@ -115,6 +115,10 @@ class Chooser(FieldFinder):
             )
         if len(found) > 1 and len(named) != 1:
             raise self._ask(f"several {self._noun}s may be the vectors", "vectors_from", found)
+        if not found and not self._family():
+            # Better to say what is wrong with this one than to take other numbers in its place.
+            free = (at for at in self.free if not self._fields[at].is_numeric)
+            found = [at for at in free if VECTOR_NAMES.fullmatch(self._fields[at].plain_name)][:1]
         return self._take(named or found)
 
     def _family(self) -> list[int]:
@@ -125,7 +129,7 @@ class Chooser(FieldFinder):
                 families[match[1]].append(at)
 
         def numeric(family: list[int]) -> int:
-            return sum(self._fields[at].kind in (Kind.REAL, Kind.WHOLE) for at in family)
+            return sum(self._fields[at].is_numeric for at in family)
 
         family = max(families.values(), key=numeric, default=[])
         return family if numeric(family) > 1 else []

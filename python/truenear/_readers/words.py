@@ -14,7 +14,7 @@ from truenear._readers.delimited import table_source
 from truenear._readers.fields import Kind
 from truenear._readers.keys import key_array, type_of_texts
 from truenear._readers.numerals import TextRow, gather, kind_of, parse_numbers
-from truenear._readers.settings import Role, Settings
+from truenear._readers.settings import NONE, Role, Settings
 from truenear._readers.source import Part, Source
 from truenear._readers.text_file import TextFile
 
@@ -33,7 +33,8 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
         if header and len(sample) > 1 and all(len(_tokens(line)) == 2 for line in sample[1:]):
             header = header if header[2] == "1" and _starts_with_word(sample[1]) else None
         delimiter = find_delimiter(file, sample)
-        has_choices = {settings.vectors_from, settings.labels_from, settings.header} != {None}
+        choices = {settings.vectors_from, settings.ids_from, settings.labels_from, settings.header}
+        has_choices = not choices <= {None, NONE}
         if not header and (delimiter != SPACE or has_choices or not _is_glove(sample)):
             return table_source(file, delimiter)
     refuse_choices(path, settings)
