@@ -44,7 +44,7 @@ test-arm: .venv/ready
 	$(NEED) aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64:qemu-user \
 		/usr/src/googletest:googletest
 	cmake -S . -B build/arm -G Ninja --toolchain $(CURDIR)/tests/kernels/aarch64.cmake \
-		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_WERROR=ON
+		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_WERROR=ON -Wno-deprecated
 	cmake --build build/arm --target conformance_test cpu_kernels_test
 	ctest --test-dir build/arm --output-on-failure --parallel $(JOBS) --tests-regex '^arm_'
 

@@ -24,10 +24,13 @@ if(CMAKE_CROSSCOMPILING)
     set(qemu ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${model})
     add_test(NAME arm_kernels_${model} COMMAND ${qemu} $<TARGET_FILE:cpu_kernels_test> --gtest_brief=1)
     set_tests_properties(arm_kernels_${model} PROPERTIES ENVIRONMENT TRUENEAR_TEST_BEST_ISA=${isa})
-    truenear_kernel_test(arm_conformance_${model} ${isa} "${end_to_end};Scores"
+    truenear_kernel_test(arm_conformance_${model} ${isa} "${end_to_end}"
                          ${qemu} $<TARGET_FILE:conformance_test>)
     set_tests_properties(arm_conformance_${model} PROPERTIES ENVIRONMENT TRUENEAR_TEST_REQUIRE=cpu)
   endforeach()
+  # scores() is the same code on all of them.
+  truenear_kernel_test(arm_scores portable Scores
+    ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu cortex-a72 $<TARGET_FILE:conformance_test>)
   return()
 endif()
 

@@ -48,10 +48,16 @@ void multiply_tile(const Product& product, size_t first_row, size_t first_query)
       }
     }
   }
+  // Sums that are indexed only by constants stay in registers.
+  float totals[kQueries][kRows];
+#pragma GCC unroll 16
+  for (size_t place = 0; place < kQueries * kRows; ++place) {
+    const Floats sum = sums[place / kRows][place % kRows];
+    totals[place / kRows][place % kRows] = (sum[0] + sum[1]) + (sum[2] + sum[3]);
+  }
   for (size_t query = 0; query < kQueries; ++query) {
     for (size_t index = 0; index < row_count; ++index) {
-      const Floats sum = sums[query][index];
-      float total = (sum[0] + sum[1]) + (sum[2] + sum[3]);
+      float total = totals[query][index];
       for (size_t rest = step; rest < product.dim; ++rest) {
         total += queries[query * product.query_stride + rest] * row[index][rest];
       }
