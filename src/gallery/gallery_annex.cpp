@@ -1,6 +1,7 @@
 // The part of Gallery that keeps provisional rows.
+#include <unordered_set>
+
 #include "base/failure.hpp"
-#include "base/scope_exit.hpp"
 #include "gallery/copied_rows.hpp"
 
 namespace truenear::core {
@@ -43,9 +44,19 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
   ids.require_kind(rows_.id_kind());
   labels.require_kind(labels_.kind());
   require_apart_from_annex(&ids, &labels);
+  std::unordered_set<Key, KeyHash> may_come_back;
+  if (checkpoint_ && !ids.is_counted()) {
+    for (const Edit& edit : checkpoint_->edits) {
+      if (edit.removed) may_come_back.insert(rows_.id(edit.slot));
+    }
+  }
   for (size_t index = 0; !ids.is_counted() && index < ids.size(); ++index) {
     if (find(ids[index])) {
       fail_input("id ", quote_key(ids[index], ids.kind()), " is already in the gallery");
+    }
+    if (may_come_back.contains(ids[index])) {
+      fail_input("id ", quote_key(ids[index], ids.kind()), " was removed in the open transaction, ",
+                 "whose rollback would bring it back; promote it afterwards");
     }
   }
   put_in_annex(vectors, ids, labels, progress);
@@ -53,17 +64,17 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
 
 void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
                            Progress& progress) {
-  if (!annex_) annex_.reset(new Gallery(&rows_));
-  const ScopeExit drop_if_empty([this] {
-    if (annex_->rows_.live_count() == 0) annex_.reset();
-  });
+  // A new annex stays out of sight until it has rows, since a progress callback may search.
+  std::unique_ptr<Gallery> fresh(annex_ ? nullptr : new Gallery(&rows_));
+  Gallery& annex = fresh ? *fresh : *annex_;
   try {
-    annex_->put(vectors, ids, &labels, OnExistingId::kFail, progress);
+    annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
   } catch (const Failure& failure) {
     if (!auto_placement_.retreat_from(failure, progress)) throw;
-    annex_->put(vectors, ids, &labels, OnExistingId::kFail, progress);
+    annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
   }
-  reserve_ids_below(annex_->next_id_);
+  if (fresh) annex_ = std::move(fresh);
+  reserve_ids_below(annex.next_id_);
 }
 
 void Gallery::put_annex(Progress& progress) {

@@ -112,9 +112,12 @@ class Market {
 
 }  // namespace
 
-std::vector<size_t> assign(const std::vector<std::vector<Option>>& options) {
+std::vector<size_t> assign(const std::vector<std::vector<Option>>& options, Progress& progress) {
   Market market(options);
-  for (size_t query = 0; query < options.size(); ++query) market.admit(query);
+  for (size_t query = 0; query < options.size(); ++query) {
+    market.admit(query);
+    progress.report(0.0);  // many queries that are alike take cubic time
+  }
   return market.picks();
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/progress.hpp"
+
 namespace truenear::core {
 
 struct Option {
@@ -16,6 +18,6 @@ inline constexpr size_t kUnassigned = SIZE_MAX;
 // Picks at most one of each query's options, no label twice, for the largest total gain. Returns
 // the place of each query's pick, or kUnassigned. Among equal totals, the choice depends only on
 // the order of queries and options and on which labels are equal, not on their numbers.
-std::vector<size_t> assign(const std::vector<std::vector<Option>>& options);
+std::vector<size_t> assign(const std::vector<std::vector<Option>>& options, Progress& progress);
 
 }  // namespace truenear::core

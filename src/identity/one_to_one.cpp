@@ -1,6 +1,7 @@
 #include "identity/one_to_one.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "identity/assignment.hpp"
 
@@ -14,7 +15,7 @@ OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCol
     rankings_[query].assign(hits.begin(), hits.end());
   });
   for (size_t depth = top_two.depth();;) {
-    reassign();
+    reassign(progress);
     std::vector<size_t> unsure = unsure_queries();
     if (unsure.empty()) return;
     // With one label more than there are queries, one is sure to be free.
@@ -49,7 +50,7 @@ double OneToOne::gain_origin() const {
   return std::max<double>(acceptance_.lowest_grade, far_under);
 }
 
-void OneToOne::reassign() {
+void OneToOne::reassign(Progress& progress) {
   const double origin = gain_origin();
   std::vector<std::vector<Option>> options(rankings_.size());
   for (size_t query = 0; query < rankings_.size(); ++query) {
@@ -58,10 +59,28 @@ void OneToOne::reassign() {
       options[query].push_back({hit.group, hit.grade - origin});
     }
   }
-  picks_ = assign(options);
+  picks_ = assign(options, progress);
   given_.clear();
   for (size_t query = 0; query < rankings_.size(); ++query) {
     if (picks_[query] != kUnassigned) given_.insert(rankings_[query][picks_[query]].group);
+  }
+  settle_ties();
+}
+
+// The solver is indifferent between equal gains, which different scores can round to. No query is
+// left with a label that ranks below a free one, which would be a runner-up ahead of the winner.
+void OneToOne::settle_ties() {
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (size_t query = 0; query < rankings_.size(); ++query) {
+      if (picks_[query] == kUnassigned) continue;
+      const Hit* picked = &rankings_[query][picks_[query]];
+      const Hit* free = best_free(query);
+      if (free == nullptr || free > picked) continue;
+      given_.erase(picked->group);
+      given_.insert(free->group);
+      picks_[query] = static_cast<size_t>(free - rankings_[query].data());
+      moved = true;
+    }
   }
 }
 

@@ -24,7 +24,8 @@ class OneToOne {
 
  private:
   [[nodiscard]] double gain_origin() const;
-  void reassign();
+  void reassign(Progress& progress);
+  void settle_ties();
   [[nodiscard]] const Hit* best_free(size_t query) const;
   [[nodiscard]] std::vector<size_t> unsure_queries() const;
 
