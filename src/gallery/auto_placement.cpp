@@ -38,8 +38,7 @@ bool AutoPlacement::retreat_from(const Failure& failure, Progress& progress) {
 }
 
 bool AutoPlacement::is_stranded() const {
-  const pid_t process = device_process_;
-  return process != 0 && process != getpid();
+  return device_process_ != 0 && device_process_ != getpid();
 }
 
 void AutoPlacement::return_to_cpu(Progress& progress) {

@@ -2,8 +2,6 @@
 
 #include <sys/types.h>
 
-#include <atomic>
-
 #include "base/failure.hpp"
 #include "gallery/row_store.hpp"
 
@@ -21,7 +19,7 @@ class AutoPlacement {
   [[nodiscard]] bool retreat_from(const Failure& failure, Progress& progress);
 
   // Whether this is a forked child whose parent had the gallery on a device, which a child cannot
-  // use. Needs no lock.
+  // use.
   [[nodiscard]] bool is_stranded() const;
   void return_to_cpu(Progress& progress);
 
@@ -29,7 +27,7 @@ class AutoPlacement {
   RowStore& rows_;
   bool enabled_;
   size_t next_choice_at_ = kLeastValuesForDevice;
-  std::atomic<pid_t> device_process_{0};  // 0 while on the CPU
+  pid_t device_process_ = 0;  // 0 while on the CPU
 };
 
 }  // namespace truenear::core

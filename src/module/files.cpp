@@ -9,13 +9,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
-#include <system_error>
 
 #include "base/failure.hpp"
+#include "base/file_failure.hpp"
 #include "base/scope_exit.hpp"
 
 namespace truenear::module {
 namespace {
+
+using core::fail_for_errno;
 
 constexpr off_t kLargestFile = off_t{1} << 30U;
 
@@ -31,12 +33,6 @@ std::string file_to_replace(const std::string& path) {
 }
 
 }  // namespace
-
-void fail_for_errno(const char* action, const std::string& path) {
-  const int error = errno;
-  core::fail(TN_ERROR_FILE, "cannot ", action, " ", path, ": ",
-             std::generic_category().message(error));
-}
 
 std::string read_file(const std::string& path) {
   // Opening a pipe would otherwise wait for a writer.

@@ -12,6 +12,4 @@ std::string read_file(const std::string& path);
 // After a failure or a crash, the path holds either what it held before or all of the bytes.
 void write_file_atomically(const std::string& path, std::string_view bytes);
 
-[[noreturn]] void fail_for_errno(const char* action, const std::string& path);
-
 }  // namespace truenear::module

@@ -14,6 +14,7 @@
 
 #include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/file_failure.hpp"
 #include "base/scope_exit.hpp"
 #include "module/files.hpp"
 #include "module/target.hpp"
@@ -51,7 +52,7 @@ pid_t spawn(std::vector<std::string>& command, std::vector<std::string>& variabl
             const std::string& folder, const std::string& output) {
   const auto check = [&](int error) {
     errno = error;
-    if (error != 0) fail_for_errno("start", command.front());
+    if (error != 0) core::fail_for_errno("start", command.front());
   };
   posix_spawn_file_actions_t actions;
   check(posix_spawn_file_actions_init(&actions));
@@ -91,7 +92,7 @@ std::string find_program(const std::string& name, const char* home_variable,
 Workshop::Workshop() {
   const std::string_view chosen = core::environment_variable("TMPDIR");
   folder_ = core::concat(chosen.starts_with('/') ? chosen : "/tmp", "/truenear-XXXXXX");
-  if (mkdtemp(folder_.data()) == nullptr) fail_for_errno("make", folder_);
+  if (mkdtemp(folder_.data()) == nullptr) core::fail_for_errno("make", folder_);
 }
 
 Workshop::~Workshop() {

@@ -198,7 +198,7 @@ void GalleryFile::publish(const CommitPoint& next) {
     write_commit_point(file, Copy::kSecond, next);
     second_copy_is_stale_ = false;
   } catch (const std::exception&) {
-    second_copy_is_stale_ = true;  // the commit stands
+    // The commit stands, and the copy is still marked as stale.
   }
 }
 

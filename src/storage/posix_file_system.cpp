@@ -14,14 +14,14 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/file_failure.hpp"
 #include "base/scope_exit.hpp"
-#include "module/files.hpp"
 #include "storage/file_system.hpp"
 
 namespace truenear::storage {
 namespace {
 
-using module::fail_for_errno;
+using core::fail_for_errno;
 
 // Some systems refuse a single transfer of 2 GiB.
 constexpr size_t kLongestTransfer = size_t{1} << 30;
