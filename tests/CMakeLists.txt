@@ -44,6 +44,7 @@ endfunction()
 add_subdirectory(emulator)
 
 add_library(conformance_tests OBJECT
+  cpp/conformance/annex_test.cpp
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
   cpp/conformance/exactness_test.cpp
@@ -51,8 +52,10 @@ add_library(conformance_tests OBJECT
   cpp/conformance/filters_test.cpp
   cpp/conformance/fixture.cpp
   cpp/conformance/golden_test.cpp
+  cpp/conformance/identity_test.cpp
   cpp/conformance/invariance_test.cpp
-  cpp/conformance/scores_test.cpp)
+  cpp/conformance/scores_test.cpp
+  cpp/conformance/survey_test.cpp)
 truenear_test_code(conformance_tests)
 truenear_test_program(conformance_test truenear::truenear $<TARGET_OBJECTS:conformance_tests>)
 

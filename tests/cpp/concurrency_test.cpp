@@ -66,6 +66,45 @@ TEST(Concurrency, ParallelSearchesShareThePool) {
   const std::array readers{std::jthread(read), std::jthread(read), std::jthread(read)};
 }
 
+// Each round moves rows to the annex and from there to the gallery, never to both or neither.
+TEST(Concurrency, ReadersSeeEachPromotedRowOnce) {
+  constexpr std::size_t kBatch = 3;
+  Gallery gallery(1, Metric::dot);
+  std::atomic<int> reads = 0;
+  const auto read = [&](const std::stop_token& stop) {
+    for (std::size_t seen = 0; !stop.stop_requested(); ++reads) {
+      const Keys ids = gallery.search({{0}}, SIZE_MAX).ids();
+      EXPECT_GE(ids.size(), seen);
+      seen = ids.size();
+      EXPECT_EQ(ids, Keys::consecutive(0, ids.size() / kBatch * kBatch));
+      const Keys labels = gallery.identify({{1}, {2}}, 0, {.one_to_one = true}).labels();
+      EXPECT_EQ(labels[0].has_value(), labels[1].has_value());
+    }
+  };
+  const std::array readers{std::jthread(read), std::jthread(read)};
+  for (int round = 1; (round <= 40 || reads < 40) && !HasFailure(); ++round) {
+    gallery.annex().promote({{1}, {2}, {3}}, {round, round + 1, round + 2});
+    if (round % 2 == 0) gallery.annex().commit();
+  }
+}
+
+TEST(Concurrency, ThreadsShareTheLabelsOfOneDistinctSearch) {
+  for (const char* kind : {"gaussian", "worst_to_best"}) {
+    const Problem problem = make_problem(kind, Metric::dot, {24000, 3, 32}, 1);
+    Random random(1);
+    Labels labels;
+    for (int row = 0; row < 24000; ++row) labels.emplace_back(row % 2 == 0 ? 0 : random.below(900));
+    const Answers ranking = distinct(rank_all(problem), labels);
+    Gallery gallery(32, problem.metric, {.backend = "cpu", .threads = 4});
+    gallery.add(problem.rows.view(), {.labels = labels});
+    for (const std::size_t k : {2U, 40U, 65U, 300U}) {
+      const Result result = gallery.search(problem.queries.view(), k, {.distinct = true});
+      EXPECT_GT(result.stats().threads, 1U);
+      EXPECT_TRUE(same_bits(result, top(ranking, k))) << kind << ", k = " << k;
+    }
+  }
+}
+
 TEST(Concurrency, EachThreadKeepsItsOwnError) {
   tn_metric metric = 0;
   ASSERT_EQ(tn_metric_from_name("mine", &metric), TN_ERROR_INPUT);

@@ -1,6 +1,8 @@
 // What the C++ header adds to the C ABI: conversions, lifetimes and exceptions.
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cmath>
 #include <limits>
 #include <list>
 #include <ranges>
@@ -99,6 +101,41 @@ TEST(Error, EachStatusHasItsException) {
   EXPECT_THROW(detail::check(TN_ERROR_MEMORY), MemoryError);
   EXPECT_THROW(detail::check(TN_ERROR_CANCELLED), Cancelled);
   EXPECT_THROW(detail::check(TN_ERROR_INTERNAL), Error);
+}
+
+TEST(Tracks, PoolIntoMeansOfUnitVectorsForCosineOnly) {
+  const MatrixView vectors{{4, 0}, {0, 3}, {0, 2}};
+  const std::array<std::size_t, 3> tracks{1, 0, 1};
+  EXPECT_EQ(pool_tracks(vectors, tracks), (std::vector<float>{0, 1, 0.5, 0.5}));
+  EXPECT_EQ(pool_tracks(vectors, tracks, Metric::l2), (std::vector<float>{0, 3, 2, 1}));
+  EXPECT_TRUE(pool_tracks({nullptr, 0, 2}, {}).empty());
+}
+
+// Equal rows make 10 million pairs, so that the first batch floods and is made smaller.
+TEST(PairPages, StayBoundedAndNoticeChanges) {
+  constexpr std::int64_t kRows = 4500;
+  Gallery gallery(1, Metric::l2, {.backend = "cpu", .threads = 2});
+  gallery.add({std::vector<float>(kRows), 1});
+  PairPages pages = gallery.pair_pages(0);
+  std::int64_t row = 0;
+  for (int page = 0; page < 2; ++page) {
+    const Pairs pairs = pages.next().value();
+    ASSERT_LT(pairs.size(), 1200000U);
+    std::vector<std::int64_t> left;
+    std::vector<std::int64_t> right;
+    for (; left.size() < pairs.size(); ++row) {
+      for (std::int64_t later = row + 1; later < kRows; ++later) right.push_back(later);
+      left.resize(right.size(), row);
+    }
+    EXPECT_TRUE(std::ranges::equal(pairs.left_ids().integers(), left));
+    EXPECT_TRUE(std::ranges::equal(pairs.right_ids().integers(), right));
+    // Neither moves a row.
+    gallery.relabel({0}, {"ada"});
+    gallery.annex().promote({{0}}, {"ada"});
+  }
+  EXPECT_NEAR(pages.share_done(), 1 - std::pow(1 - static_cast<double>(row) / kRows, 2), 1e-9);
+  gallery.remove({0});
+  EXPECT_THROW(pages.next(), InputError);
 }
 
 }  // namespace

@@ -24,12 +24,16 @@ struct State {
   State(const Gallery& gallery, const Result& result)
       : contents(gallery),
         by_id(gallery.get(contents.ids)),
+        annex(gallery.annex().rows()),
+        next_id(gallery.next_id()),
         best_ids(result.ids()),
         best_scores(result.scores().begin(), result.scores().end()) {}
   bool operator==(const State&) const = default;
 
   Contents contents;
   Contents by_id;
+  Contents annex;
+  std::uint64_t next_id;
   Keys best_ids;
   std::vector<float> best_scores;
 };
@@ -46,16 +50,17 @@ class OutOfMemory : public testing::TestWithParam<bool> {
     return list;
   }
 
-  static Gallery make_gallery(std::size_t rows) {
+  [[nodiscard]] Gallery make_gallery(std::size_t rows) const {
     Gallery gallery(kDim, Metric::cosine, {.backend = "cpu"});
     gallery.add(gaussian(rows, kDim, 1).view(), {.ids = keys(0, rows), .labels = keys(0, rows)});
+    gallery.annex().promote(gaussian(provisional, kDim, 3).view(), keys(kRows - 2, provisional));
     return gallery;
   }
 
   // Fails the call's first allocation, then its second, and so on until it needs no more. Each try
   // has a new gallery, because room left over from an earlier one would hide allocations.
   template <typename Call>
-  static void fail_every_allocation(std::size_t rows, const Call& call) {
+  void fail_every_allocation(std::size_t rows, const Call& call) const {
     Gallery undisturbed = make_gallery(rows);
     const State before(undisturbed);
     ASSERT_EQ(call(undisturbed.native()), TN_OK);
@@ -80,6 +85,7 @@ class OutOfMemory : public testing::TestWithParam<bool> {
     }
   }
 
+  std::size_t provisional = 0;  // rows that each gallery starts with in its annex
   const Table batch = gaussian(kRows, kDim, 2);
   const MatrixView vectors = batch.view();
   const Keys new_labels = keys(1000, kRows);
@@ -120,7 +126,7 @@ TEST_P(OutOfMemory, Remove) {
 
 TEST_P(OutOfMemory, SearchAndGet) {
   const Keys some = keys(5, 40);
-  const tn_search_options options{sizeof options, some.native(), some.native(), nullptr, {}};
+  const tn_search_options options{sizeof options, some.native(), some.native(), nullptr, {}, 0};
   fail_every_allocation(kRows, [&](tn_gallery* gallery) {
     tn_result* best = nullptr;
     tn_result* near = nullptr;
@@ -134,6 +140,58 @@ TEST_P(OutOfMemory, SearchAndGet) {
     tn_result_free(best);
     tn_result_free(near);
     tn_rows_free(rows);
+    return status;
+  });
+}
+
+TEST_P(OutOfMemory, Promote) {
+  const tn_matrix few = tn_dense(batch.values.data(), 6, kDim);
+  const Keys labels = make_gallery(kRows).identify(batch.view(0, 6), -1).labels();
+  const tn_promotion_policy lenient{sizeof lenient, -1, 0, 1, 0};
+  for (const tn_promotion_policy* policy : {&lenient, static_cast<decltype(&lenient)>(nullptr)}) {
+    for (provisional = 0; provisional <= 4; provisional += 4) {
+      fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+        return tn_annex_promote(gallery, &few, nullptr, labels.native(), policy, nullptr, nullptr);
+      });
+    }
+  }
+}
+
+TEST_P(OutOfMemory, CommitTheAnnex) {
+  provisional = 10;
+  fail_every_allocation(kRows,
+                        [](tn_gallery* gallery) { return tn_annex_commit(gallery, nullptr); });
+}
+
+// Makes a call whose last argument receives its output, and frees that.
+template <typename Call, typename Output, typename... Arguments>
+tn_status discard(Call call, void (*release)(Output*), Arguments... arguments) {
+  Output* output = nullptr;
+  const tn_status status = call(arguments..., &output);
+  release(output);
+  return status;
+}
+
+TEST_P(OutOfMemory, IdentifyAndSurveys) {
+  provisional = 4;
+  const tn_matrix copies{batch.values.data(), 4, kDim, 0, 1};
+  const tn_search_options search{sizeof search, nullptr, nullptr, nullptr, {}, 1};
+  const tn_identify_options identify{sizeof identify, nullptr, nullptr, nullptr, {}, 0, 1};
+  const tn_matrix one = tn_dense(batch.values.data(), 1, kDim);
+  fail_every_allocation(70, [&](tn_gallery* gallery) {
+    return discard(tn_gallery_search, tn_result_free, gallery, &one, 65U, &search);
+  });
+  fail_every_allocation(6, [&](tn_gallery* gallery) {
+    return discard(tn_gallery_identify, tn_matches_free, gallery, &copies, -1.0F, &identify);
+  });
+  fail_every_allocation(6, [](tn_gallery* gallery) {
+    tn_status status = discard(tn_gallery_calibrate, tn_calibration_free, gallery, 0.5, nullptr);
+    if (status == TN_OK)
+      status = discard(tn_gallery_pairs, tn_pairs_free, gallery, 0.0F, nullptr, nullptr);
+    if (status == TN_OK)
+      status = discard(tn_gallery_neighbors, tn_result_free, gallery, 2U, nullptr);
+    if (status == TN_OK)
+      status = discard(tn_gallery_cluster, tn_clusters_free, gallery, 0.0F, 3U, nullptr);
     return status;
   });
 }

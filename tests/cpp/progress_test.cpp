@@ -97,5 +97,36 @@ TEST_F(LongCall, CancelledWriteChangesNothing) {
   EXPECT_TRUE(same_bits(gallery.search_range(overlapping_rows(1), 0), {{{0, 0}, {20000, 0}}}));
 }
 
+TEST_F(LongCall, IdentifyAndSurveysCanBeCancelled) {
+  gallery.add(overlapping_rows(60000), {.labels = Keys::consecutive(0, 60000)});
+  const Progress stop = [](double /*share*/) { return false; };
+  const MatrixView frame = overlapping_rows(200000);
+  for (const bool one_to_one : {false, true}) {
+    EXPECT_THROW(
+        std::ignore = gallery.identify(frame, 1, {.one_to_one = one_to_one, .progress = stop}),
+        Cancelled);
+  }
+  EXPECT_THROW(std::ignore = gallery.calibrate(0.1, {stop}), Cancelled);
+  EXPECT_THROW(std::ignore = gallery.pairs(1, {stop}), Cancelled);
+  EXPECT_THROW(std::ignore = gallery.neighbors(1, {stop}), Cancelled);
+  EXPECT_THROW(std::ignore = gallery.cluster(1, 3, {stop}), Cancelled);
+}
+
+TEST_F(LongCall, CallbackOfAPromotionSeesNoAnnexAndCancellingLeavesNone) {
+  const auto expect_unchanged = [&] {
+    EXPECT_TRUE(gallery.annex().empty());
+    EXPECT_EQ(gallery.next_id(), 20000U);
+    EXPECT_TRUE(same_bits(gallery.search_range(overlapping_rows(1), 0), {{{0, 0}}}));
+  };
+  const Progress look_and_stop = [&](double /*share*/) {
+    expect_unchanged();
+    return false;
+  };
+  EXPECT_THROW(gallery.annex().promote(overlapping_rows(200000), Keys::consecutive(0, 200000),
+                                       {.progress = look_and_stop}),
+               Cancelled);
+  expect_unchanged();
+}
+
 }  // namespace
 }  // namespace truenear::test

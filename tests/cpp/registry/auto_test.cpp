@@ -120,12 +120,35 @@ TEST_F(Auto, ReturnsToCpuIfTheDeviceCannotTakeNewRows) {
   }
 }
 
+TEST_F(Auto, AnnexFollowsTheGalleryThereAndBack) {
+  puppet& strings = install_fast("small");
+  const auto promote = [&](std::size_t start) {
+    return gallery.annex().promote({&pool.values[start], 1, kWide}, {"ada"}).ids()[0];
+  };
+  const auto named_by = [&](std::size_t start) {
+    return gallery.identify({&pool.values[start], 1, kWide}, 0)[0].id;
+  };
+  const Key first = promote(7);
+  grow_to(gallery, kRows);
+  ASSERT_EQ(gallery.backend(), "small");
+  strings.scans = 0;
+  EXPECT_EQ(named_by(7), first);
+  EXPECT_GT(strings.scans, 0U);
+
+  strings.fault = PUPPET_FAILS_APPEND;
+  const Key second = promote(8);
+  EXPECT_EQ(gallery.backend(), "cpu");
+  EXPECT_EQ(named_by(7), first);
+  EXPECT_EQ(named_by(8), second);
+}
+
 // Device contexts do not survive a fork.
 TEST_F(Auto, MovesBackToCpuInAForkedChild) {
   if (kSanitized) GTEST_SKIP() << "sanitizer runtimes do not survive a fork among threads";
   puppet& strings = install_fast("quick");
   grow_to(gallery, kRows);
   ASSERT_EQ(gallery.backend(), "quick");
+  gallery.annex().promote({&pool.values[7], 1, kWide}, {"ada"});
   const Answers wanted = best(gallery);
 
   EXPECT_TRUE(passes_in_child([&] {

@@ -4,14 +4,14 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <sstream>
+#include <utility>
 
 namespace truenear::test {
 namespace {
 
 bool is_distance(Metric metric) { return metric == Metric::l2 || metric == Metric::l2sq; }
-
-bool better(Metric metric, float a, float b) { return is_distance(metric) ? a < b : a > b; }
 
 template <typename Term>
 double ordered_sum(std::span<const float> a, std::span<const float> b, Term term) {
@@ -63,6 +63,8 @@ float score(Metric metric, std::span<const float> query, std::span<const float> 
   const auto rounded = static_cast<float>(value);
   return rounded == 0 ? 0.0F : rounded;
 }
+
+bool better(Metric metric, float a, float b) { return is_distance(metric) ? a < b : a > b; }
 
 std::string first_inaccurate(const Problem& problem, const float* scores, std::size_t stride) {
   for (std::size_t i = 0; i < problem.queries.size(); ++i) {
@@ -119,6 +121,17 @@ Answers within(Answers ranking, Metric metric, float threshold) {
 Answers only(Answers ranking, const std::function<bool(std::int64_t id)>& eligible) {
   for (Answer& answer : ranking) {
     std::erase_if(answer, [&](const Entry& entry) { return !eligible(entry.id); });
+  }
+  return ranking;
+}
+
+Answers distinct(Answers ranking, const Labels& labels) {
+  for (Answer& answer : ranking) {
+    std::set<std::int64_t> seen;
+    for (const Entry& entry : std::exchange(answer, {})) {
+      const std::optional<std::int64_t> label = labels[static_cast<std::size_t>(entry.id)];
+      if (label && seen.insert(*label).second) answer.push_back(entry);
+    }
   }
   return ranking;
 }

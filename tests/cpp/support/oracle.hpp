@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <ostream>
 #include <span>
 #include <string>
@@ -18,6 +19,8 @@ namespace truenear::test {
 // The float64 value for cosine and dot, and minus the squared distance for l2 and l2sq.
 double merit(Metric metric, std::span<const float> query, std::span<const float> row);
 float score(Metric metric, std::span<const float> query, std::span<const float> row);
+// Strictly.
+bool better(Metric metric, float a, float b);
 
 // The first of the scores that is further from float64 than a float32 dot product may be, in
 // words; empty if there is none. Query i's start at scores[i * stride].
@@ -39,6 +42,11 @@ Answers rank_all(const Problem& problem, const std::vector<std::int64_t>& ids = 
 Answers top(Answers ranking, std::size_t k);
 Answers within(Answers ranking, Metric metric, float threshold);
 Answers only(Answers ranking, const std::function<bool(std::int64_t id)>& eligible);
+
+// The label of each id, for ids that count from 0.
+using Labels = std::vector<std::optional<std::int64_t>>;
+// Only the first row of each label, and no row without one.
+Answers distinct(Answers ranking, const Labels& labels);
 
 // What the library found, for a gallery with integer ids.
 Answers answers(const Result& result);
