@@ -1,0 +1,88 @@
+"""Shards from the chunks of a Dask array."""
+
+import math
+from functools import partial
+from typing import Any
+
+import dask.array
+import numpy as np
+
+from truenear._arguments import describe
+from truenear._errors import InputError
+from truenear._gallery import Gallery
+from truenear._keys import as_ids, as_labels
+from truenear.dask._fleet import Recipe
+
+_from_array: Any = dask.array.from_array
+
+
+def array_recipes(
+    vectors: Any, ids: Any, labels: Any, metric: str, model: str | None, backend: str
+) -> list[Recipe]:
+    if not isinstance(vectors, dask.array.Array):
+        raise InputError(
+            f"vectors must be a Dask array, not {describe(vectors)}; see dask.array.from_array"
+        )
+    if vectors.ndim != 2:
+        raise InputError(f"vectors must have two dimensions, not the shape {vectors.shape}")
+    _require_known_chunks(vectors, "vectors")
+    count, dim = vectors.shape
+    Gallery(dim, metric, "cpu", model=model).close()  # Refuses bad settings before any work.
+    sizes = vectors.chunks[0]
+    if ids is not None and not isinstance(ids, dask.array.Array):
+        ids = as_ids(ids)
+    if labels is not None and not isinstance(labels, dask.array.Array):
+        labels = as_labels(labels, count)
+    chunks = zip(
+        vectors.rechunk({1: -1}).to_delayed().ravel(),
+        _key_chunks(ids, "ids", sizes),
+        _key_chunks(labels, "labels", sizes),
+        strict=True,
+    )
+    recipes, first = [], 0
+    for number, inputs in enumerate(chunks):
+        name = f"chunk {number} of the array"
+        rows = range(first, first + sizes[number])
+        opener = partial(_open_chunk, name, rows, dim, metric, model, backend)
+        recipes.append(Recipe(name, opener, inputs))
+        first = rows.stop
+    return recipes
+
+
+def _require_known_chunks(array: Any, name: str) -> None:
+    if any(map(math.isnan, array.shape)):
+        raise InputError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
+
+
+def _key_chunks(keys: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:
+    if keys is None:
+        return [None] * len(sizes)
+    _require_known_chunks(keys, name)
+    if keys.shape != (sum(sizes),):
+        raise InputError(f"{name} has the shape {keys.shape}, but there are {sum(sizes)} vectors")
+    if isinstance(keys, np.ndarray):
+        keys = _from_array(keys, chunks=(sizes,), name=False)
+    return list(keys.rechunk((sizes,)).to_delayed())
+
+
+def _open_chunk(
+    name: str,
+    rows: range,
+    dim: int,
+    metric: str,
+    model: str | None,
+    backend: str,
+    vectors: Any,
+    ids: Any,
+    labels: Any,
+    *,
+    threads: int,
+) -> Gallery:
+    gallery = Gallery(dim, metric, backend, threads, model)
+    if len(vectors) != len(rows):
+        raise InputError(f"{name} has {len(vectors)} rows, but its chunk sizes say {len(rows)}")
+    try:
+        gallery.add(vectors, np.arange(rows.start, rows.stop) if ids is None else ids, labels)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    return gallery

@@ -1,0 +1,70 @@
+"""`identify` over shards.
+
+Its verdicts depend only on each query's best few labels. So a small gallery of those labels' best
+rows gives the same verdicts, and the rules stay in the core.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._arguments import Progress
+from truenear._gallery import Gallery
+from truenear._identity import Matches
+from truenear._keys import KeyArray
+from truenear._readers.source import spans
+from truenear.dask._hits import Hits, total, typed
+from truenear.dask._searching import Searcher, in_steps
+from truenear.dask._shelf import Resident
+
+# The small gallery's work grows as the square of this.
+_QUERIES_PER_BLOCK = 2048
+_FIELDS = (
+    "reasons",
+    "candidate_labels",
+    "scores",
+    "ids",
+    "provisional",
+    "runner_up_labels",
+    "runner_up_scores",
+)
+
+
+def identify(
+    searcher: Searcher,
+    queries: NDArray[np.float32],
+    rules: dict[str, Any],
+    filters: dict[str, Any],
+    progress: Progress | None,
+) -> Matches:
+    count = len(queries)
+    if rules["one_to_one"] or count == 0:
+        # With one label more than there are queries, one is sure to be free.
+        depth, blocks = count + 1, [slice(None)]
+    else:
+        depth, blocks = 2, list(spans(count, _QUERIES_PER_BLOCK))
+    parts, stats = [], []
+    for block, report in in_steps(blocks, progress):
+        found = searcher.top(queries[block], depth, filters, report)
+        with _gather(searcher, found.hits) as candidates:
+            parts.append(candidates.identify(queries[block], **rules))
+        stats += found.stats
+    fields = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _FIELDS}
+    fields["ids"] = typed(fields["ids"], searcher.whole.id_type)
+    return Matches(**fields, stats=total(stats))
+
+
+def _gather(searcher: Searcher, hits: Hits) -> Gallery:
+    rows = hits.take(np.unique(hits.ids, return_index=True)[1])
+    by_shard = {shard: rows.take(rows.shards == shard) for shard in np.unique(rows.shards).tolist()}
+    jobs = {shard: partial(_vectors_of, own.ids) for shard, own in by_shard.items()}
+    gallery = Gallery(searcher.whole.dim, searcher.whole.metric, "cpu")
+    for shard, vectors in searcher.fleet.run(jobs).items():
+        gallery.add(vectors, by_shard[shard].ids, by_shard[shard].labels)
+    return gallery
+
+
+def _vectors_of(ids: KeyArray, resident: Resident) -> NDArray[np.float32]:
+    return resident.gallery.get(ids)
