@@ -54,7 +54,7 @@ class EverythingIsPinned(unittest.TestCase):
         structs = re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADERS, flags=re.DOTALL)
         same({name for name, _ in structs} ^ pinned("SIZE"), set())
         fields = {
-            (name, re.search(r"\(\*(\w+)\)|(\w+)$", field.strip()).group().strip("(*)"))
+            (name, re.search(r"\(\*\w+\)|\w+(?=\[|$)", field.strip()).group().strip("(*)"))
             for name, body in structs
             for field in body.split(";")[:-1]
         }
