@@ -116,7 +116,7 @@ TEST(PairPages, StayBoundedAndNoticeChanges) {
   constexpr std::int64_t kRows = 4500;
   Gallery gallery(1, Metric::l2, {.backend = "cpu", .threads = 2});
   gallery.add({std::vector<float>(kRows), 1});
-  PairPages pages = gallery.pair_pages(0);
+  PairPages pages = gallery.iter_pairs(0);
   std::int64_t row = 0;
   for (int page = 0; page < 2; ++page) {
     const Pairs pairs = pages.next().value();

@@ -187,7 +187,7 @@ class Gallery {
   [[nodiscard]] Pairs pairs(float threshold, const SurveyOptions& options = {}) const {
     return detail::find_pairs(handle_.get(), threshold, nullptr, options.progress);
   }
-  PairPages pair_pages(float threshold, const SurveyOptions& options = {}) const {
+  PairPages iter_pairs(float threshold, const SurveyOptions& options = {}) const {
     return {handle_.get(), threshold, options.progress};
   }
 

@@ -89,7 +89,7 @@ TEST_P(Conformance, PairsAndNeighborsAreExact) {
     };
     take(survey.gallery.pairs(threshold));
     EXPECT_EQ(std::exchange(found, {}), wanted);
-    PairPages pages = survey.gallery.pair_pages(threshold);
+    PairPages pages = survey.gallery.iter_pairs(threshold);
     while (const std::optional<Pairs> page = pages.next()) take(*page);
     std::ranges::sort(found);
     EXPECT_EQ(found, wanted);
@@ -194,7 +194,7 @@ TEST_P(Conformance, SurveysOfNoRowAndOfOne) {
   Gallery gallery = make_gallery(1, Metric::l2);
   for (const std::size_t size : {0U, 1U}) {
     EXPECT_TRUE(gallery.pairs(9).empty());
-    PairPages pages = gallery.pair_pages(9);
+    PairPages pages = gallery.iter_pairs(9);
     EXPECT_TRUE(pages.next().value().empty());
     EXPECT_FALSE(pages.next());
     EXPECT_EQ(gallery.neighbors(5).size(), size);
