@@ -179,9 +179,15 @@ class Gallery(Queries, Surveys):
         dim = state["vectors"].shape[1]
         self._adopt(setup.create(dim, state["metric"], state["model"], state["next_id"]), setup)
         self.add(state["vectors"], state["ids"], state["labels"])
-        vectors, ids, labels = state["annex"]
-        uncommitted = np.array([some_id not in self for some_id in ids.tolist()], bool)
-        self._annex.promote(vectors[uncommitted], labels[uncommitted], ids[uncommitted])
+        self._restore_annex(*state["annex"])
+
+    def _restore_annex(self, vectors: NDArray[np.float32], ids: KeyArray, labels: KeyArray) -> None:
+        is_taken = np.array([some_id in self for some_id in ids.tolist()], bool)
+        self._annex.promote(vectors[~is_taken], labels[~is_taken], ids[~is_taken])
+        # Such a row was committed while the copy was made, or else it is a reader's, whose id the
+        # file's writer has since given to another.
+        differs = (self.get(ids[is_taken]) != vectors[is_taken]).any(axis=1)
+        self._annex.promote(vectors[is_taken][differs], labels[is_taken][differs])
 
     def add(
         self,
