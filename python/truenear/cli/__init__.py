@@ -7,9 +7,13 @@ import typer
 import truenear
 from truenear.cli.commands.add import add
 from truenear.cli.commands.backends import backends
+from truenear.cli.commands.calibrate import calibrate
+from truenear.cli.commands.cluster import cluster
 from truenear.cli.commands.compact import compact
 from truenear.cli.commands.compile import compile
+from truenear.cli.commands.dedup import dedup
 from truenear.cli.commands.export import export
+from truenear.cli.commands.identify import identify
 from truenear.cli.commands.info import info
 from truenear.cli.commands.inspect import inspect
 from truenear.cli.commands.remove import remove
@@ -19,6 +23,10 @@ from truenear.cli.failures import reports_failures
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(reports_failures(search))
+app.command()(reports_failures(identify))
+app.command()(reports_failures(calibrate))
+app.command()(reports_failures(dedup))
+app.command()(reports_failures(cluster))
 app.command()(reports_failures(add))
 app.command()(reports_failures(remove))
 app.command()(reports_failures(info))

@@ -40,6 +40,9 @@ ThreadsOption = Annotated[
     int | None,
     typer.Option("--threads", min=1, max=MAX_THREADS, help="By default, every usable core."),
 ]
+ThresholdOption = Annotated[
+    float, typer.Option("--threshold", help="The worst score that still counts as a match.")
+]
 IdsOption = Annotated[
     Path | None,
     typer.Option("--ids", help="A file with an id for each row, such as .npy, .txt or .csv."),

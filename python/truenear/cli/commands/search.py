@@ -33,6 +33,9 @@ def search(
         float | None,
         typer.Option("--threshold", help="Instead of -k: every row that scores this or better."),
     ] = None,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="Only each label's best row, so -k counts labels.")
+    ] = False,
 ) -> None:
     """Find the true nearest rows of GALLERY for each of QUERIES."""
     if threshold is not None and k is not None:
@@ -43,6 +46,9 @@ def search(
     k = k or _DEFAULT_K
 
     with query_input.open() as queries, gallery_input.open(queries) as gallery:
+        if distinct:
+            # A gallery without labels fails here, where QUERIES cannot get the blame.
+            gallery.search([], distinct=True)
         id_type, label_type = key_types(gallery)
         columns = {
             "query": queries.name_type,
@@ -56,22 +62,29 @@ def search(
             for batch in queries.batches(min(_QUERIES_PER_BATCH, _HITS_PER_BATCH // most_hits)):
                 progress = functools.partial(bar.show, span_of(batch))
                 with blaming(queries.path, batch.first_row):
-                    hits = _find(gallery, batch, k, threshold, progress)
+                    hits = _find(gallery, batch, k, threshold, distinct, progress)
                 with table.clear_of(bar):
                     table.write(*hits)
                 progress(1.0)
 
 
 def _find(
-    gallery: Gallery, batch: Rows, k: int, threshold: float | None, progress: Progress
+    gallery: Gallery,
+    batch: Rows,
+    k: int,
+    threshold: float | None,
+    distinct: bool,
+    progress: Progress,
 ) -> list[NDArray[Any]]:
     """The columns for a batch of queries."""
     if threshold is None:
-        best = gallery.search(batch.vectors, k, progress=progress)
+        best = gallery.search(batch.vectors, k, distinct=distinct, progress=progress)
         found = [best.ids.ravel(), best.scores.ravel(), best.labels.ravel()]
         offsets = np.arange(len(batch) + 1) * best.ids.shape[1]
     else:
-        passing = gallery.search_range(batch.vectors, threshold, progress=progress)
+        passing = gallery.search_range(
+            batch.vectors, threshold, distinct=distinct, progress=progress
+        )
         found, offsets = [passing.ids, passing.scores, passing.labels], passing.offsets
     counts = np.diff(offsets)
     ranks = np.arange(offsets[-1]) - offsets[:-1].repeat(counts) + 1
