@@ -34,7 +34,7 @@ def array_recipes(
     if labels is not None and not isinstance(labels, dask.array.Array):
         labels = as_labels(labels, count)
     chunks = zip(
-        vectors.rechunk({1: -1}).to_delayed().ravel(),
+        _row_chunks(vectors),
         _key_chunks(ids, "ids", sizes),
         _key_chunks(labels, "labels", sizes),
         strict=True,
@@ -52,6 +52,10 @@ def array_recipes(
 def _require_known_chunks(array: Any, name: str) -> None:
     if any(map(math.isnan, array.shape)):
         raise InputError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
+
+
+def _row_chunks(vectors: Any) -> list[Any]:
+    return list(vectors.rechunk({1: -1}).to_delayed().ravel())
 
 
 def _key_chunks(keys: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:

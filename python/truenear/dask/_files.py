@@ -66,7 +66,9 @@ def file_recipes(
 def _on_workers(watch: Watch, calls: list[Callable[[], Any]]) -> list[Any]:
     with watch.translating():
         futures = dict(enumerate(watch.client.submit(call, pure=False) for call in calls))
-    results = watch.results(futures)
+    results: dict[int, Any] = {}
+    while left := {number: futures[number] for number in futures.keys() - results.keys()}:
+        results |= watch.results(left)
     return [results[number] for number in futures]
 
 
@@ -131,11 +133,8 @@ def _open_file(
 ) -> Gallery:
     if _read_header(path, settings) != header:
         raise FileError(f"{path} has changed since the gallery was opened")
-    keeps_keys = (settings.ids_from, settings.labels_from) == (
-        None,
-        None,
-    ) and not settings.text_keys
-    if format_of(path, settings) == "tn" and keeps_keys:
+    changes_keys = settings.text_keys or NONE in (settings.ids_from, settings.labels_from)
+    if format_of(path, settings) == "tn" and not changes_keys:
         return _files.open(path, backend=backend, threads=threads)
     gallery = Gallery(dim, metric, backend, threads, model)
     with open_source(path, settings) as source:

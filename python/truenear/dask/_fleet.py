@@ -6,12 +6,13 @@ worker, or else an idle one would steal it; so it is this module that asks again
 
 import threading
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-import dask
+from dask.base import annotate
+from dask.delayed import delayed
 
 from truenear._arguments import Progress
 from truenear._errors import BackendError, Error, InputError
@@ -23,7 +24,7 @@ Work: TypeAlias = Callable[[Resident], _Result]
 
 # Stops a search that kills every worker that it is given to.
 _MOST_ATTEMPTS = 5
-_delayed: Any = dask.delayed
+_delayed: Any = delayed
 
 
 class Recipe(NamedTuple):
@@ -67,7 +68,7 @@ class Fleet:
         return list(self._locate(range(len(self))).values())
 
     def run(
-        self, jobs: dict[int, Work[_Result]], progress: Progress | None = None
+        self, jobs: Mapping[int, Work[_Result]], progress: Progress | None = None
     ) -> dict[int, _Result]:
         """The result of every job, each done on the shard of its number; or else an error."""
         results: dict[int, _Result] = {}
@@ -122,20 +123,22 @@ class Fleet:
                 if shard.future is None:
                     shard.future = self._open(shard.recipe, workers[number % len(workers)])
             futures = {number: shard.future for number, shard in lost.items()}
-            for number, ticket in self._watch.results(futures).items():
-                self._accept(lost[number], ticket)
+            tickets = self._watch.results(futures)
+            for number, shard in lost.items():
+                self._accept(shard, tickets.get(number))
         return {number: shard.ticket for number, shard in shards.items() if shard.ticket}
 
     def _open(self, recipe: Recipe, worker: str) -> Any:
         key = f"truenear-shard-{uuid.uuid4().hex}"
         opening = _delayed(Opening(key, recipe.opener, self._threads), name="truenear-opening")
-        task = opening(*recipe.inputs, dask_key_name=key)
-        # Left to itself, Dask gives neighbouring tasks to one worker.
-        return self._watch.client.compute(task, workers=[worker], allow_other_workers=True)
+        # Only a preference. Left to itself, Dask gives neighbouring tasks to one worker.
+        with annotate(workers=[worker], allow_other_workers=True):
+            task = opening(*recipe.inputs, dask_key_name=key)
+        return self._watch.client.compute(task)
 
-    def _accept(self, shard: _Shard, ticket: Ticket) -> None:
-        if ticket == shard.ticket:
-            # Dask saved the ticket of a retiring worker, and so sees no need to rebuild.
+    def _accept(self, shard: _Shard, ticket: Ticket | None) -> None:
+        if ticket is None or ticket == shard.ticket:
+            # Dask will not rebuild it, as when it has saved the ticket from a retiring worker.
             self._drop(shard)
         elif shard.ticket is None or ticket.contents == shard.ticket.contents:
             shard.ticket, shard.is_lost = ticket, False

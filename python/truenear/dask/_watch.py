@@ -2,15 +2,14 @@
 
 import asyncio
 import concurrent.futures
-import numbers
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from distributed import CancelledError, Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from truenear._arguments import Progress, describe
 from truenear._errors import BackendError, InputError
@@ -28,19 +27,15 @@ class Watch:
 
     @staticmethod
     def checked(client: Any, timeout: object) -> "Watch":
-        if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real) or not timeout > 0:
+        if isinstance(timeout, bool) or not isinstance(timeout, (int, float)) or not timeout > 0:
             raise InputError(f"timeout must be a number above 0, not {describe(timeout)}")
         if client is None:
             try:
                 client = _current_client()
             except ValueError:
-                raise InputError(
-                    "there is no Dask client; make a distributed.Client first"
-                ) from None
+                raise InputError("no Dask client is open; make a distributed.Client") from None
         if not isinstance(client, Client) or client.asynchronous:
-            raise InputError(
-                f"client must be a blocking distributed.Client, not {describe(client)}"
-            )
+            raise InputError(f"client must be a blocking Dask Client, not {describe(client)}")
         return Watch(client, float(timeout))
 
     def workers(self) -> list[str]:
@@ -57,25 +52,35 @@ class Watch:
         homes: Mapping[int, str] | None = None,
         progress: Progress | None = None,
     ) -> dict[int, Any]:
-        """The results by number, less those of tasks that lost the worker named in `homes`."""
-        homes = homes or {}
+        """The results by number, less those of tasks that will never run and must be sent again.
+
+        `homes` names the worker that each task is pinned to, if they are pinned.
+        """
         results: dict[int, Any] = {}
         with self.translating():
-            fetches = {self._fetch(future): number for number, future in futures.items()}
+            fetches = {number: self._fetch(future) for number, future in futures.items()}
             last_sign_of_life = time.monotonic()
             try:
                 while fetches:
-                    done, _ = concurrent.futures.wait(fetches, _POLL_SECONDS, "FIRST_EXCEPTION")
-                    for fetch in done:
-                        number = fetches.pop(fetch)
-                        if not isinstance(fetch.exception(), NotResidentError):
-                            results[number] = fetch.result()
+                    concurrent.futures.wait(fetches.values(), _POLL_SECONDS, "FIRST_EXCEPTION")
+                    for number in [number for number, fetch in fetches.items() if fetch.done()]:
+                        with suppress(NotResidentError):
+                            results[number] = fetches.pop(number).result()
                     if progress is not None:
                         progress(len(results) / len(futures))
-                    if fetches and self._can_go_on(fetches, homes, last_sign_of_life):
+                    if not fetches:
+                        break
+                    states = self._states()
+                    for number in self._hopeless({n: futures[n] for n in fetches}, homes, states):
+                        fetches.pop(number).cancel()
+                    needed = {homes[number] for number in fetches} if homes else set()
+                    paused = sorted(worker for worker in needed if not states[worker])
+                    if fetches and (paused or not any(states.values())):
+                        self._check_patience(last_sign_of_life, paused)
+                    else:
                         last_sign_of_life = time.monotonic()
             finally:
-                for fetch in fetches:
+                for fetch in fetches.values():
                     fetch.cancel()
         return results
 
@@ -96,24 +101,17 @@ class Watch:
 
         return asyncio.run_coroutine_threadsafe(fetch(), self.client.loop.asyncio_loop)
 
-    def _can_go_on(
-        self,
-        fetches: dict[concurrent.futures.Future[Any], int],
-        homes: Mapping[int, str],
-        since: float,
-    ) -> bool:
-        """Drops the fetches whose worker is gone, and tells whether the rest have one that runs."""
-        states = self._states()
-        for fetch, number in list(fetches.items()):
-            if number in homes and homes[number] not in states:
-                del fetches[fetch]
-                fetch.cancel()
-        needed = {homes[number] for number in fetches.values() if number in homes}
-        paused = sorted(worker for worker in needed if not states[worker])
-        if not fetches or (any(states.values()) and not paused):
-            return True
-        self._check_patience(since, paused)
-        return False
+    def _hopeless(
+        self, futures: Mapping[int, Any], homes: Mapping[int, str] | None, states: dict[str, bool]
+    ) -> list[int]:
+        if homes:
+            return [number for number in futures if homes[number] not in states]
+        if not any(states.values()):
+            return []
+        # A task that prefers a dead worker, and once found no other, is not offered to new ones.
+        keys = [future.key for future in futures.values()]
+        status = self.client.sync(self.client.scheduler.get_task_status, keys=keys)
+        return [number for number, future in futures.items() if status[future.key] == "no-worker"]
 
     def _states(self) -> dict[str, bool]:
         with self.translating():
