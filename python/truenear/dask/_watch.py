@@ -60,28 +60,24 @@ class Watch:
         with self.translating():
             fetches = {number: self._fetch(future) for number, future in futures.items()}
             last_sign_of_life = time.monotonic()
-            try:
-                while fetches:
-                    concurrent.futures.wait(fetches.values(), _POLL_SECONDS, "FIRST_EXCEPTION")
-                    for number in [number for number, fetch in fetches.items() if fetch.done()]:
-                        with suppress(NotResidentError):
-                            results[number] = fetches.pop(number).result()
-                    if progress is not None:
-                        progress(len(results) / len(futures))
-                    if not fetches:
-                        break
-                    states = self._states()
-                    for number in self._hopeless({n: futures[n] for n in fetches}, homes, states):
-                        fetches.pop(number).cancel()
-                    needed = {homes[number] for number in fetches} if homes else set()
-                    paused = sorted(worker for worker in needed if not states[worker])
-                    if fetches and (paused or not any(states.values())):
-                        self._check_patience(last_sign_of_life, paused)
-                    else:
-                        last_sign_of_life = time.monotonic()
-            finally:
-                for fetch in fetches.values():
-                    fetch.cancel()
+            while fetches:
+                concurrent.futures.wait(fetches.values(), _POLL_SECONDS, "FIRST_EXCEPTION")
+                for number in [number for number, fetch in fetches.items() if fetch.done()]:
+                    with suppress(NotResidentError):
+                        results[number] = fetches.pop(number).result()
+                if progress is not None:
+                    progress(len(results) / len(futures))
+                if not fetches:
+                    break
+                states = self._states()
+                for number in self._hopeless({n: futures[n] for n in fetches}, homes, states):
+                    del fetches[number]
+                needed = {homes[number] for number in fetches} if homes else set()
+                paused = sorted(worker for worker in needed if not states[worker])
+                if fetches and (paused or not any(states.values())):
+                    self._check_patience(last_sign_of_life, paused)
+                else:
+                    last_sign_of_life = time.monotonic()
         return results
 
     @contextmanager
@@ -96,6 +92,7 @@ class Watch:
 
     def _fetch(self, future: Any) -> concurrent.futures.Future[Any]:
         # In the background: `gather` blocks for ever if the worker dies while it holds the result.
+        # An abandoned fetch ends when its future is released; to cancel it would make Dask log.
         async def fetch() -> Any:
             return await self.client.gather(future, asynchronous=True)
 

@@ -12,9 +12,9 @@ from truenear._arguments import Progress
 from truenear._readers.source import spans
 from truenear.cli import options
 from truenear.cli.groups import with_groups
-from truenear.cli.inputs import GalleryInput
 from truenear.cli.progress import ProgressBar
-from truenear.cli.tables import TableOutput, key_types
+from truenear.cli.scheduler import Searchable, SearchableInput, key_types
+from truenear.cli.tables import TableOutput
 
 _ROWS_PER_BATCH = 1024
 _KEPT = -1
@@ -23,7 +23,7 @@ _Batch = list[NDArray[Any]]
 
 @with_groups
 def dedup(
-    gallery_input: GalleryInput,
+    gallery_input: SearchableInput,
     output: TableOutput,
     threshold: options.ThresholdOption,
     drops: Annotated[
@@ -34,6 +34,10 @@ def dedup(
     ] = False,
 ) -> None:
     """List every pair of GALLERY's rows that are near-duplicates. GALLERY is not changed."""
+    if drops and gallery_input.scheduler is not None:
+        raise typer.BadParameter(
+            "--drops holds the kept rows in one process; leave out --scheduler"
+        )
     output.check(*gallery_input.paths)
     with gallery_input.open() as gallery, ProgressBar("Comparing", 1) as bar:
 
@@ -49,13 +53,17 @@ def dedup(
             f"{one}label": label_type,
             f"{other}label": label_type,
         }
+        if drops and isinstance(gallery, Gallery):
+            batches = _drops(gallery, threshold, progress)
+        else:
+            batches = _pairs(gallery, threshold, progress)
         with output.open(columns) as table:
-            for batch in (_drops if drops else _pairs)(gallery, threshold, progress):
+            for batch in batches:
                 with table.clear_of(bar):
                     table.write(*batch)
 
 
-def _pairs(gallery: Gallery, threshold: float, progress: Progress) -> Iterator[_Batch]:
+def _pairs(gallery: Searchable, threshold: float, progress: Progress) -> Iterator[_Batch]:
     for page in gallery.iter_pairs(threshold, progress=progress):
         yield [page.left_ids, page.right_ids, page.scores, page.left_labels, page.right_labels]
 

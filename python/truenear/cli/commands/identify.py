@@ -10,7 +10,7 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from truenear import Gallery, InputError, Matches
+from truenear import InputError, Matches
 from truenear._arguments import Progress
 from truenear._identity import pool_tracks
 from truenear._keys import KeyArray
@@ -21,9 +21,10 @@ from truenear.cli import options
 from truenear.cli.binary_formats import Columns
 from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
-from truenear.cli.inputs import GalleryInput, Queries, QueryInput, names_of, span_of
+from truenear.cli.inputs import Queries, QueryInput, names_of, span_of
 from truenear.cli.progress import ProgressBar
-from truenear.cli.tables import TableOutput, key_types
+from truenear.cli.scheduler import Searchable, SearchableInput, key_types
+from truenear.cli.tables import TableOutput
 
 _QUERIES_PER_BATCH = 1024
 _Batch = list[NDArray[Any]]
@@ -31,7 +32,7 @@ _Batch = list[NDArray[Any]]
 
 @with_groups
 def identify(
-    gallery_input: GalleryInput,
+    gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
     threshold: options.ThresholdOption,
@@ -75,7 +76,7 @@ def identify(
 
 @dataclass(frozen=True)
 class _Matcher:
-    gallery: Gallery
+    gallery: Searchable
     threshold: float
     margin: float
     one_to_one: bool
@@ -89,7 +90,7 @@ class _Matcher:
 
 
 def _columns(
-    gallery: Gallery, queries: Queries, frames: KeyArray | None, tracks: KeyArray | None
+    gallery: Searchable, queries: Queries, frames: KeyArray | None, tracks: KeyArray | None
 ) -> Columns:
     id_type, label_type = key_types(gallery)
     return {

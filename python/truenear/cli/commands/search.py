@@ -8,12 +8,13 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from truenear import Gallery, Rows
+from truenear import Rows
 from truenear._arguments import Progress
 from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
-from truenear.cli.inputs import GalleryInput, QueryInput, names_of, span_of
-from truenear.cli.tables import TableOutput, key_types
+from truenear.cli.inputs import QueryInput, names_of, span_of
+from truenear.cli.scheduler import Searchable, SearchableInput, key_types
+from truenear.cli.tables import TableOutput
 
 _DEFAULT_K = 10
 _QUERIES_PER_BATCH = 1024
@@ -22,7 +23,7 @@ _HITS_PER_BATCH = 1 << 23
 
 @with_groups
 def search(
-    gallery_input: GalleryInput,
+    gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
     k: Annotated[
@@ -69,7 +70,7 @@ def search(
 
 
 def _find(
-    gallery: Gallery,
+    gallery: Searchable,
     batch: Rows,
     k: int,
     threshold: float | None,
