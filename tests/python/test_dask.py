@@ -222,6 +222,17 @@ def test_default_ids_count_through_the_files_in_natural_order(client, tmp_path, 
             assert_same_call((sharded, one_gallery("l2")), "search", QUERIES, 30)
 
 
+def test_shards_are_dealt_to_the_workers_in_turn(client):
+    workers = sorted(client.nthreads())
+    with ShardedGallery.from_array(in_chunks(), client=client) as sharded:
+        keys = [ticket.key for ticket in sharded._fleet.tickets()]
+        # Where they are is not asked, since an idle worker may steal one that waits to be opened.
+        preferred = client.run_on_scheduler(
+            lambda dask_scheduler: [dask_scheduler.tasks[key].worker_restrictions for key in keys]
+        )
+    assert preferred == [{workers[0]}, {workers[1]}] * 2
+
+
 def test_parquet_and_gallery_files_together(client, tmp_path):
     ids, labels = keys_of(str)
     write_gallery(tmp_path / "a.tn", slice(25), "dot", "faces-v2", ids[:25])
@@ -340,6 +351,8 @@ def test_shards_stay_put_under_load_and_spilling_until_closed(client):
     with ShardedGallery.from_array(in_chunks(chunks=10), ids=numbers, client=client) as sharded:
         assert len({shard.worker for shard in sharded.shards}) == 2
         assert sharded.search(QUERIES).stats.threads == 1
+        edges = {"only_ids": [0, 9, 10, 19, 20, 59, 60], "exclude_ids": [10, 59]}
+        assert_same_call((sharded, whole), "search", QUERIES, **edges)
         own = {ticket.serial for ticket in sharded._fleet.tickets()}
         before = {worker: held & own for worker, held in client.run(serials).items()}
         client.run(spill_all)

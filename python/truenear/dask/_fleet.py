@@ -118,23 +118,25 @@ class Fleet:
             if shard.future is not None and shard.future.status in ("error", "cancelled"):
                 self._drop(shard)  # Its source may be back by now.
         while lost := {number: shard for number, shard in shards.items() if shard.is_lost}:
-            workers = self._watch.workers()
-            for number, shard in lost.items():
-                if shard.future is None:
-                    shard.future = self._open(shard.recipe, workers[number % len(workers)])
+            self._open([number for number, shard in lost.items() if shard.future is None])
             futures = {number: shard.future for number, shard in lost.items()}
             tickets = self._watch.results(futures)
             for number, shard in lost.items():
                 self._accept(shard, tickets.get(number))
         return {number: shard.ticket for number, shard in shards.items() if shard.ticket}
 
-    def _open(self, recipe: Recipe, worker: str) -> Any:
-        key = f"truenear-shard-{uuid.uuid4().hex}"
-        opening = _delayed(Opening(key, recipe.opener, self._threads), name="truenear-opening")
-        # Only a preference. Left to itself, Dask gives neighbouring tasks to one worker.
-        with annotate(workers=[worker], allow_other_workers=True):
-            task = opening(*recipe.inputs, dask_key_name=key)
-        return self._watch.client.compute(task)
+    def _open(self, numbers: list[int]) -> None:
+        workers, tasks = self._watch.workers(), []
+        for number in numbers:
+            recipe, key = self._shards[number].recipe, f"truenear-shard-{uuid.uuid4().hex}"
+            opening = _delayed(Opening(key, recipe.opener, self._threads), name="truenear-opening")
+            # Only a preference. Left to itself, Dask gives neighbouring tasks to one worker.
+            with annotate(workers=[workers[number % len(workers)]], allow_other_workers=True):
+                tasks.append(opening(*recipe.inputs, dask_key_name=key))
+        # Together, since each call sends the whole graph of an array, with any data in it.
+        futures = self._watch.client.compute(tasks) if tasks else []
+        for number, future in zip(numbers, futures, strict=True):
+            self._shards[number].future = future
 
     def _accept(self, shard: _Shard, ticket: Ticket | None) -> None:
         if ticket is None or ticket == shard.ticket:

@@ -85,10 +85,11 @@ class Searcher:
         if distinct:
             # A shard without labels would refuse. If all are so, one gallery would refuse too.
             shards = [n for n in shards if self.fleet.contents[n].has_labels] or shards
+        own = {n: _narrowed(options, self.fleet.contents[n].id_range) for n in shards}
         parts = []
         for block, report in in_steps(self.blocks(len(queries), k or 1), progress):
-            ask = partial(_ask, np.ascontiguousarray(queries[block]), options, block.start)
-            answers = self.fleet.run({shard: partial(ask, shard) for shard in shards}, report)
+            ask = partial(_ask, np.ascontiguousarray(queries[block]), block.start)
+            answers = self.fleet.run({n: partial(ask, own[n], n) for n in shards}, report)
             found = Found.joined(list(answers.values()))
             hits = found.hits.ranked(self.whole.metric)
             if distinct:
@@ -107,10 +108,21 @@ def in_steps(steps: list[Any], progress: Progress | None) -> Iterator[tuple[Any,
     return ((step, partial(report, done)) for done, step in enumerate(steps))
 
 
+def _narrowed(options: dict[str, Any], id_range: tuple[Any, Any] | None) -> dict[str, Any]:
+    """Without the ids that a shard cannot have, so that a long filter is not sent whole to each."""
+    narrowed = dict(options)
+    for name in options.keys() & {"only_ids", "exclude_ids"}:
+        ids = options[name]
+        # Ids of the wrong type stay, for the shard to refuse.
+        if id_range is not None and (ids.dtype == object) == isinstance(id_range[0], str):
+            narrowed[name] = ids[(ids >= id_range[0]) & (ids <= id_range[1])]
+    return narrowed
+
+
 def _ask(
     queries: NDArray[np.float32],
-    options: dict[str, Any],
     first_query: int,
+    options: dict[str, Any],
     shard: int,
     resident: Resident,
 ) -> Found:
