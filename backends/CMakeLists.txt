@@ -13,10 +13,19 @@ truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/kernel.cpp
   cpu/neon_dotprod/scan.cpp
   cpu/neon_i8mm/scan.cpp
+  cpu/opening.cpp
   cpu/portable/multiply.cpp
   cpu/portable/scan.cpp
+  cpu/query_codes.cpp
+  cpu/query_group.cpp
   cpu/scanner.cpp
   cpu/segment.cpp
+  cpu/short/basis.cpp
+  cpu/short/encoder.cpp
+  cpu/short/fit.cpp
+  cpu/short/pass.cpp
+  cpu/short/refiner.cpp
+  cpu/short/store.cpp
   reference/backend.cpp)
 
 # Builds libtruenear-NAME.so beside the library, where the registry looks for it.

@@ -69,6 +69,7 @@ truenear_inner_library(truenear_core OBJECT
   search/score_avx2.cpp
   search/search.cpp
   search/sweep.cpp
+  search/top_k.cpp
   storage/file_rows.cpp
   storage/format.cpp
   storage/gallery_file.cpp

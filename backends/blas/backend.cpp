@@ -113,7 +113,7 @@ class Scanner {
         held = 0;
       }
     }
-    return request.report(request.context, candidates, held);
+    return held != 0 ? request.report(request.context, candidates, held) : TN_OK;
   }
 
   const Session& session_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/isa.hpp"
@@ -35,6 +36,8 @@ class Encoder {
   RowTerms encode_row(const float* row, const Frame& frame, CodeLimits limits, uint32_t* codes);
   QueryTerms encode_query(const float* query, const Frame& frame, CodeLimits limits,
                           uint32_t* codes);
+  // What the last call's codes stand for, the vector less its part in the frame, in whole steps.
+  [[nodiscard]] std::span<const double> centred() const { return scratch_; }
 
  private:
   size_t dim_;

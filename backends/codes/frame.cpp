@@ -51,7 +51,12 @@ Frame::Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric)
   centre_norm = norm_of(centre.data(), dim);
   spread =
       std::sqrt(std::max(0.0, squares / static_cast<double>(used) - centre_norm * centre_norm));
-  if (centre_norm == 0) return;
+  // A mean within the sample's noise is no common part, and would only drown the shortest rows.
+  if (centre_norm * centre_norm * static_cast<double>(used) <= 2 * spread * spread) {
+    std::fill(centre.begin(), centre.end(), 0.0);
+    centre_norm = 0;
+    return;
+  }
   for (size_t column = 0; column < dim; ++column) axis[column] = centre[column] / centre_norm;
 }
 

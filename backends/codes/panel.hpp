@@ -44,11 +44,15 @@ struct alignas(64) Panel {
     return {scale[row], error[row], norm[row], bias[row]};
   }
 
-  void store(size_t row, const RowTerms& terms, const uint32_t* signed_codes, size_t step_total) {
+  void set_terms(size_t row, const RowTerms& terms) {
     scale[row] = terms.scale;
     error[row] = terms.error;
     norm[row] = terms.norm;
     bias[row] = terms.bias;
+  }
+
+  void store(size_t row, const RowTerms& terms, const uint32_t* signed_codes, size_t step_total) {
+    set_terms(row, terms);
     uint32_t* words = reinterpret_cast<uint32_t*>(this + 1) + row;
     for (size_t step = 0; step < step_total; ++step) {
       words[step * kPanelRows] = signed_codes[step] ^ 0x80808080U;

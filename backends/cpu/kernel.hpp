@@ -1,10 +1,10 @@
 // The contract of a CPU scan kernel.
 //
 // A kernel multiplies a few panels (codes/panel.hpp) by every query of a group, exactly, in
-// integers. It forms each pair's margin (codes/terms.hpp) and writes out the eligible pairs whose
-// margin is at least the query's threshold. Panels are always whole and `eligible` hides their
-// unused rows, so rows have no edge. A kernel takes any number of steps and of queries, with a
-// strip of any 1 to kStripPanels panels, which need not be neighbours. Survivors come in any order.
+// integers. It writes each pair's margin (codes/terms.hpp) and whether that is at least the query's
+// threshold, without a branch on either. Panels are always whole, so rows have no edge. A kernel
+// takes any number of steps and of queries, with a strip of any 1 to kStripPanels panels, which
+// need not be neighbours.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +36,6 @@ inline constexpr size_t kStripPanels = 6;
 struct Strip {
   size_t count;
   const codes::Panel* panels[kStripPanels];
-  uint32_t eligible[kStripPanels];
 
   // What to prefetch during the work on a panel: the strip's next, or else what follows in memory.
   [[nodiscard]] const char* after(size_t place, size_t panel_bytes) const {
@@ -45,10 +44,14 @@ struct Strip {
   }
 };
 
-struct Survivor {
-  float margin;
-  uint32_t query;
-  uint32_t row;  // 32 times the place of the panel in the strip, plus the row in the panel
+struct Verdicts {
+  float* margins;        // at query * margin_stride + 32 * the panel's place in the strip + the row
+  size_t margin_stride;  // may be 0, to let the queries overwrite each other's
+  uint32_t* passing;     // at the panel's place * the number of queries + query, a bit for each row
+
+  [[nodiscard]] float* margins_of(size_t query, size_t place) const {
+    return margins + query * margin_stride + place * codes::kPanelRows;
+  }
 };
 
 using plugin::Product;
@@ -56,9 +59,8 @@ using plugin::Product;
 struct Kernel {
   const char* name;
   codes::CodeLimits query_limits;
-  // Returns how many survivors it wrote; there is room for every pair. It may prefetch the panel
-  // that would follow in memory.
-  size_t (*scan)(const Strip& strip, const CodedQueries& queries, Survivor* survivors);
+  // It may prefetch the panel that would follow in memory.
+  void (*scan)(const Strip& strip, const CodedQueries& queries, const Verdicts& out);
   // The float32 product behind scores(). It handles every size and allocates nothing.
   void (*multiply)(const Product& product);
 };

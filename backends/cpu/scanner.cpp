@@ -1,97 +1,174 @@
 #include "cpu/scanner.hpp"
 
 #include <algorithm>
-#include <span>
+#include <limits>
+#include <utility>
 
+#include "cpu/costs.hpp"
+#include "cpu/opening.hpp"
 #include "plugin/table.hpp"
 
 namespace truenear::cpu {
+namespace {
 
 using codes::kPanelRows;
 
+constexpr size_t kPiecePanels = 10 * kStripPanels;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+}  // namespace
+
 Scanner::Scanner(const Session& session, const float* queries, size_t query_count)
     : session_(session),
-      queries_(queries),
-      encoder_(session.coder.dim, session.coder.metric, session.coder.isa),
-      codes_(query_count * codes::step_count(session.coder.dim)),
-      chunk_starts_(query_count * codes::chunk_count(session.coder.dim)),
-      starts_(query_count),
-      terms_(query_count),
-      thresholds_(query_count),
-      coded_{.count = query_count,
-             .steps = codes::step_count(session.coder.dim),
-             .chunks = codes::chunk_count(session.coder.dim),
-             .codes = codes_.data(),
-             .chunk_starts = chunk_starts_.data(),
-             .starts = starts_.data(),
-             .terms = terms_.data(),
-             .thresholds = thresholds_.data()},
-      strip_panels_(query_count <= kMostStreamingQueries ? kStripPanels : 1),
-      survivors_(new Survivor[query_count * strip_panels_ * kPanelRows]),
-      candidates_(new tn_candidate[query_count * strip_panels_ * kPanelRows]) {}
-
-void Scanner::encode_queries(const Segment& segment) {
-  for (size_t query = 0; query < coded_.count; ++query) {
-    uint32_t* query_codes = &codes_[query * coded_.steps];
-    terms_[query] = encoder_.encode_query(queries_ + query * session_.coder.dim, segment.frame(),
-                                          session_.kernel.query_limits, query_codes);
-    starts_[query] = sum_start(query_codes, coded_.steps);
-    for (size_t chunk = 0; chunk < coded_.chunks; ++chunk) {
-      const size_t step = chunk * codes::kChunkSteps;
-      chunk_starts_[query * coded_.chunks + chunk] =
-          chunk_start(query_codes + step, std::min(codes::kChunkSteps, coded_.steps - step));
-    }
-  }
-  encoded_for_ = &segment;
-}
-
-void Scanner::set_thresholds(const double* cutoffs) {
-  for (size_t query = 0; query < coded_.count; ++query) {
-    thresholds_[query] = codes::least_margin(terms_[query], cutoffs[query]);
-  }
+      group_(session, queries, query_count),
+      // Thresholds rise only between strips.
+      strip_panels_(std::clamp<size_t>(64 / std::max<size_t>(query_count, 1), 1, kStripPanels)),
+      margins_(query_count * strip_panels_ * kPanelRows),
+      passing_(query_count * strip_panels_) {
+  piece_.reserve(std::max(kPiecePanels, opening_panels(1)));
 }
 
 tn_status Scanner::scan(const tn_scan_request& request) {
-  tn_status status = TN_OK;
-  for (uint32_t index = 0; status == TN_OK && index < request.block_count; ++index) {
-    status = scan_block(request, index);
-  }
-  return status;
-}
-
-tn_status Scanner::scan_block(const tn_scan_request& request, uint32_t index) {
-  const tn_block& block = request.blocks[index];
-  const auto& segment = plugin::segment_of<Segment>(block.segment);
-  if (&segment != encoded_for_) encode_queries(segment);
-  set_thresholds(request.cutoffs);
-  const size_t end = block.first_row + block.row_count;
-  for (size_t row = block.first_row; row < end;) {
-    Strip strip{};
-    uint32_t first_rows[kStripPanels];
-    for (; row < end && strip.count < strip_panels_; row += kPanelRows) {
-      strip.panels[strip.count] = &segment.panel_of(row);
-      strip.eligible[strip.count] = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
-      first_rows[strip.count] = static_cast<uint32_t>(row);
-      if (strip.eligible[strip.count] != 0) ++strip.count;
+  if (group_.size() == 0) return TN_OK;
+  reporter_.start(request);
+  piece_.clear();
+  if (gathered_) gathered_->clear();
+  wants_opening_ = rows_seen_ == 0 && std::find(request.cutoffs, request.cutoffs + group_.size(),
+                                                -kInfinity) != request.cutoffs + group_.size();
+  try {
+    for (uint32_t index = 0; index < request.block_count; ++index) {
+      const tn_block& block = request.blocks[index];
+      const auto& segment = plugin::segment_of<Segment>(block.segment);
+      if (&segment != segment_) enter(segment);
+      for (size_t row = block.first_row; row < block.first_row + block.row_count;
+           row += kPanelRows) {
+        const auto eligible = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
+        if (eligible != 0) take({index, static_cast<uint32_t>(row), eligible});
+      }
     }
-    const size_t count =
-        strip.count == 0 ? 0 : session_.kernel.scan(strip, coded_, survivors_.get());
-    if (count == 0) continue;
-    for (size_t position = 0; position < count; ++position) {
-      const Survivor& survivor = survivors_[position];
-      candidates_[position] = {
-          codes::bound(terms_[survivor.query], survivor.margin), survivor.query, index,
-          first_rows[survivor.row / kPanelRows] + survivor.row % uint32_t{kPanelRows}};
-    }
-    const tn_status status = request.report(request.context, candidates_.get(), count);
-    if (status != TN_OK) return status;
-    // Only these queries can have moved by this scan's doing.
-    for (const Survivor& survivor : std::span(survivors_.get(), count)) {
-      thresholds_[survivor.query] =
-          codes::least_margin(terms_[survivor.query], request.cutoffs[survivor.query]);
-    }
+    flush();
+  } catch (const Reporter::Refused& refused) {
+    return refused.status;
   }
   return TN_OK;
+}
+
+void Scanner::enter(const Segment& segment) {
+  flush();
+  segment_ = nullptr;
+  short_codes_ = segment.short_store().codes();
+  short_rows_ = short_codes_ != nullptr ? short_codes_->rows.load(std::memory_order_acquire) : 0;
+  group_.encode_for(segment, short_rows_ != 0 ? short_codes_ : nullptr);
+  const Costs costs(session_.coder.dim, group_.size());
+  const double panel =
+      costs.panel(short_rows_ != 0 ? short_codes_->basis.size() : session_.coder.dim);
+  gathers_ = costs.gathered_row() < costs.rescored_row();
+  const double row = std::min(costs.gathered_row(), costs.rescored_row());
+  most_sparse_rows_ = static_cast<uint32_t>(std::min(panel / row, kPanelRows / 2.0));
+  segment_ = &segment;
+}
+
+void Scanner::take(const PanelRef& panel) {
+  if (panel.eligible != UINT32_MAX && count_rows(panel.eligible) <= most_sparse_rows_) {
+    return take_sparse(panel);
+  }
+  const auto is_short = [this](const PanelRef& some) { return some.first_row < short_rows_; };
+  if (!piece_.empty() && is_short(piece_.front()) != is_short(panel)) scan_piece();
+  piece_.push_back(panel);
+  const size_t opening = opening_panels(group_.size()) / (is_short(panel) ? 2 : 1);
+  if (piece_.size() >= (wants_opening_ ? opening : kPiecePanels)) scan_piece();
+}
+
+void Scanner::take_sparse(const PanelRef& panel) {
+  if (gathers_ && !gathered_) gathered_.emplace(session_.coder.dim);
+  for_each_row(panel.eligible, [&](uint32_t row) {
+    if (gathered_) {
+      gathered_->add(segment_->panels(), {panel.block, panel.first_row + row});
+      if (gathered_->size() == kPanelRows) scan_gathered(*gathered_);
+      return;
+    }
+    for (uint32_t query = 0; query < group_.size(); ++query) {
+      reporter_.add({kInfinity, query, panel.block, panel.first_row + row});
+    }
+  });
+}
+
+void Scanner::flush() {
+  if (!piece_.empty()) scan_piece();
+  if (gathered_ && gathered_->size() != 0) scan_gathered(*gathered_);
+  reporter_.flush();
+}
+
+void Scanner::scan_piece() {
+  const size_t rows = piece_.size() * kPanelRows;
+  rows_seen_ += rows;
+  if (std::exchange(wants_opening_, false)) {
+    scan_opening(session_.kernel, segment_->panels(), piece_, group_, reporter_);
+  } else if (piece_.front().first_row >= short_rows_) {
+    scan_full(0);
+  } else {
+    if (!short_pass_) short_pass_.emplace(session_, group_, reporter_);
+    if (group_.short_count() != 0) {
+      short_pass_->run(short_codes_->panels(), segment_->panels(), piece_, rows_seen_);
+    }
+    if (group_.short_count() != group_.size()) scan_full(group_.short_count());
+    group_.wake();
+  }
+  const size_t dim = session_.coder.dim;
+  const auto work = static_cast<uint64_t>(Costs(dim, group_.size()).panel(dim)) * piece_.size();
+  piece_.clear();
+  // A call stalls for one fit at most, unless it is long enough to bear more.
+  work_since_fit_ += work;
+  if (segment_->short_store().earn(work, segment_->panels(), work_since_fit_)) work_since_fit_ = 0;
+}
+
+template <class Report>
+void Scanner::scan_strip(const Strip& strip, Piece piece, size_t first_place,
+                         const Report& report) {
+  QueryCodes& codes = group_.full();
+  const size_t count = group_.size() - first_place;
+  const Verdicts verdicts{margins_.data(), strip.count * kPanelRows, passing_.data()};
+  session_.kernel.scan(strip, codes.view(first_place, count), verdicts);
+  bool any = false;
+  for (uint32_t panel = 0; panel < strip.count; ++panel) {
+    const uint32_t* passing = &passing_[panel * count];
+    const uint32_t eligible = piece[panel].eligible;
+    uint32_t for_any_query = 0;
+    for (size_t query = 0; query < count; ++query) for_any_query |= passing[query];
+    if ((for_any_query & eligible) == 0) continue;
+    any = true;
+    for (size_t query = 0; query < count; ++query) {
+      for_each_row(passing[query] & eligible, [&](uint32_t row) {
+        const float margin = verdicts.margins_of(query, panel)[row];
+        report(codes::bound(codes.terms(first_place + query), margin),
+               group_.query_at(first_place + query), panel, row);
+      });
+    }
+  }
+  if (!any) return;
+  reporter_.flush();
+  group_.take_cutoffs(codes, first_place, group_.size(), reporter_.cutoffs());
+}
+
+void Scanner::scan_full(size_t first_place) {
+  group_.take_cutoffs(group_.full(), first_place, group_.size(), reporter_.cutoffs());
+  for (size_t first = 0; first < piece_.size(); first += strip_panels_) {
+    const Piece some = Piece(piece_).subspan(first, std::min(strip_panels_, piece_.size() - first));
+    scan_strip(strip_of(segment_->panels(), some), some, first_place,
+               [&](double bound, uint32_t query, uint32_t panel, uint32_t row) {
+                 reporter_.add({bound, query, some[panel].block, some[panel].first_row + row});
+               });
+  }
+}
+
+void Scanner::scan_gathered(GatheredPanel& gathered) {
+  group_.take_cutoffs(group_.full(), 0, group_.size(), reporter_.cutoffs());
+  const PanelRef filled{.eligible = static_cast<uint32_t>((uint64_t{1} << gathered.size()) - 1)};
+  scan_strip({1, {&gathered.panel()}}, {&filled, 1}, 0,
+             [&](double bound, uint32_t query, uint32_t /*panel*/, uint32_t row) {
+               reporter_.add({bound, query, gathered.origin(row).block, gathered.origin(row).row});
+             });
+  gathered.clear();
 }
 
 }  // namespace truenear::cpu

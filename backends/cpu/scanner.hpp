@@ -1,13 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include "cpu/segment.hpp"
+#include "cpu/gathered_panel.hpp"
+#include "cpu/short/pass.hpp"
 
 namespace truenear::cpu {
 
-// Walks a group of queries over blocks of rows, a strip of panels at a time.
+// Walks a group of queries over blocks of rows, a *piece* of some dozens of panels at a time, and
+// picks the cheapest way through each.
 class Scanner {
  public:
   Scanner(const Session& session, const float* queries, size_t query_count);
@@ -15,25 +17,37 @@ class Scanner {
   tn_status scan(const tn_scan_request& request);
 
  private:
-  void encode_queries(const Segment& segment);
-  void set_thresholds(const double* cutoffs);
+  void enter(const Segment& segment);
+  void take(const PanelRef& panel);
+  void take_sparse(const PanelRef& panel);
+  void flush();
 
-  tn_status scan_block(const tn_scan_request& request, uint32_t index);
+  void scan_piece();
+  void scan_full(size_t first_place);
+  void scan_gathered(GatheredPanel& gathered);
+  // Calls report(bound, query, panel, row) for each survivor. `piece` describes the strip's panels.
+  template <class Report>
+  void scan_strip(const Strip& strip, Piece piece, size_t first_place, const Report& report);
 
   const Session& session_;
-  const float* queries_;
-  codes::Encoder encoder_;
-  const Segment* encoded_for_ = nullptr;  // codes depend on the segment's frame
-  std::vector<uint32_t> codes_;
-  std::vector<uint32_t> chunk_starts_;
-  std::vector<int32_t> starts_;
-  std::vector<codes::QueryTerms> terms_;
-  std::vector<float> thresholds_;
-  CodedQueries coded_;
+  QueryGroup group_;
+  Reporter reporter_;
   size_t strip_panels_;
-  // Room for a whole strip's pairs, left uninitialised since little of it is ever used.
-  std::unique_ptr<Survivor[]> survivors_;
-  std::unique_ptr<tn_candidate[]> candidates_;
+  std::vector<float> margins_;
+  std::vector<uint32_t> passing_;
+
+  const Segment* segment_ = nullptr;
+  const ShortStore::Codes* short_codes_ = nullptr;
+  size_t short_rows_ = 0;
+  uint32_t most_sparse_rows_ = 0;  // a panel with no more eligible ones is not scanned whole
+  bool gathers_ = false;           // those rows, or else has them rescored unseen
+
+  std::vector<PanelRef> piece_;
+  bool wants_opening_ = false;
+  size_t rows_seen_ = 0;
+  uint64_t work_since_fit_ = UINT64_MAX / 2;
+  std::optional<ShortPass> short_pass_;
+  std::optional<GatheredPanel> gathered_;
 };
 
 }  // namespace truenear::cpu

@@ -23,7 +23,8 @@ Segment::Segment(const Session& session, const float* rows, size_t capacity)
       rows_(rows),
       frame_bytes_(frame_bytes_for(coder_.dim)),
       own_bytes_(std::in_place, bytes_for(capacity)),
-      bytes_(own_bytes_->as<std::byte>(), bytes_for(capacity)) {}
+      bytes_(own_bytes_->as<std::byte>(), bytes_for(capacity)),
+      short_store_(session, capacity) {}
 
 Segment::Segment(const Session& session, const float* rows, size_t row_count,
                  std::span<const std::byte> cache)
@@ -31,13 +32,15 @@ Segment::Segment(const Session& session, const float* rows, size_t row_count,
       kernel_(session.kernel),
       rows_(rows),
       frame_bytes_(frame_bytes_for(coder_.dim)),
-      bytes_(cache) {
+      bytes_(cache),
+      short_store_(session, row_count) {
   if (cache.size() != bytes_for(row_count)) core::fail(TN_ERROR_FILE, "they have the wrong size");
   const auto* values = reinterpret_cast<const double*>(cache.data());
   const size_t length = padded_dim(coder_.dim);
   frame_.centre_norm = values[0];
   frame_.centre.assign(values + 1, values + 1 + length);
   frame_.axis.assign(values + 1 + length, values + 1 + 2 * length);
+  short_store_.rows_changed(0, row_count);
 }
 
 size_t Segment::bytes_for(size_t row_count) const {
@@ -50,11 +53,13 @@ void Segment::append(size_t first_row, size_t row_count, size_t threads) {
   const size_t end_row = first_row + row_count;
   if (!codes::Frame::is_outgrown(first_row, end_row)) {
     coder_.encode(rows_ + first_row * coder_.dim, row_count, frame_, panels, first_row, threads);
+    short_store_.rows_changed(first_row, end_row);
     return;
   }
   codes::Frame frame(rows_, end_row, coder_.dim, coder_.metric);
   coder_.encode(rows_, end_row, frame, panels, 0, threads);
   frame_ = std::move(frame);
+  short_store_.rows_changed(0, end_row);
   auto* values = own_bytes_->as<double>();
   values[0] = frame_.centre_norm;
   std::ranges::copy(frame_.axis, std::ranges::copy(frame_.centre, values + 1).out);

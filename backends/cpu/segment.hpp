@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/pages.hpp"
-#include "cpu/session.hpp"
+#include "cpu/short/store.hpp"
 
 namespace truenear::cpu {
 
@@ -26,9 +26,8 @@ class Segment {
 
   [[nodiscard]] std::span<const std::byte> cache() const { return bytes_; }
   [[nodiscard]] const codes::Frame& frame() const { return frame_; }
-  [[nodiscard]] const codes::Panel& panel_of(size_t row) const {
-    return codes::Panel::at(bytes_.data() + frame_bytes_, row, coder_.dim);
-  }
+  [[nodiscard]] Panels panels() const { return {bytes_.data() + frame_bytes_, coder_.dim}; }
+  [[nodiscard]] const ShortStore& short_store() const { return short_store_; }
 
  private:
   [[nodiscard]] size_t bytes_for(size_t row_count) const;
@@ -40,6 +39,7 @@ class Segment {
   std::optional<core::Pages> own_bytes_;
   std::span<const std::byte> bytes_;
   codes::Frame frame_;
+  ShortStore short_store_;
 };
 
 }  // namespace truenear::cpu

@@ -105,7 +105,10 @@ typedef struct tn_scan_request {
   /* One for each query; may be -infinity. They rise during calls of report, so report early and
    * read them again. */
   const double* cutoffs;
-  /* Call it on the thread that called scan. If it fails, stop and return its status. */
+  /* Call it on the thread that called scan. If it fails, stop and return its status. While a query
+   * has no cutoff, a call that ends with its candidates sets one if it can, so the best rows are
+   * worth reporting first. A call with no candidates raises all cutoffs now, where the core would
+   * wait. */
   tn_status (*report)(void* context, const tn_candidate* candidates, size_t count);
   void* context;
 } tn_scan_request;

@@ -477,7 +477,8 @@ typedef struct tn_promotion_policy {
   float threshold;
   float margin;
   /* A vector that scores this well against any row of its label, provisional or not, adds nothing.
-   * 0: nine tenths of the way from the threshold to a perfect score, which dot does not have. */
+   * 0: nine tenths of the way from the threshold to a perfect score, which dot does not have.
+   * A score of zero itself is written -0.0. */
   float duplicate_threshold;
   size_t most_per_label; /* provisional rows; 0: 16 */
 } tn_promotion_policy;
@@ -491,7 +492,8 @@ typedef struct tn_promotions {
 
 /* Without a policy every vector is promoted, and needs a label. Without ids the rows get the next
  * default ids, or "annex-0", "annex-1"... where ids are strings; they keep them when committed.
- * ids, policy and promotions may be null. */
+ * An id that is in the gallery, or was when the open transaction began, is an error. ids, policy
+ * and promotions may be null. */
 TN_API tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
                                   const tn_keys* labels, const tn_promotion_policy* policy,
                                   const tn_write_options* options, tn_promotions** promotions);

@@ -100,7 +100,7 @@ std::unique_ptr<Calibration> calibrate(const Gallery& gallery, double false_acce
     if (trial.own && (trial.own->grade < lowest || better(trial.other, *trial.own))) ++missed;
   }
 
-  const Scorer scorer(rows.metric(), rows.dim(), rows.scoring_isa());
+  const Scorer scorer = corpus.scorer();
   auto result = std::make_unique<Calibration>(corpus);
   write_trials(corpus, scorer, trials, *result);
   result->threshold = scorer.flip(lowest);

@@ -47,7 +47,10 @@ class TrialCollector final : public DistinctCollector {
   void seed(size_t query) {
     const size_t index = first_ + query;
     size_t mate = next_of_label_[index];
-    if (mate == index) return offer(query, {std::numeric_limits<float>::max(), self(query)});
+    if (mate == index) {
+      offer(query, {std::numeric_limits<float>::max(), self(query)});
+      return;
+    }
     scorer().load(corpus().row(self(query)), wide_);
     for (size_t seeds = 0; seeds < kMostSeeds && mate != index; ++seeds) {
       const double merit = scorer().merit(wide_, corpus().row(slots_[mate]));

@@ -22,16 +22,11 @@ OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCol
     depth = eligible.count_labels(std::min(4 * depth, queries.count + 1));
     std::erase_if(unsure, [&](size_t query) { return rankings_[query].size() == depth; });
     if (unsure.empty()) return;  // they have seen every label
-    const auto load = [&](size_t first, size_t count, float* packed) {
-      for (size_t index = 0; index < count; ++index) {
-        queries.load(unsure[first + index], 1, packed + index * corpus.store().dim());
-      }
-    };
     DistinctCollector deeper(corpus, depth);
-    stats_.add(
-        sweep({unsure.size(), load}, eligible, deeper, progress, [&](size_t index, auto hits) {
-          rankings_[unsure[index]].assign(hits.begin(), hits.end());
-        }));
+    stats_.add(sweep(queries.chosen(unsure, corpus.store().dim()), eligible, deeper, progress,
+                     [&](size_t index, auto hits) {
+                       rankings_[unsure[index]].assign(hits.begin(), hits.end());
+                     }));
   }
 }
 

@@ -24,7 +24,7 @@ void TopKCollector::keep(size_t query, const Hit& hit) {
     heap.back() = hit;
     std::push_heap(heap.begin(), heap.end(), better());
   }
-  require_grade(query, heap.front().grade);
+  require_better_than(query, heap.front());
 }
 
 void RangeCollector::start(size_t first, size_t query_count) {

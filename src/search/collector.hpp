@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "base/spin.hpp"
@@ -44,21 +45,29 @@ class Collector {
   // How many good hits it takes to raise a cutoff; 0 if cutoffs never move.
   [[nodiscard]] size_t depth() const { return depth_; }
 
+  // Fewer hits than this mean that the back end lost rows.
+  [[nodiscard]] virtual size_t least_hits() const { return depth_; }
+
   // No row of lower merit is wanted. It only ever rises, so a stale value is safe.
   [[nodiscard]] double cutoff(size_t query) const {
     return queries_[query].cutoff.load(std::memory_order_relaxed);
   }
-  // The same for one row, where more is known.
+  // The same for one row, where more is known. With groups, it is one for all rows of a group, or
+  // else kUnreachable.
   [[nodiscard]] virtual double row_cutoff(size_t query, Slot /*slot*/) { return cutoff(query); }
 
   // Whether the rows of a group compete for one place, so that `depth` counts groups.
   [[nodiscard]] virtual bool has_groups() const { return false; }
   [[nodiscard]] virtual uint32_t group_of(size_t /*query*/, Slot /*slot*/) const { return 0; }
 
-  void offer(size_t query, const Hit& hit) {
+  // Returns a hit that any later one must beat, if there is one yet. That spares a caller the lock
+  // for ties, which no cutoff can rule out.
+  std::optional<Hit> offer(size_t query, const Hit& hit) {
     const std::lock_guard guard(lock(query));
     keep(query, hit);
+    return queries_[query].bar;
   }
+  [[nodiscard]] const BetterHit& better() const { return better_; }
 
   // Forgets the last batch. The new one starts at query `first` of the call.
   virtual void start(size_t first, size_t query_count);
@@ -68,29 +77,29 @@ class Collector {
 
  protected:
   Collector(const Corpus& corpus, size_t depth)
-      : better_{&corpus}, scorer_(scorer_for(corpus.store())), depth_(depth) {}
+      : better_{&corpus}, scorer_(corpus.scorer()), depth_(depth) {}
 
   // Runs under the query's lock.
   virtual void keep(size_t query, const Hit& hit) = 0;
 
-  [[nodiscard]] const BetterHit& better() const { return better_; }
   SpinLock& lock(size_t query) { return queries_[query].lock; }
   std::vector<Hit>& kept(size_t query) { return queries_[query].hits; }
   void set_cutoff(size_t query, double merit) {
     queries_[query].cutoff.store(merit, std::memory_order_relaxed);
   }
   void require_grade(size_t query, float grade) { set_cutoff(query, scorer_.cutoff_for(grade)); }
+  void require_better_than(size_t query, const Hit& hit) {
+    queries_[query].bar = hit;
+    require_grade(query, hit.grade);
+  }
 
  private:
   struct alignas(64) QueryState {
     std::atomic<double> cutoff{-kUnreachable};
     SpinLock lock;
     std::vector<Hit> hits;
+    std::optional<Hit> bar;
   };
-
-  static Scorer scorer_for(const RowStore& rows) {
-    return {rows.metric(), rows.dim(), rows.scoring_isa()};
-  }
 
   BetterHit better_;
   Scorer scorer_;
@@ -98,11 +107,11 @@ class Collector {
   std::vector<QueryState> queries_;
 };
 
-class TopKCollector final : public Collector {
+class TopKCollector : public Collector {
  public:
   TopKCollector(const Corpus& corpus, size_t k) : Collector(corpus, k) {}
 
- private:
+ protected:
   void keep(size_t query, const Hit& hit) override;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gallery/gallery.hpp"
+#include "search/score.hpp"
 
 namespace truenear::core {
 
@@ -16,6 +17,9 @@ class Corpus {
   [[nodiscard]] const Gallery* annex() const { return annex_; }
   // For what both parts share: the dimension, the metric, the threads and the back end.
   [[nodiscard]] const RowStore& store() const { return gallery_.rows(); }
+  [[nodiscard]] Scorer scorer() const {
+    return {store().metric(), store().dim(), store().scoring_isa()};
+  }
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] tn_key_kind label_kind() const { return label_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }

@@ -65,14 +65,14 @@ void DistinctCollector::trim(size_t query) {
       hits.pop_back();
       worst = std::max_element(hits.begin(), hits.end(), better());
     }
-    require_grade(query, worst->grade);
+    require_better_than(query, *worst);
     return;
   }
   std::nth_element(hits.begin(), hits.begin() + static_cast<ptrdiff_t>(depth() - 1), hits.end(),
                    better());
   for (; hits.size() > depth(); hits.pop_back()) groups.places->erase(hits.back().group);
   for (size_t place = 0; place < hits.size(); ++place) (*groups.places)[hits[place].group] = place;
-  require_grade(query, hits.back().grade);
+  require_better_than(query, hits.back());
 }
 
 void DistinctCollector::finish(size_t query) {

@@ -109,6 +109,22 @@ void Eligible::keep_labels(const Gallery& part, size_t first_segment, const KeyL
   });
 }
 
+Eligible Eligible::thinned(size_t stride) const {
+  Eligible sample(corpus_, {});
+  sample.masks_.resize(corpus_.segment_count());
+  size_t run = stride / 2;
+  for (size_t segment = 0; segment < corpus_.segment_count(); ++segment) {
+    const std::span<const uint64_t> words = mask(segment);
+    sample.masks_[segment].resize(words.size());
+    for (; run < 2 * words.size(); run += stride) {
+      sample.masks_[segment][run / 2] |= words[run / 2] & uint64_t{UINT32_MAX} << (run % 2 * 32);
+    }
+    run -= 2 * words.size();
+  }
+  sample.recount();
+  return sample;
+}
+
 std::vector<Slot> Eligible::slots() const {
   std::vector<Slot> slots;
   slots.reserve(count_);

@@ -25,6 +25,8 @@ class Eligible {
   [[nodiscard]] std::span<const uint64_t> mask(size_t segment) const {
     return masks_.empty() ? unfiltered(segment) : masks_[segment];
   }
+  // A sample: the eligible ones of every `stride`-th run of 32 rows.
+  [[nodiscard]] Eligible thinned(size_t stride) const;
   // In the corpus's order.
   [[nodiscard]] std::vector<Slot> slots() const;
   // How many different labels the rows have, counted no further than `enough`.

@@ -1,15 +1,18 @@
 #include "search/rescorer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <optional>
+#include <cstring>
 #include <utility>
 
 namespace truenear::core {
 namespace {
 
 constexpr size_t kValuesPerPoll = size_t{1} << 20;
+constexpr size_t kValuesAhead = 1024;
+constexpr size_t kMostRowsAhead = 8;
 
 // Enough to hide the wait for memory; the hardware follows a longer row by itself.
 void prefetch_row(const float* row, size_t dim) {
@@ -30,6 +33,7 @@ Rescorer::Rescorer(Collector& collector, const float* queries, size_t first_quer
       queries_(queries),
       first_query_(first_query),
       review_interval_(std::max<size_t>(32, 8 * collector.depth())),
+      has_groups_(collector.has_groups()),
       cutoffs_(query_count),
       backlogs_(query_count, {.review_at = review_interval_}) {}
 
@@ -41,6 +45,10 @@ void Rescorer::add(size_t query, Slot slot, double bound) {
   cutoffs_[query] = cutoff(query);
   if (bound < cutoffs_[query]) return;
   Backlog& backlog = backlogs_[query];
+  if (has_groups_ && bound < backlog.group_cutoff &&
+      collector_.group_of(first_query_ + query, slot) == backlog.group) {
+    return;
+  }
   if (backlog.candidates.capacity() == 0) backlog.candidates.reserve(128);
   backlog.candidates.push_back({bound, slot});
   if (backlog.candidates.size() < backlog.review_at) return;
@@ -48,19 +56,45 @@ void Rescorer::add(size_t query, Slot slot, double bound) {
   cutoffs_[query] = cutoff(query);
 }
 
+void Rescorer::settle(size_t query) {
+  const size_t depth = collector_.depth();
+  if (depth == 0 || cutoffs_[query] != -kUnreachable) return;
+  if (backlogs_[query].candidates.size() >= depth) review(query);
+  cutoffs_[query] = cutoff(query);
+}
+
+void Rescorer::catch_up() {
+  const size_t depth = collector_.depth();
+  for (size_t query = 0; depth != 0 && query < backlogs_.size(); ++query) {
+    const Backlog& backlog = backlogs_[query];
+    if (backlog.candidates.size() >= backlog.reviewed + std::max(depth, backlog.reviewed / 2))
+      review(query);
+  }
+  refresh_cutoffs();
+}
+
 void Rescorer::review(size_t query) {
   Backlog& backlog = backlogs_[query];
   const size_t depth = collector_.depth();
-  if (depth != 0) {
-    rescore_most_promising(query);
-    drop_hopeless(query);
-  }
   // Waiting gains nothing where the cutoff is fixed, or where it separates too little.
-  if (depth == 0 || backlog.candidates.size() + review_interval_ > backlog_limit(depth)) {
+  const bool has_no_bounds = backlog.candidates.front().bound == kUnreachable &&
+                             backlog.candidates.back().bound == kUnreachable;
+  if (depth == 0 || backlog.is_flooded || has_no_bounds) {
     rescore_last(query, backlog.candidates.size());
+  } else {
+    rescore_most_promising(query);
+    if (has_groups_) drop_outdone(query);
+    drop_hopeless(query);
+    if (backlog.candidates.size() + review_interval_ > backlog_limit(depth)) {
+      const double lowest = cutoff(query);
+      rescore_last(query, move_best_last(backlog.candidates, backlog.candidates.size() / 2));
+      backlog.is_flooded = cutoff(query) == lowest;
+      drop_hopeless(query);
+    }
   }
   // A backlog that does not shrink is looked at ever less often, so that each entry costs O(1).
   const size_t size = backlog.candidates.size();
+  backlog.reviewed = size;
   backlog.review_at = std::min(size + std::max(size, review_interval_), backlog_limit(depth));
 }
 
@@ -68,7 +102,7 @@ void Rescorer::finish(const std::function<void()>& poll) {
   const size_t rows_per_poll = 1 + kValuesPerPoll / corpus_.store().dim();
   for (size_t query = 0; query < backlogs_.size(); ++query) {
     drop_hopeless(query);
-    if (collector_.has_groups()) {
+    if (has_groups_) {
       rescore_most_promising(query);
       drop_hopeless(query);
       move_champions_last(query);
@@ -80,6 +114,22 @@ void Rescorer::finish(const std::function<void()>& poll) {
       poll();
     }
   }
+}
+
+// Drops those that are under the cutoff of one candidate's group. If a group owns most of them, it
+// is likely that one.
+void Rescorer::drop_outdone(size_t query) {
+  Backlog& backlog = backlogs_[query];
+  if (backlog.candidates.empty()) return;
+  const Slot some = backlog.candidates[backlog.candidates.size() / 2].slot;
+  const double own_cutoff = collector_.row_cutoff(first_query_ + query, some);
+  if (own_cutoff == kUnreachable || own_cutoff <= cutoff(query)) return;
+  backlog.group = collector_.group_of(first_query_ + query, some);
+  backlog.group_cutoff = own_cutoff;
+  std::erase_if(backlog.candidates, [&](const Candidate& candidate) {
+    return candidate.bound < own_cutoff &&
+           collector_.group_of(first_query_ + query, candidate.slot) == backlog.group;
+  });
 }
 
 void Rescorer::drop_hopeless(size_t query) {
@@ -96,7 +146,7 @@ void Rescorer::drop_hopeless(size_t query) {
 
 void Rescorer::rescore_most_promising(size_t query) {
   std::span<Candidate> candidates = backlogs_[query].candidates;
-  if (collector_.has_groups()) candidates = candidates.last(move_champions_last(query));
+  if (has_groups_) candidates = candidates.last(move_champions_last(query));
   rescore_last(query, move_best_last(candidates, collector_.depth()));
 }
 
@@ -147,33 +197,48 @@ size_t Rescorer::move_best_last(std::span<Candidate> candidates, size_t count) {
   return count;
 }
 
-// Takes up to `count` candidates off the end of the backlog.
+// Takes up to `count` candidates off the end of the backlog, fetching a few rows ahead.
 void Rescorer::rescore_last(size_t query, size_t count) {
   const size_t dim = corpus_.store().dim();
-  Backlog& backlog = backlogs_[query];
-  const size_t first = backlog.candidates.size() - std::min(count, backlog.candidates.size());
-  const auto next_hopeful = [&]() -> std::optional<Slot> {
-    while (backlog.candidates.size() > first) {
-      const Candidate candidate = backlog.candidates.back();
-      backlog.candidates.pop_back();
+  std::vector<Candidate>& candidates = backlogs_[query].candidates;
+  const size_t first = candidates.size() - std::min(count, candidates.size());
+  const size_t ahead = std::clamp<size_t>(kValuesAhead / dim, 1, kMostRowsAhead - 1);
+  std::array<Candidate, kMostRowsAhead> fetched;
+  for (size_t taken = 0, done = 0; done < taken || candidates.size() > first;) {
+    if (taken - done <= ahead && candidates.size() > first) {
+      const Candidate candidate = candidates.back();
+      candidates.pop_back();
       if (candidate.bound < cutoff(query)) continue;
       const double own_cutoff = collector_.row_cutoff(first_query_ + query, candidate.slot);
       if (candidate.bound < own_cutoff || own_cutoff == kUnreachable) continue;
       prefetch_row(corpus_.segment(candidate.slot.segment).row(candidate.slot.row), dim);
-      return candidate.slot;
+      fetched[taken++ % fetched.size()] = candidate;
+      continue;
     }
-    return std::nullopt;
-  };
-  for (std::optional<Slot> next = next_hopeful(); next;) {
-    const Slot slot = *std::exchange(next, next_hopeful());
-    if (widened_ != query) scorer_.load(queries_ + query * dim, wide_query_);
-    widened_ = query;
-    const double merit = scorer_.merit(wide_query_, corpus_.row(slot));
-    ++rescored_;
-    if (merit >= cutoff(query)) {
-      collector_.offer(first_query_ + query, {scorer_.grade_of_merit(merit), slot});
-    }
+    const auto [bound, slot] = fetched[done++ % fetched.size()];
+    if (bound >= cutoff(query)) rescore(query, slot);
   }
+}
+
+void Rescorer::rescore(size_t query, Slot slot) {
+  const size_t dim = corpus_.store().dim();
+  if (widened_ != query) {
+    scorer_.load(queries_ + query * dim, wide_query_);
+    widened_ = query;
+    last_row_ = nullptr;
+  }
+  // Copies of a row all survive together, and comparing is three times as fast as scoring.
+  const float* row = corpus_.row(slot);
+  if (last_row_ == nullptr || *row != *last_row_ ||
+      std::memcmp(row, last_row_, dim * sizeof(float)) != 0) {
+    last_merit_ = scorer_.merit(wide_query_, row);
+    last_row_ = row;
+  }
+  ++rescored_;
+  if (last_merit_ < cutoff(query)) return;
+  const Hit hit{scorer_.grade_of_merit(last_merit_), slot};
+  std::optional<Hit>& bar = backlogs_[query].bar;
+  if (!bar || collector_.better()(hit, *bar)) bar = collector_.offer(first_query_ + query, hit);
 }
 
 }  // namespace truenear::core

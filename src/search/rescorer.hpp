@@ -18,13 +18,18 @@ class Rescorer {
   Rescorer(Collector& collector, const float* queries, size_t first_query, size_t query_count);
 
   // The most candidates that wait for one query, given the collector's depth.
-  static size_t backlog_limit(size_t depth) { return 1024 + 16 * depth; }
+  static size_t backlog_limit(size_t depth) { return 3072 + 16 * depth; }
 
   // Each is as of the last refresh_cutoffs(), or of its query's last candidate.
   [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
   void refresh_cutoffs();
 
   void add(size_t query, Slot slot, double bound);
+  // Gives the query its first cutoff now, if it has enough candidates. A back end that reports its
+  // best rows first is then spared most of the others.
+  void settle(size_t query);
+  // Raises each cutoff for which enough candidates have come in, without waiting for more.
+  void catch_up();
   // Rescores all that still could matter, calling `poll` now and then so that it can cancel.
   void finish(const std::function<void()>& poll);
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
@@ -37,17 +42,26 @@ class Rescorer {
   struct Backlog {
     std::vector<Candidate> candidates = {};
     size_t review_at = 0;  // the size at which to look at it again
+    size_t reviewed = 0;   // its size after the last look
+    bool is_flooded =
+        false;  // its bounds have proved no use in choosing, so nothing waits for long
+    // The last group that was found to have a cutoff of its own, for one that owns many rows.
+    uint32_t group = 0;
+    double group_cutoff = -kUnreachable;
+    std::optional<Hit> bar = {};  // as of the last offer
   };
 
   [[nodiscard]] double cutoff(size_t query) const {
     return collector_.cutoff(first_query_ + query);
   }
   void review(size_t query);
+  void drop_outdone(size_t query);
   void drop_hopeless(size_t query);
   void rescore_most_promising(size_t query);
   static size_t move_best_last(std::span<Candidate> candidates, size_t count);
   size_t move_champions_last(size_t query);
   void rescore_last(size_t query, size_t count);
+  void rescore(size_t query, Slot slot);
 
   const Corpus& corpus_;
   const Scorer& scorer_;
@@ -55,6 +69,7 @@ class Rescorer {
   const float* queries_;
   size_t first_query_;
   size_t review_interval_;
+  bool has_groups_;
   std::vector<double> cutoffs_;
   std::vector<Backlog> backlogs_;
   struct Champion {
@@ -63,7 +78,9 @@ class Rescorer {
   };
   std::vector<Champion> champions_;  // an open-addressed table
   WideQuery wide_query_;
-  size_t widened_ = SIZE_MAX;  // which query that is
+  size_t widened_ = SIZE_MAX;        // which query that is
+  const float* last_row_ = nullptr;  // that it was scored against
+  double last_merit_ = 0;
   uint64_t rescored_ = 0;
 };
 

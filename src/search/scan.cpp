@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/last_error.hpp"
 #include "base/sizes.hpp"
@@ -13,7 +14,12 @@ namespace {
 
 // Work is counted in multiplications. A thread is worth waking for some tens of microseconds of it.
 constexpr double kWorkPerThread = 1 << 20;
-constexpr size_t kChunksPerThread = 8;
+// The last chunks are about this share of a thread's rows, so that all threads end together.
+constexpr size_t kSmallestChunksPerThread = 16;
+// Long enough for memory to stream, and short enough that a few of them sample a segment.
+constexpr size_t kScatteredBlockRows = 1920;
+// A sparse filter gets up to this many times the rows in a chunk, for the same work.
+constexpr size_t kMostSparseStretch = 16;
 // With fewer queries in a group, reading the codes once for each group costs more than sharing the
 // rows between threads.
 constexpr size_t kSmallestOwnGroup = 16;
@@ -21,6 +27,16 @@ constexpr size_t kSmallestOwnGroup = 16;
 constexpr size_t kMostGroupValues = size_t{1} << 19;
 // Groups shrink as k grows, so that a thread's waiting candidates stay within this or one query's.
 constexpr size_t kMostWaitingCandidates = size_t{1} << 20;
+
+// Visits each number below `count`: in order, or else from the last on in golden-ratio strides.
+template <class Visit>
+void visit_all(size_t count, bool scattered, const Visit& visit) {
+  size_t stride = scattered ? std::max<size_t>(1, count * 382 / 1000) : 1;
+  while (count > 1 && std::gcd(stride, count) != 1) ++stride;
+  for (size_t turn = 0; turn < count; ++turn) {
+    visit(scattered ? count - 1 - turn * stride % count : turn);
+  }
+}
 
 struct ReportContext {
   Rescorer& rescorer;
@@ -50,6 +66,7 @@ tn_status report(void* opaque, const tn_candidate* candidates, size_t count) {
                            {context.block_segments[candidate.block], candidate.row},
                            candidate.bound);
     }
+    count != 0 ? context.rescorer.settle(candidates[count - 1].query) : context.rescorer.catch_up();
   });
   if (status != TN_OK) context.status = status;
   return status;
@@ -82,37 +99,58 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   if (is_device) threads_ = std::min(threads_, groups);
   batch_size_ = std::min(query_count, group_size_ * threads_);
 
-  size_t chunk_rows = shape.multiplications / (row_work * group_size_);
-  if (!is_device && threads_ > 1) {
-    chunk_rows =
-        std::min(chunk_rows, collector.corpus().live_count() / (threads_ * kChunksPerThread));
+  const size_t live_rows = collector.corpus().live_count();
+  size_t most_rows = shape.multiplications / (row_work * group_size_);
+  if (!is_device) {
+    most_rows *= std::min(kMostSparseStretch, live_rows / std::max<size_t>(eligible.count(), 1));
   }
-  cut_rows(eligible, round_up(chunk_rows + 1, kRowsPerWord));
+  most_rows = round_up(most_rows + 1, kRowsPerWord);
+  const bool is_shared = !is_device && threads_ > 1;
+  size_t block_rows = most_rows;
+  if (is_shared)
+    block_rows = std::min(block_rows, live_rows / (threads_ * kSmallestChunksPerThread));
+  const bool scatters = !is_device && collector.depth() != 0;
+  if (scatters) block_rows = std::min(block_rows, kScatteredBlockRows);
+  cut_blocks(eligible, round_up(std::max<size_t>(block_rows, 1), kRowsPerWord),
+             scatters && live_rows > 4 * kScatteredBlockRows);
+  cut_chunks(most_rows, is_shared ? 2 * threads_ : 1);
 }
 
-void Scan::cut_rows(const Eligible& eligible, size_t chunk_rows) {
+// In scattered order a cutoff is good early, however the rows are sorted. A segment's blocks stay
+// together, since back ends prepare the queries for each segment.
+void Scan::cut_blocks(const Eligible& eligible, size_t block_rows, bool scattered) {
   const Corpus& corpus = collector_.corpus();
-  const size_t expected = 1 + corpus.segment_count() + corpus.live_count() / chunk_rows;
+  const size_t expected = 1 + corpus.segment_count() + corpus.live_count() / block_rows;
   blocks_.reserve(expected);
   block_segments_.reserve(expected);
-  chunk_starts_.reserve(expected);
-  size_t room = 0;
-  for (uint32_t index = 0; index < corpus.segment_count(); ++index) {
+  visit_all(corpus.segment_count(), scattered, [&](size_t index) {
     const Segment& segment = corpus.segment(index);
     const std::span<const uint64_t> mask = eligible.mask(index);
-    for (size_t first = 0; first < segment.size(); first += chunk_rows) {
-      const size_t count = std::min(chunk_rows, segment.size() - first);
+    visit_all(divide_up(segment.size(), block_rows), scattered, [&](size_t block) {
+      const size_t first = block * block_rows;
+      const size_t count = std::min(block_rows, segment.size() - first);
       const auto words = mask.subspan(first / kRowsPerWord, divide_up(count, kRowsPerWord));
-      if (std::all_of(words.begin(), words.end(), [](uint64_t word) { return word == 0; }))
-        continue;
-      if (count > room) {
-        chunk_starts_.push_back(blocks_.size());
-        room = chunk_rows;
-      }
-      room -= count;
+      if (std::all_of(words.begin(), words.end(), [](uint64_t word) { return word == 0; })) return;
       blocks_.push_back({segment.backend_segment(), mask.data(), first, count});
-      block_segments_.push_back(index);
+      block_segments_.push_back(static_cast<uint32_t>(index));
+    });
+  });
+}
+
+// Each chunk takes at least one block, and at most one of `shares` of the rows that are left.
+void Scan::cut_chunks(size_t most_rows, size_t shares) {
+  size_t rows_left = 0;
+  for (const tn_block& block : blocks_) rows_left += block.row_count;
+  chunk_starts_.reserve(blocks_.size() + 1);
+  size_t room = 0;
+  for (size_t index = 0; index < blocks_.size(); ++index) {
+    const size_t count = blocks_[index].row_count;
+    if (count > room) {
+      chunk_starts_.push_back(index);
+      room = std::max(count, std::min(most_rows, rows_left / shares));
     }
+    room -= count;
+    rows_left -= count;
   }
   chunk_starts_.push_back(blocks_.size());
 }
@@ -128,7 +166,7 @@ size_t Scan::first_chunk_with(Slot slot) const {
 }
 
 void Scan::run(const Batch& batch) {
-  const size_t first_chunk = first_chunk_with(batch.first_wanted);
+  const size_t first_chunk = collector_.depth() == 0 ? first_chunk_with(batch.first_wanted) : 0;
   std::vector<Cursor> cursors(divide_up(batch.count, group_size_));
   for (Cursor& cursor : cursors) cursor.next_chunk.store(first_chunk, std::memory_order_relaxed);
   batch_work_ = (chunk_count() - first_chunk) * batch.count;

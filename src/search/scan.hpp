@@ -21,7 +21,7 @@ class Scan {
     size_t count;          // at most batch_size()
     double share_before;   // of the whole call, for progress
     double share_after;
-    Slot first_wanted = {};  // rows before this one may be passed over
+    Slot first_wanted = {};  // where cutoffs are fixed, rows before this one may be passed over
   };
 
   Scan(const Eligible& eligible, Collector& collector, size_t query_count, Progress& progress);
@@ -40,7 +40,8 @@ class Scan {
   };
 
   [[nodiscard]] size_t chunk_count() const { return chunk_starts_.size() - 1; }
-  void cut_rows(const Eligible& eligible, size_t chunk_rows);
+  void cut_blocks(const Eligible& eligible, size_t block_rows, bool scattered);
+  void cut_chunks(size_t most_rows, size_t shares);
   [[nodiscard]] size_t first_chunk_with(Slot slot) const;
   void work_on_group(const Batch& batch, size_t first_query, Cursor& cursor);
 

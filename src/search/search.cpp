@@ -5,7 +5,7 @@
 
 #include "base/failure.hpp"
 #include "search/distinct.hpp"
-#include "search/sweep.hpp"
+#include "search/top_k.hpp"
 
 namespace truenear::core {
 namespace {
@@ -18,18 +18,19 @@ void require_hits(size_t k) {
   if (k == 0) fail_input("k is 0; it must be at least 1");
 }
 
-// `columns` is the number of hits for each query, where that is fixed. Where the queries are the
-// rows in `selves`, the collector finds one more, and each query's own row is left out.
-std::unique_ptr<SearchResult> collect(const Queries& queries, const Eligible& eligible,
-                                      Collector& collector, size_t columns,
-                                      std::span<const Slot> selves, Progress& progress) {
-  const Corpus& corpus = collector.corpus();
+// Gathers what run(sink) finds. `columns` is the number of hits for each query, where that is
+// fixed. Where the queries are the rows in `selves`, it finds one more, and each query's own row is
+// left out.
+template <class Run>
+std::unique_ptr<SearchResult> collect(const Corpus& corpus, size_t query_count, size_t columns,
+                                      std::span<const Slot> selves, const Run& run) {
+  const Scorer scorer = corpus.scorer();
   auto result = std::make_unique<SearchResult>(corpus);
   size_t hit_count = 0;
-  if (__builtin_mul_overflow(queries.count, columns, &hit_count)) throw std::bad_alloc();
+  if (__builtin_mul_overflow(query_count, columns, &hit_count)) throw std::bad_alloc();
   result->score_storage.reserve(hit_count);
   result->keys.reserve(hit_count);
-  result->offset_storage.reserve(queries.count + 1);
+  result->offset_storage.reserve(query_count + 1);
   result->offset_storage.push_back(0);
   if (corpus.annex() != nullptr) result->provisional_storage.reserve(hit_count + 1);
 
@@ -38,7 +39,7 @@ std::unique_ptr<SearchResult> collect(const Queries& queries, const Eligible& el
     for (const Hit& hit : hits) {
       if (room == 0 || (!selves.empty() && hit.slot == selves[query])) continue;
       --room;
-      result->score_storage.push_back(collector.scorer().flip(hit.grade));
+      result->score_storage.push_back(scorer.flip(hit.grade));
       result->keys.push(corpus, hit.slot);
       if (corpus.annex() != nullptr) {
         result->provisional_storage.push_back(corpus.is_provisional(hit.slot) ? 1 : 0);
@@ -46,10 +47,10 @@ std::unique_ptr<SearchResult> collect(const Queries& queries, const Eligible& el
     }
     result->offset_storage.push_back(result->score_storage.size());
   };
-  sweep(queries, eligible, collector, progress, std::cref(append)).write_to(*result);
+  run(HitSink(std::cref(append))).write_to(*result);
 
   for (const Slot slot : selves) result->query_id_output.push(corpus.id(slot));
-  result->query_count = queries.count;
+  result->query_count = query_count;
   result->columns = columns;
   result->offsets = result->offset_storage.data();
   result->scores = result->score_storage.data();
@@ -62,8 +63,11 @@ std::unique_ptr<SearchResult> collect(const Queries& queries, const Eligible& el
 
 std::unique_ptr<SearchResult> collect(const VectorInput& queries, const Eligible& eligible,
                                       Collector&& collector, Progress& progress) {
-  return collect(Queries::of(queries, collector.corpus().store().threads()), eligible, collector,
-                 collector.depth(), {}, progress);
+  const Corpus& corpus = collector.corpus();
+  return collect(corpus, queries.size(), collector.depth(), {}, [&](const HitSink& sink) {
+    return sweep(Queries::of(queries, corpus.store().threads()), eligible, collector, progress,
+                 sink);
+  });
 }
 
 }  // namespace
@@ -78,7 +82,11 @@ std::unique_ptr<SearchResult> search_top_k(const Gallery& gallery, const VectorI
     return collect(queries, eligible, DistinctCollector(corpus, eligible.count_labels(k)),
                    progress);
   }
-  return collect(queries, eligible, TopKCollector(corpus, std::min(k, eligible.count())), progress);
+  const size_t columns = std::min(k, eligible.count());
+  return collect(corpus, queries.size(), columns, {}, [&](const HitSink& sink) {
+    return sweep_top_k(corpus, Queries::of(queries, gallery.rows().threads()), eligible, columns,
+                       progress, sink);
+  });
 }
 
 std::unique_ptr<SearchResult> search_range(const Gallery& gallery, const VectorInput& queries,
@@ -100,8 +108,9 @@ std::unique_ptr<SearchResult> search_neighbors(const Gallery& gallery, size_t k,
   const Eligible eligible(corpus, {});
   const std::vector<Slot> slots = eligible.slots();
   const size_t columns = slots.empty() ? 0 : std::min(k, slots.size() - 1);
-  TopKCollector collector(corpus, columns + 1);
-  return collect(Queries::of(corpus, slots), eligible, collector, columns, slots, progress);
+  return collect(corpus, slots.size(), columns, slots, [&](const HitSink& sink) {
+    return sweep_top_k(corpus, Queries::of(corpus, slots), eligible, columns + 1, progress, sink);
+  });
 }
 
 }  // namespace truenear::core

@@ -1,6 +1,7 @@
 #include "search/sweep.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/failure.hpp"
 #include "base/thread_pool.hpp"
@@ -14,7 +15,7 @@ constexpr size_t kSortedHitsPerThread = 4096;
 void finish_batch(Collector& collector, size_t query_count, size_t threads) {
   size_t hit_count = 0;
   for (size_t query = 0; query < query_count; ++query) {
-    if (collector.hits(query).size() < collector.depth()) {
+    if (collector.hits(query).size() < collector.least_hits()) {
       fail(TN_ERROR_BACKEND, "the back end '", collector.corpus().store().placement().name,
            "' lost rows in its scan");
     }
@@ -40,6 +41,25 @@ Queries Queries::of(const Corpus& corpus, const std::vector<Slot>& slots) {
           }};
 }
 
+Queries Queries::part(size_t first, size_t part_count) const {
+  return {
+      part_count,
+      [this, first](size_t from, size_t some, float* packed) { load(first + from, some, packed); },
+      share_after(first), share_after(first + part_count)};
+}
+
+Queries Queries::chosen(const std::vector<size_t>& indices, size_t dim) const {
+  return {indices.size(), [this, &indices, dim](size_t first, size_t some, float* packed) {
+            for (size_t index = 0; index < some; ++index) {
+              load(indices[first + index], 1, packed + index * dim);
+            }
+          }};
+}
+
+double Queries::share_after(size_t done) const {
+  return std::lerp(first_share, last_share, static_cast<double>(done) / static_cast<double>(count));
+}
+
 void SweepStats::add(const SweepStats& other) {
   rows_scanned += other.rows_scanned;
   rows_rescored += other.rows_rescored;
@@ -62,16 +82,13 @@ SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& co
     first += load_batch(first);
     progress.report(0.0);
   }
-  const auto share = [&](size_t done) {
-    return static_cast<double>(done) / static_cast<double>(queries.count);
-  };
   for (size_t first = 0; first < queries.count; first += batch_size) {
     const size_t count = load_batch(first);
     collector.start(first, count);
     scan.run({.queries = batch.data(),
               .count = count,
-              .share_before = share(first),
-              .share_after = share(first + count)});
+              .share_before = queries.share_after(first),
+              .share_after = queries.share_after(first + count)});
     finish_batch(collector, count, scan.threads());
     for (size_t query = 0; query < count; ++query) sink(first + query, collector.hits(query));
   }

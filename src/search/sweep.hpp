@@ -14,8 +14,17 @@ struct Queries {
   static Queries of(const VectorInput& vectors, const ThreadLimit& threads);
   static Queries of(const Corpus& corpus, const std::vector<Slot>& slots);
 
+  // Some of these, which must outlive the result, as must `indices`.
+  [[nodiscard]] Queries part(size_t first, size_t part_count) const;
+  [[nodiscard]] Queries chosen(const std::vector<size_t>& indices, size_t dim) const;
+  // The same, for a sweep that counts for nothing in the call's progress.
+  [[nodiscard]] Queries unmetered() const { return {count, load, 0, 0}; }
+  [[nodiscard]] double share_after(size_t done) const;
+
   size_t count;
   std::function<void(size_t first, size_t count, float* packed)> load;
+  double first_share = 0;  // of the whole call, before and after these
+  double last_share = 1;
 };
 
 struct SweepStats {
@@ -37,7 +46,7 @@ struct SweepStats {
 // Gets each query's hits, best first, in the order of the queries and on the calling thread.
 using HitSink = std::function<void(size_t query, std::span<const Hit> hits)>;
 
-// A collector with a depth must be able to find that many hits for each query.
+// Fails if a query ends with fewer than the collector's least_hits().
 SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& collector,
                  Progress& progress, const HitSink& sink);
 

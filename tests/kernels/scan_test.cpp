@@ -17,7 +17,8 @@ namespace {
 
 using codes::kPanelRows;
 using codes::kStepDims;
-using Pairs = std::vector<std::tuple<uint32_t, uint32_t, float>>;  // query, row, margin
+using Pairs =
+    std::vector<std::tuple<uint32_t, uint32_t, float, bool>>;  // query, row, margin, passes
 // The code of a row or query, by its number.
 using Coder = std::function<int(size_t index)>;
 
@@ -42,11 +43,17 @@ class Trial {
                                     .starts = starts_.data(),
                                     .terms = terms_.data(),
                                     .thresholds = thresholds_.data()};
-    std::vector<cpu::Survivor> survivors(strip_.count * kPanelRows * queries.count);
-    survivors.resize(kernel.scan(strip_, queries, survivors.data()));
+    std::vector<float> margins(rows_.size() * queries.count);
+    std::vector<uint32_t> passing(strip_.count * queries.count, 0x5A5A5A5A);
+    kernel.scan(strip_, queries, {margins.data(), rows_.size(), passing.data()});
     Pairs found;
-    for (const cpu::Survivor& one : survivors) found.emplace_back(one.query, one.row, one.margin);
-    std::sort(found.begin(), found.end());
+    for (uint32_t query = 0; query < queries.count; ++query) {
+      for (uint32_t row = 0; row < rows_.size(); ++row) {
+        const uint32_t bits = passing[row / kPanelRows * queries.count + query];
+        found.emplace_back(query, row, margins[query * rows_.size() + row],
+                           (bits >> row % kPanelRows & 1U) != 0);
+      }
+    }
     return found;
   }
 
@@ -74,7 +81,6 @@ class Trial {
       panel->store(row, {power_of_two(), whole(), whole(), whole()}, rows_.back().data(), steps_);
     }
     strip_.panels[place] = panel;
-    strip_.eligible[place] = place % 2 == 0 ? UINT32_MAX : static_cast<uint32_t>(random_.next());
   }
 
   void add_query(size_t query, const Coder& coder) {
@@ -95,10 +101,7 @@ class Trial {
     // A row's own margin, where > would differ from >=.
     thresholds_.push_back(query % 2 == 0 ? -INFINITY : margins[random_.below(margins.size())]);
     for (uint32_t row = 0; row < rows_.size(); ++row) {
-      const bool is_eligible = (strip_.eligible[row / kPanelRows] >> row % kPanelRows & 1U) != 0;
-      if (is_eligible && margins[row] >= thresholds_.back()) {
-        wanted_.emplace_back(query, row, margins[row]);
-      }
+      wanted_.emplace_back(query, row, margins[row], margins[row] >= thresholds_.back());
     }
   }
 

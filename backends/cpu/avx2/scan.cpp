@@ -10,7 +10,6 @@
 #include <immintrin.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace truenear::cpu {
 namespace {
@@ -88,40 +87,35 @@ template <size_t kQueries>
   }
 }
 
-TRUENEAR_AVX2 inline Survivor* select(const Strip& strip, size_t place,
-                                      const __m256i (&products)[kRowVectors],
-                                      const CodedQueries& queries, size_t query, Survivor* out) {
+TRUENEAR_AVX2 inline void select(const Strip& strip, size_t place,
+                                 const __m256i (&products)[kRowVectors],
+                                 const CodedQueries& queries, size_t query, const Verdicts& out) {
   const codes::Panel& panel = *strip.panels[place];
   const codes::QueryTerms& terms = queries.terms[query];
   const __m256 threshold = _mm256_set1_ps(queries.thresholds[query]);
-  alignas(32) float margins[codes::kPanelRows];
+  const __m256 scale = _mm256_set1_ps(terms.scale);
+  const __m256 norm = _mm256_set1_ps(terms.norm);
+  const __m256 error = _mm256_set1_ps(terms.error);
+  const __m256 weight = _mm256_set1_ps(terms.weight);
+  float* margins = out.margins_of(query, place);
   uint32_t passing = 0;
 #pragma GCC unroll 4
-  for (size_t vector = 0; vector < kRowVectors; ++vector) {
-    const size_t row = vector * kLanes;
-    __m256 margin = _mm256_cvtepi32_ps(products[vector]) * _mm256_load_ps(panel.scale + row) *
-                    _mm256_set1_ps(terms.scale);
-    margin = _mm256_fmadd_ps(_mm256_set1_ps(terms.norm), _mm256_load_ps(panel.error + row), margin);
-    margin = _mm256_fmadd_ps(_mm256_set1_ps(terms.error), _mm256_load_ps(panel.norm + row), margin);
-    margin =
-        _mm256_fmadd_ps(_mm256_set1_ps(terms.weight), _mm256_load_ps(panel.bias + row), margin);
-    _mm256_store_ps(margins + row, margin);
-    passing |=
-        static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(margin, threshold, _CMP_GE_OQ)))
-        << row;
+  for (size_t row = 0; row < codes::kPanelRows; row += kLanes) {
+    __m256 margin = norm * _mm256_load_ps(panel.error + row);
+    margin = _mm256_fmadd_ps(error, _mm256_load_ps(panel.norm + row), margin);
+    margin = _mm256_fmadd_ps(weight, _mm256_load_ps(panel.bias + row), margin);
+    const __m256 product = _mm256_cvtepi32_ps(products[row / kLanes]);
+    margin = _mm256_fmadd_ps(product * _mm256_load_ps(panel.scale + row), scale, margin);
+    _mm256_storeu_ps(margins + row, margin);
+    const __m256 reaches = _mm256_cmp_ps(margin, threshold, _CMP_GE_OQ);
+    passing |= static_cast<uint32_t>(_mm256_movemask_ps(reaches)) << row;
   }
-  for (passing &= strip.eligible[place]; passing != 0; passing &= passing - 1) {
-    const auto row = static_cast<uint32_t>(std::countr_zero(passing));
-    *out++ = {margins[row], static_cast<uint32_t>(query),
-              static_cast<uint32_t>(place * codes::kPanelRows) + row};
-  }
-  return out;
+  out.passing[place * queries.count + query] = passing;
 }
 
 template <size_t kQueries>
-TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, size_t place,
-                                         const CodedQueries& queries, size_t first,
-                                         Prefetcher& prefetcher, Survivor* out) {
+TRUENEAR_AVX2 inline void scan_tile(const Strip& strip, size_t place, const CodedQueries& queries,
+                                    size_t first, Prefetcher& prefetcher, const Verdicts& out) {
   __m256i products[kQueries][kRowVectors];
 #pragma GCC unroll 2
   for (auto& of_query : products) {
@@ -149,15 +143,14 @@ TRUENEAR_AVX2 inline Survivor* scan_tile(const Strip& strip, size_t place,
     asm("" : : "r"(products) : "memory");
   }
   for (size_t query = 0; query < kQueries; ++query) {
-    out = select(strip, place, products[query], queries, first + query, out);
+    select(strip, place, products[query], queries, first + query, out);
   }
-  return out;
 }
 
 // Reads all of a strip's panels side by side. The sums live in memory, which costs nothing while
 // the codes come from much further away.
-TRUENEAR_AVX2 Survivor* scan_streams(const Strip& strip, const CodedQueries& queries, size_t query,
-                                     Survivor* out) {
+TRUENEAR_AVX2 void scan_streams(const Strip& strip, const CodedQueries& queries, size_t query,
+                                const Verdicts& out) {
   __m256i products[kStripPanels][kRowVectors];
   __m256i sums[kStripPanels][kRowVectors];
   const __m256i* rows[kStripPanels];
@@ -200,33 +193,28 @@ TRUENEAR_AVX2 Survivor* scan_streams(const Strip& strip, const CodedQueries& que
     }
   }
   for (size_t place = 0; place < panel_count; ++place) {
-    out = select(strip, place, products[place], queries, query, out);
+    select(strip, place, products[place], queries, query, out);
   }
-  return out;
 }
 
-TRUENEAR_AVX2 Survivor* scan_tiles(const Strip& strip, size_t place, const CodedQueries& queries,
-                                   Survivor* out) {
+TRUENEAR_AVX2 void scan_tiles(const Strip& strip, size_t place, const CodedQueries& queries,
+                              const Verdicts& out) {
   const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
   const size_t turns = (queries.count + 1) / 2 * queries.chunks;
   Prefetcher prefetcher{strip.after(place, panel_bytes),
                         (panel_bytes / kLineBytes + turns - 1) / turns};
   size_t query = 0;
   for (; query + 2 <= queries.count; query += 2)
-    out = scan_tile<2>(strip, place, queries, query, prefetcher, out);
-  return query < queries.count ? scan_tile<1>(strip, place, queries, query, prefetcher, out) : out;
+    scan_tile<2>(strip, place, queries, query, prefetcher, out);
+  if (query < queries.count) scan_tile<1>(strip, place, queries, query, prefetcher, out);
 }
 
-size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
-  Survivor* out = survivors;
+void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
   if (queries.count > kMostStreamingQueries) {
-    for (size_t place = 0; place < strip.count; ++place)
-      out = scan_tiles(strip, place, queries, out);
+    for (size_t place = 0; place < strip.count; ++place) scan_tiles(strip, place, queries, out);
   } else {
-    for (size_t query = 0; query < queries.count; ++query)
-      out = scan_streams(strip, queries, query, out);
+    for (size_t query = 0; query < queries.count; ++query) scan_streams(strip, queries, query, out);
   }
-  return static_cast<size_t>(out - survivors);
 }
 
 }  // namespace

@@ -49,10 +49,10 @@ struct Avx512Vnni {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX512_VNNI size_t scan_avx512_vnni(const Strip& strip,
-                                                              const CodedQueries& queries,
-                                                              Survivor* survivors) {
-  return tiles::scan<Avx512Vnni>(strip, queries, survivors);
+[[gnu::flatten]] TRUENEAR_AVX512_VNNI void scan_avx512_vnni(const Strip& strip,
+                                                            const CodedQueries& queries,
+                                                            const Verdicts& out) {
+  tiles::scan<Avx512Vnni>(strip, queries, out);
 }
 
 }  // namespace

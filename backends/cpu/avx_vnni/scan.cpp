@@ -57,10 +57,10 @@ struct AvxVnni {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX_VNNI size_t scan_avx_vnni(const Strip& strip,
-                                                        const CodedQueries& queries,
-                                                        Survivor* survivors) {
-  return tiles::scan<AvxVnni>(strip, queries, survivors);
+[[gnu::flatten]] TRUENEAR_AVX_VNNI void scan_avx_vnni(const Strip& strip,
+                                                      const CodedQueries& queries,
+                                                      const Verdicts& out) {
+  tiles::scan<AvxVnni>(strip, queries, out);
 }
 
 }  // namespace

@@ -22,10 +22,10 @@ struct NeonDotprod : NeonVectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_DOTPROD size_t scan_neon_dotprod(const Strip& strip,
-                                                                const CodedQueries& queries,
-                                                                Survivor* survivors) {
-  return tiles::scan<NeonDotprod>(strip, queries, survivors);
+[[gnu::flatten]] TRUENEAR_NEON_DOTPROD void scan_neon_dotprod(const Strip& strip,
+                                                              const CodedQueries& queries,
+                                                              const Verdicts& out) {
+  tiles::scan<NeonDotprod>(strip, queries, out);
 }
 
 }  // namespace

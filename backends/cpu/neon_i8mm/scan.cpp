@@ -99,10 +99,10 @@ struct NeonI8mm : NeonVectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_I8MM size_t scan_neon_i8mm(const Strip& strip,
-                                                          const CodedQueries& queries,
-                                                          Survivor* survivors) {
-  return tiles::scan<NeonI8mm>(strip, queries, survivors);
+[[gnu::flatten]] TRUENEAR_NEON_I8MM void scan_neon_i8mm(const Strip& strip,
+                                                        const CodedQueries& queries,
+                                                        const Verdicts& out) {
+  tiles::scan<NeonI8mm>(strip, queries, out);
 }
 
 }  // namespace

@@ -41,24 +41,23 @@ std::array<int32_t, kStepBytes> multiply(const uint8_t* steps, const uint32_t* q
   return sums;
 }
 
-size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
-  size_t count = 0;
-  for (uint32_t place = 0; place < strip.count; ++place) {
+void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
+  for (size_t place = 0; place < strip.count; ++place) {
     const codes::Panel& panel = *strip.panels[place];
-    for (uint32_t query = 0; query < queries.count; ++query) {
+    for (size_t query = 0; query < queries.count; ++query) {
       const auto sums =
           multiply(panel.steps(), queries.codes + query * queries.steps, queries.steps);
-      for (uint32_t row = 0; row < kPanelRows; ++row) {
+      uint32_t passing = 0;
+      for (size_t row = 0; row < kPanelRows; ++row) {
         const int32_t* parts = &sums[row * kStepDims];
         const float margin = codes::margin(parts[0] + parts[1] + parts[2] + parts[3],
                                            queries.terms[query], panel.terms(row));
-        if (margin >= queries.thresholds[query] && (strip.eligible[place] >> row & 1U) != 0) {
-          survivors[count++] = {margin, query, place * uint32_t{kPanelRows} + row};
-        }
+        out.margins_of(query, place)[row] = margin;
+        passing |= static_cast<uint32_t>(margin >= queries.thresholds[query]) << row;
       }
+      out.passing[place * queries.count + query] = passing;
     }
   }
-  return count;
 }
 
 }  // namespace

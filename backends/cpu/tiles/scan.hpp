@@ -77,39 +77,37 @@ struct PanelSums {
     }
   }
 
-  TRUENEAR_INLINE Survivor* finish(const Strip& strip, size_t place, const CodedQueries& queries,
-                                   size_t first_query, Survivor* out) const {
+  TRUENEAR_INLINE void finish(const Strip& strip, size_t place, const CodedQueries& queries,
+                              size_t first_query, const Verdicts& out) const {
 #pragma GCC unroll 1
     for (size_t query = 0; query < kQueries; ++query) {
-      out = select<Set>(strip, place, products[query], queries, first_query + query, out);
+      select<Set>(strip, place, products[query], queries, first_query + query, out);
     }
-    return out;
   }
 };
 
 // One panel by the queries from `query` on, in tiles of kQueries and then one of the rest.
 template <class Set, size_t kQueries>
-TRUENEAR_INLINE Survivor* scan_panel(const Strip& strip, size_t place, const CodedQueries& queries,
-                                     size_t query, Lookahead& lookahead, Survivor* out) {
+TRUENEAR_INLINE void scan_panel(const Strip& strip, size_t place, const CodedQueries& queries,
+                                size_t query, Lookahead& lookahead, const Verdicts& out) {
   for (; query + kQueries <= queries.count; query += kQueries) {
     PanelSums<Set, kQueries> sums;
     sums.start(queries, query);
     sums.add(strip.panels[place]->steps(), queries.codes + query * queries.steps, queries.steps,
              queries.steps, lookahead);
-    out = sums.finish(strip, place, queries, query, out);
+    sums.finish(strip, place, queries, query, out);
   }
   if constexpr (kQueries > 1) {
     if (query < queries.count) {
       return scan_panel<Set, kQueries - 1>(strip, place, queries, query, lookahead, out);
     }
   }
-  return out;
 }
 
 // Reads all of a strip's panels side by side, for exactly kQueries queries or else for fewer.
 template <class Set, size_t kQueries>
-TRUENEAR_INLINE Survivor* scan_side_by_side(const Strip& strip, const CodedQueries& queries,
-                                            Survivor* out) {
+TRUENEAR_INLINE void scan_side_by_side(const Strip& strip, const CodedQueries& queries,
+                                       const Verdicts& out) {
   if constexpr (kQueries > 1) {
     if (queries.count < kQueries) return scan_side_by_side<Set, kQueries - 1>(strip, queries, out);
   }
@@ -130,17 +128,15 @@ TRUENEAR_INLINE Survivor* scan_side_by_side(const Strip& strip, const CodedQueri
     }
   }
   for (size_t place = 0; place < strip.count; ++place) {
-    out = sums[place].finish(strip, place, queries, 0, out);
+    sums[place].finish(strip, place, queries, 0, out);
   }
-  return out;
 }
 
 template <class Set>
-TRUENEAR_INLINE size_t scan(const Strip& strip, const CodedQueries& queries, Survivor* survivors) {
-  if (queries.count == 0) return 0;
-  Survivor* out = survivors;
+TRUENEAR_INLINE void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
+  if (queries.count == 0) return;
   if (queries.count <= kMostStreamingQueries && strip.count > 1) {
-    out = scan_side_by_side<Set, kMostStreamingQueries>(strip, queries, out);
+    scan_side_by_side<Set, kMostStreamingQueries>(strip, queries, out);
   } else {
     const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
     const size_t lines = panel_bytes / kCacheLine;
@@ -149,10 +145,9 @@ TRUENEAR_INLINE size_t scan(const Strip& strip, const CodedQueries& queries, Sur
                                    core::divide_up(queries.steps, kTurnSteps));
     for (size_t place = 0; place < strip.count; ++place) {
       Lookahead lookahead{strip.after(place, panel_bytes), lines, lines_per_turn};
-      out = scan_panel<Set, Set::kMostQueries>(strip, place, queries, 0, lookahead, out);
+      scan_panel<Set, Set::kMostQueries>(strip, place, queries, 0, lookahead, out);
     }
   }
-  return static_cast<size_t>(out - survivors);
 }
 
 }  // namespace truenear::cpu::tiles

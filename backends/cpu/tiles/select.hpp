@@ -1,4 +1,4 @@
-// Turns one query's products with a panel into survivors. A `Set` has:
+// Turns one query's products with a panel into verdicts. A `Set` has:
 //
 //   kLanes, Integers, Floats                     its vectors of 32-bit values
 //   fill(lanes, value)                           which GCC does lane by lane outside the target
@@ -6,7 +6,6 @@
 //   reaching(margins, threshold)                 a bit for each of a panel's rows that reaches it
 #pragma once
 
-#include <bit>
 #include <cstring>
 
 #include "codes/lanes.hpp"
@@ -20,8 +19,8 @@ TRUENEAR_INLINE void load_lanes(Vector& lanes, const Value* source) {
 }
 
 template <class Set>
-TRUENEAR_INLINE Survivor* select(const Strip& strip, size_t place, const int32_t* products,
-                                 const CodedQueries& queries, size_t query, Survivor* out) {
+TRUENEAR_INLINE void select(const Strip& strip, size_t place, const int32_t* products,
+                            const CodedQueries& queries, size_t query, const Verdicts& out) {
   using Floats = typename Set::Floats;
   const codes::Panel& panel = *strip.panels[place];
   const codes::QueryTerms terms = queries.terms[query];
@@ -43,13 +42,8 @@ TRUENEAR_INLINE Survivor* select(const Strip& strip, size_t place, const int32_t
     Set::add_product(margin, term, terms.weight);
     margins[row / Set::kLanes] = margin;
   }
-  uint32_t passing = Set::reaching(margins, queries.thresholds[query]) & strip.eligible[place];
-  for (; passing != 0; passing &= passing - 1) {
-    const auto row = static_cast<uint32_t>(std::countr_zero(passing));
-    *out++ = {margins[row / Set::kLanes][row % Set::kLanes], static_cast<uint32_t>(query),
-              static_cast<uint32_t>(place * codes::kPanelRows) + row};
-  }
-  return out;
+  std::memcpy(out.margins_of(query, place), margins, sizeof(margins));
+  out.passing[place * queries.count + query] = Set::reaching(margins, queries.thresholds[query]);
 }
 
 }  // namespace truenear::cpu::tiles
