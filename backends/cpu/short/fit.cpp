@@ -134,7 +134,7 @@ Matrix principal_axes(const Kernel& kernel, const Matrix& rows, size_t count,
   for (int iteration = 0;; ++iteration) {
     Matrix axes = products(kernel, weights, columns);
     orthonormalise(axes, random);
-    if (iteration == (getenv("IT") ? atoi(getenv("IT")) : kIterations)) return axes;
+    if (iteration == kIterations) return axes;
     weights = products(kernel, axes, rows);
   }
 }
@@ -226,7 +226,6 @@ std::optional<Basis> fit_basis(const Kernel& kernel, const Panels& panels, size_
   Matrix axes =
       principal_axes(kernel, Sample(panels, row_count, kSampleRows, 1).rows, most, random);
   axes.count = cheapest_size(kernel, axes, probes, Sample(panels, row_count, kSampleRows, 2));
-  if (getenv("HH")) axes.count = std::min(most, (size_t)atol(getenv("HH")));
   if (axes.count == 0) return std::nullopt;
   even_out(axes, random);
   axes.values.resize(axes.count * axes.width);

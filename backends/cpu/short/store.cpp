@@ -56,7 +56,7 @@ void ShortStore::fit(const Panels& full) const {
                            .encode_rows(full, 0, kLeastRowsToExtend, fitted->bytes.as<std::byte>());
   const std::string message =
       core::concat("a segment of ", row_count_, " rows gets short codes of ", fitted->basis.size(),
-                   " dimensions ", fitted->loss_ratio, " ", fitted->basis.drift());
+                   " dimensions");
   codes_ = std::move(fitted);
   published_.store(codes_.get(), std::memory_order_release);
   session_.coder.host->log(TN_LOG_DEBUG, message.c_str());
