@@ -53,43 +53,56 @@ struct Prefetcher {
   }
 };
 
+// A panel's products with one or two queries.
 template <size_t kQueries>
-[[gnu::always_inline]] TRUENEAR_AVX2 inline void multiply_chunk(
-    const __m256i* rows, size_t step_total, const uint32_t* const (&query_codes)[kQueries],
-    const uint32_t (&starts)[kQueries], __m256i (&totals)[kQueries][kRowVectors]) {
-  __m256i sums[kQueries][kRowVectors];
-#pragma GCC unroll 2
-  for (size_t query = 0; query < kQueries; ++query) {
-#pragma GCC unroll 4
-    for (__m256i& sum : sums[query]) sum = broadcast(starts[query]);
-  }
-#pragma GCC unroll 16
-  for (size_t step = 0; step < step_total; ++step, rows += kRowVectors) {
-    __m256i factors[kQueries];
+struct Tile {
+  // Works on one chunk. `stride` and `start_stride` lead from one query's words to the next's.
+  template <bool kIsFirst>
+  [[gnu::always_inline]] TRUENEAR_AVX2 void add(const __m256i* rows, size_t step_total,
+                                                const uint32_t* query_codes, size_t stride,
+                                                const uint32_t* starts, size_t start_stride) {
+    __m256i sums[kQueries][kRowVectors];
 #pragma GCC unroll 2
     for (size_t query = 0; query < kQueries; ++query) {
-      factors[query] = broadcast(query_codes[query][step]);
-    }
 #pragma GCC unroll 4
-    for (size_t vector = 0; vector < kRowVectors; ++vector) {
+      for (__m256i& sum : sums[query]) sum = broadcast(starts[query * start_stride]);
+    }
+#pragma GCC unroll 16
+    for (size_t step = 0; step < step_total; ++step, rows += kRowVectors) {
+      __m256i factors[kQueries];
 #pragma GCC unroll 2
       for (size_t query = 0; query < kQueries; ++query) {
-        multiply_add(sums[query][vector], rows[vector], factors[query]);
+        factors[query] = broadcast(query_codes[query * stride + step]);
+      }
+#pragma GCC unroll 4
+      for (size_t vector = 0; vector < kRowVectors; ++vector) {
+        __m256i bytes = rows[vector];
+        asm("" : "+x"(bytes));  // or it is loaded again for each query
+#pragma GCC unroll 2
+        for (size_t query = 0; query < kQueries; ++query) {
+          multiply_add(sums[query][vector], bytes, factors[query]);
+        }
       }
     }
-  }
 #pragma GCC unroll 2
-  for (size_t query = 0; query < kQueries; ++query) {
+    for (size_t query = 0; query < kQueries; ++query) {
 #pragma GCC unroll 4
-    for (size_t vector = 0; vector < kRowVectors; ++vector) {
-      widen(totals[query][vector], sums[query][vector]);
+      for (size_t vector = 0; vector < kRowVectors; ++vector) {
+        if constexpr (kIsFirst) products[query][vector] = _mm256_setzero_si256();
+        widen(products[query][vector], sums[query][vector]);
+      }
     }
+    // Keeps the products in memory; in registers they would crowd out the chunk's values.
+    asm("" : "+m"(products));
   }
-}
 
-TRUENEAR_AVX2 inline void select(const Strip& strip, size_t place,
-                                 const __m256i (&products)[kRowVectors],
-                                 const CodedQueries& queries, size_t query, const Verdicts& out) {
+  __m256i products[kQueries][kRowVectors];
+};
+
+[[gnu::always_inline]] TRUENEAR_AVX2 inline void select(const Strip& strip, size_t place,
+                                                        const __m256i (&products)[kRowVectors],
+                                                        const CodedQueries& queries, size_t query,
+                                                        const Verdicts& out) {
   const codes::Panel& panel = *strip.panels[place];
   const codes::QueryTerms& terms = queries.terms[query];
   const __m256 threshold = _mm256_set1_ps(queries.thresholds[query]);
@@ -113,37 +126,33 @@ TRUENEAR_AVX2 inline void select(const Strip& strip, size_t place,
   out.passing[place * queries.count + query] = passing;
 }
 
+// The arguments are copies, which no store to the verdicts can change.
 template <size_t kQueries>
-TRUENEAR_AVX2 inline void scan_tile(const Strip& strip, size_t place, const CodedQueries& queries,
-                                    size_t first, Prefetcher& prefetcher, const Verdicts& out) {
-  __m256i products[kQueries][kRowVectors];
-#pragma GCC unroll 2
-  for (auto& of_query : products) {
-#pragma GCC unroll 4
-    for (__m256i& product : of_query) product = _mm256_setzero_si256();
-  }
-  const auto* rows = reinterpret_cast<const __m256i*>(strip.panels[place]->steps());
-  for (size_t chunk = 0; chunk < queries.chunks; ++chunk) {
-    const size_t step = chunk * kChunkSteps;
-    const uint32_t* query_codes[kQueries];
-    uint32_t starts[kQueries];
+[[gnu::noinline]] TRUENEAR_AVX2 void scan_tiles(const Strip& strip, size_t place,
+                                                const CodedQueries queries, size_t first,
+                                                size_t end, Prefetcher prefetcher,
+                                                const Verdicts out) {
+  const auto* panel_rows = reinterpret_cast<const __m256i*>(strip.panels[place]->steps());
+  // The last chunk, which may be short, is done first.
+  const size_t last = queries.chunks - 1;
+  const size_t last_step = last * kChunkSteps;
+  for (; first < end; first += kQueries) {
+    const uint32_t* query_codes = queries.codes + first * queries.steps;
+    const uint32_t* starts = queries.chunk_starts + first * queries.chunks;
+    Tile<kQueries> tile;
+    prefetcher.advance();
+    tile.template add<true>(panel_rows + last_step * kRowVectors, queries.steps - last_step,
+                            query_codes + last_step, queries.steps, starts + last, queries.chunks);
+    for (size_t chunk = 0; chunk < last; ++chunk) {
+      prefetcher.advance();
+      tile.template add<false>(panel_rows + chunk * kChunkSteps * kRowVectors, kChunkSteps,
+                               query_codes + chunk * kChunkSteps, queries.steps, starts + chunk,
+                               queries.chunks);
+    }
 #pragma GCC unroll 2
     for (size_t query = 0; query < kQueries; ++query) {
-      query_codes[query] = queries.codes + (first + query) * queries.steps + step;
-      starts[query] = queries.chunk_starts[(first + query) * queries.chunks + chunk];
+      select(strip, place, tile.products[query], queries, first + query, out);
     }
-    prefetcher.advance();
-    if (step + kChunkSteps <= queries.steps) {
-      multiply_chunk(rows + step * kRowVectors, kChunkSteps, query_codes, starts, products);
-    } else {
-      multiply_chunk(rows + step * kRowVectors, queries.steps - step, query_codes, starts,
-                     products);
-    }
-    // Keeps the products in memory; in registers they would crowd out the chunk's values.
-    asm("" : : "r"(products) : "memory");
-  }
-  for (size_t query = 0; query < kQueries; ++query) {
-    select(strip, place, products[query], queries, first + query, out);
   }
 }
 
@@ -197,21 +206,21 @@ TRUENEAR_AVX2 void scan_streams(const Strip& strip, const CodedQueries& queries,
   }
 }
 
-TRUENEAR_AVX2 void scan_tiles(const Strip& strip, size_t place, const CodedQueries& queries,
-                              const Verdicts& out) {
+void scan_panel(const Strip& strip, size_t place, const CodedQueries& queries,
+                const Verdicts& out) {
   const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
-  const size_t turns = (queries.count + 1) / 2 * queries.chunks;
-  Prefetcher prefetcher{strip.after(place, panel_bytes),
-                        (panel_bytes / kLineBytes + turns - 1) / turns};
-  size_t query = 0;
-  for (; query + 2 <= queries.count; query += 2)
-    scan_tile<2>(strip, place, queries, query, prefetcher, out);
-  if (query < queries.count) scan_tile<1>(strip, place, queries, query, prefetcher, out);
+  const size_t paired = queries.count / 2 * 2;
+  const size_t turns = paired / 2 * queries.chunks;
+  const char* next = strip.after(place, panel_bytes);
+  scan_tiles<2>(strip, place, queries, 0, paired,
+                {next, (panel_bytes / kLineBytes + turns - 1) / turns}, out);
+  if (paired != queries.count)
+    scan_tiles<1>(strip, place, queries, paired, queries.count, {next, 0}, out);
 }
 
 void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
   if (queries.count > kMostStreamingQueries) {
-    for (size_t place = 0; place < strip.count; ++place) scan_tiles(strip, place, queries, out);
+    for (size_t place = 0; place < strip.count; ++place) scan_panel(strip, place, queries, out);
   } else {
     for (size_t query = 0; query < queries.count; ++query) scan_streams(strip, queries, query, out);
   }
