@@ -68,6 +68,13 @@ void Scanner::enter(const Segment& segment) {
   segment_ = &segment;
 }
 
+// Streams want length, and short codes want a fresh cutoff, which matters less as a scan goes on.
+size_t Scanner::piece_panels() const {
+  if (group_.size() > kMostStreamingQueries) return kPiecePanels;
+  return kPiecePanels *
+         std::clamp<size_t>(rows_seen_ / (2 * kPiecePanels * kPanelRows), 1, kStripPanels);
+}
+
 void Scanner::take(const PanelRef& panel) {
   if (panel.eligible != UINT32_MAX && count_rows(panel.eligible) <= most_sparse_rows_) {
     return take_sparse(panel);
@@ -76,7 +83,7 @@ void Scanner::take(const PanelRef& panel) {
   if (!piece_.empty() && is_short(piece_.front()) != is_short(panel)) scan_piece();
   piece_.push_back(panel);
   const size_t opening = opening_panels(group_.size()) / (is_short(panel) ? 2 : 1);
-  if (piece_.size() >= (wants_opening_ ? opening : kPiecePanels)) scan_piece();
+  if (piece_.size() >= (wants_opening_ ? opening : piece_panels())) scan_piece();
 }
 
 void Scanner::take_sparse(const PanelRef& panel) {
@@ -99,7 +106,20 @@ void Scanner::flush() {
   reporter_.flush();
 }
 
+// A strip of neighbours is many short streams of reads. Dealt out like cards, the panels in each
+// place of the strips follow one another in memory, and make one long stream.
+void Scanner::deal_into_streams() {
+  const size_t strips = piece_.size() / kStripPanels;
+  dealt_ = piece_;
+  for (size_t strip = 0; strip < strips; ++strip) {
+    for (size_t place = 0; place < kStripPanels; ++place) {
+      piece_[strip * kStripPanels + place] = dealt_[place * strips + strip];
+    }
+  }
+}
+
 void Scanner::scan_piece() {
+  if (group_.size() <= kMostStreamingQueries) deal_into_streams();
   const size_t rows = piece_.size() * kPanelRows;
   rows_seen_ += rows;
   if (std::exchange(wants_opening_, false)) {

@@ -22,6 +22,8 @@ class Scanner {
   void take_sparse(const PanelRef& panel);
   void flush();
 
+  [[nodiscard]] size_t piece_panels() const;
+  void deal_into_streams();
   void scan_piece();
   void scan_full(size_t first_place);
   void scan_gathered(GatheredPanel& gathered);
@@ -43,6 +45,7 @@ class Scanner {
   bool gathers_ = false;           // those rows, or else has them rescored unseen
 
   std::vector<PanelRef> piece_;
+  std::vector<PanelRef> dealt_;
   bool wants_opening_ = false;
   size_t rows_seen_ = 0;
   uint64_t work_since_fit_ = UINT64_MAX / 2;
