@@ -114,11 +114,11 @@ struct Tile {
   uint32_t passing = 0;
 #pragma GCC unroll 4
   for (size_t row = 0; row < codes::kPanelRows; row += kLanes) {
-    __m256 margin = norm * _mm256_load_ps(panel.error + row);
+    __m256 margin =
+        _mm256_cvtepi32_ps(products[row / kLanes]) * _mm256_load_ps(panel.scale + row) * scale;
+    margin = _mm256_fmadd_ps(norm, _mm256_load_ps(panel.error + row), margin);
     margin = _mm256_fmadd_ps(error, _mm256_load_ps(panel.norm + row), margin);
     margin = _mm256_fmadd_ps(weight, _mm256_load_ps(panel.bias + row), margin);
-    const __m256 product = _mm256_cvtepi32_ps(products[row / kLanes]);
-    margin = _mm256_fmadd_ps(product * _mm256_load_ps(panel.scale + row), scale, margin);
     _mm256_storeu_ps(margins + row, margin);
     const __m256 reaches = _mm256_cmp_ps(margin, threshold, _CMP_GE_OQ);
     passing |= static_cast<uint32_t>(_mm256_movemask_ps(reaches)) << row;
