@@ -55,6 +55,7 @@ add_library(conformance_tests OBJECT
   cpp/conformance/identity_test.cpp
   cpp/conformance/invariance_test.cpp
   cpp/conformance/scores_test.cpp
+  cpp/conformance/short_codes_test.cpp
   cpp/conformance/survey_test.cpp)
 truenear_test_code(conformance_tests)
 truenear_test_program(conformance_test truenear::truenear $<TARGET_OBJECTS:conformance_tests>)
@@ -109,7 +110,7 @@ target_link_libraries(api_test PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(api_test PRIVATE
   PUPPET_FILE="$<TARGET_FILE:puppet>" NO_ENTRY_FILE="$<TARGET_FILE:no_entry>")
 
-truenear_test(bound_test truenear_internal cpp/bound_test.cpp)
+truenear_test(bound_test truenear_internal cpp/bound_test.cpp cpp/short_bound_test.cpp)
 target_link_libraries(bound_test PRIVATE truenear_blas_code)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal

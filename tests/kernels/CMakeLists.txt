@@ -14,7 +14,8 @@ function(truenear_kernel_test name isa tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 3600 FAIL_REGULAR_EXPRESSION " 0 tests from")
 endfunction()
 
-set(end_to_end RunsWhatWasAskedFor Golden ExactOnHurtfulData ExactAtEveryEdge ExactInTheLargest)
+set(end_to_end RunsWhatWasAskedFor Golden ExactOnHurtfulData ExactAtEveryEdge ExactInTheLargest
+    ShortCodes.AreBuiltAndScanned)
 
 if(CMAKE_CROSSCOMPILING)
   # Each model of CPU must get its own kernel, and would die of a later one's instructions.

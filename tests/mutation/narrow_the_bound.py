@@ -18,6 +18,8 @@ SOURCES = ("CMakeLists.txt", "backends", "cmake", "examples", "include", "src", 
 ENCODER = "backends/codes/encoder.cpp"
 TERMS = "backends/codes/terms.hpp"
 BLAS = "backends/blas/bound.hpp"
+SHORT = "backends/cpu/short/encoder.cpp"
+BASIS = "backends/cpu/short/basis.cpp"
 CPU_KERNELS = ("cpu_portable", "cpu_avx2")
 AVX2 = ("cpu_avx2",)
 
@@ -49,6 +51,19 @@ MUTATIONS = (
     Mutation("no-pair-cap", ENCODER, "largest(pair_peak)", "0 * largest(pair_peak)", AVX2),
     Mutation("no-chunk-cap", ENCODER, "largest(lane_peak)", "0 * largest(lane_peak)", AVX2),
     Mutation("raised-cutoff", TERMS, "(cutoff - query.base)", "(cutoff - query.base + 1e-30)"),
+    shrink("short-row-tail", SHORT, "tail(projected, squares[index])"),
+    shrink("short-query-tail", SHORT, "tail(projected, 1)"),
+    shrink("short-full-row-error", SHORT, "whole.error"),
+    shrink("short-row-error", SHORT, "(1 + basis_.drift()) * part.error"),
+    shrink("short-row-loss", SHORT, "loss / loss_ratio_"),
+    Mutation("short-query-error", SHORT, "(part.error + loss", "(0.5 * part.error + loss"),
+    Mutation("short-loss-ratio", SHORT, "+ loss_ratio_)", "+ 0.9 * loss_ratio_)"),
+    Mutation("short-distance-factor", SHORT, "is_distance ? 2 : 1", "is_distance ? 1.9 : 1"),
+    Mutation("short-tail-drift", SHORT, "computed - basis_", "computed - 0 * basis_"),
+    Mutation("short-no-drift", BASIS, "drift_ = ", "drift_ = 0 * "),
+    Mutation("short-no-slack", SHORT, "kShortSlack = ", "kShortSlack = 0 * "),
+    Mutation("short-raised-scale", SHORT, "kRaisedScaleSlack = ", "kRaisedScaleSlack = 0 * "),
+    Mutation("short-tiny-query", SHORT, "kShortestQuery = ", "kShortestQuery = 0x1p-140 * "),
     Mutation("blas-rounding", BLAS, "kUnitError = ", "kUnitError = 0.05 * ", ("blas",)),
     Mutation("blas-underflow", BLAS, "kUnderflowPadding = ", "kUnderflowPadding = 0 * ", ("blas",)),
     Mutation("blas-double-slack", BLAS, "kDoubleSlack = ", "kDoubleSlack = 0 * ", ("blas",)),

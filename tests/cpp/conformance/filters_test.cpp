@@ -38,6 +38,28 @@ std::set<std::int64_t> sample(std::int64_t count, double share, Random& random) 
   return chosen;
 }
 
+// By the filter's share and the number of queries, cpu scans a panel, copies rows out of it, or has
+// them rescored unseen. Three adds make three segments.
+TEST_P(Conformance, SparseFiltersAreExact) {
+  for (const std::size_t queries : {1U, 4U, 40U}) {
+    const Problem problem = make_problem("gaussian", Metric::l2, {3000, queries, 130}, 1);
+    const Answers ranking = rank_all(problem);
+    Gallery gallery = make_gallery(problem.rows.view(0, 200), problem.metric);
+    gallery.add(problem.rows.view(200, 700));
+    gallery.add(problem.rows.view(900, 2100));
+    Random random(queries);
+    for (const double share : {0.01, 0.05, 0.2, 0.5}) {
+      const auto ids = sample(3000, share, random);
+      const Answers eligible = only(ranking, [&](std::int64_t id) { return ids.contains(id); });
+      for (const std::size_t k : {5U, 64U}) {
+        EXPECT_TRUE(same_bits(gallery.search(problem.queries.view(), k, {.only_ids = ids}),
+                              top(eligible, k)))
+            << problem.description << ", share " << share;
+      }
+    }
+  }
+}
+
 TEST_P(Conformance, FiltersCombine) {
   constexpr std::int64_t kRows = 2500;
   constexpr std::int64_t kLabels = 11;
