@@ -28,8 +28,8 @@ Table low_rank(std::size_t rows, std::uint64_t seed, float noise = 0.0625F) {
   return table;
 }
 
-// Every fifth query suits short codes. Among the others are strangers to the subspace, rows, and
-// one that is too short for them under dot.
+// Every fifth query suits short codes. Among the others are strangers to the subspace, rows, some
+// at right angles to it for which they prune nothing, and one that is too short for them under dot.
 Problem low_rank_problem(Metric metric, std::size_t rows = kRows) {
   Problem problem{metric, low_rank(rows, 1), low_rank(kQueries, 3),
                   std::string(metric_name(metric))};
@@ -37,6 +37,12 @@ Problem low_rank_problem(Metric metric, std::size_t rows = kRows) {
   for (std::size_t query = 1; query < kQueries; query += 5) {
     std::ranges::copy(strangers.row(query), &problem.queries.values[query * kDim]);
     std::ranges::copy(problem.rows.row(query * 200), &problem.queries.values[(query + 1) * kDim]);
+  }
+  for (std::size_t query = 4; query < kQueries; query += 10) {
+    for (std::size_t column = 0; column < kDim / (2 * kRank) * (2 * kRank); ++column) {
+      problem.queries.values[query * kDim + column] =
+          100 * (strangers.row(query)[column] - strangers.row(query)[column ^ kRank]);
+    }
   }
   std::fill_n(&problem.queries.values[3 * kDim], kDim, 1e-30F);
   return problem;
