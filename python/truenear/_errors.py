@@ -28,7 +28,8 @@ class FileError(Error, OSError):
     __module__ = _PUBLIC_MODULE
 
 
-class OutOfMemoryError(Error, MemoryError):
+# In the other order, Python refuses the __new__ through which Dask unpickles exceptions.
+class OutOfMemoryError(MemoryError, Error):
     """There is not enough memory for the call."""
 
     __module__ = _PUBLIC_MODULE
