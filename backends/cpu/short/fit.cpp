@@ -70,9 +70,11 @@ struct Sample {
   Sample(const Panels& panels, size_t row_count, size_t count, size_t phase)
       : rows(count, codes::step_count(panels.dim) * codes::kStepDims), lengths(count) {
     std::minstd_rand random(static_cast<uint32_t>(count));
-    const size_t stretch = row_count / count / 4;
+    const size_t fours = row_count / 4;
     for (size_t index = 0; index < count; ++index) {
-      const size_t row = (index * stretch + random() % stretch) * 4 + (index + phase) % 4;
+      const size_t four = index * fours / count + random() % (fours / count);
+      // Which of the four varies, lest the sample fall in step with a pattern in the rows.
+      const size_t row = 4 * four + ((four * 0x9E3779B97F4A7C15U >> 62U) + phase) % 4;
       const double length = std::sqrt(unpack_row(panels, row, rows[index]));
       const auto factor = static_cast<float>(1 / std::max(length, 1.0));
       for (float& value : std::span(rows[index], rows.width)) value *= factor;
