@@ -62,7 +62,7 @@ def minilm() -> Dataset:
     """Embeddings of 100,000 WordNet glosses as rows and of 1,000 others as queries."""
     rows, queries = 100_000, 1000
     name = "minilm-wordnet-v1.npy"
-    vectors = _load_or_make(
+    vectors = load_or_make(
         name, lambda: {name: glosses.embed(glosses.read_glosses(rows + queries))}
     )
     return Dataset(vectors[:rows], vectors[rows:], "cosine")
@@ -70,13 +70,13 @@ def minilm() -> Dataset:
 
 def resnet_pooled() -> Dataset:
     """ResNet-18 embeddings of Fashion-MNIST's training images, and of test images as queries."""
-    vectors = _load_or_make(RESNET_POOLED, _embed_images)
+    vectors = load_or_make(RESNET_POOLED, _embed_images)
     return Dataset(vectors[:-TEST_IMAGES], vectors[-TEST_IMAGES:], "cosine")
 
 
 def resnet_local() -> Dataset:
     """Its descriptors of 16 places in each training image, and of one in each test image."""
-    vectors = _load_or_make(RESNET_LOCAL, _embed_images)
+    vectors = load_or_make(RESNET_LOCAL, _embed_images)
     places = np.random.default_rng(0).integers(resnet.POSITIONS, size=TEST_IMAGES)
     queries = vectors[-TEST_IMAGES:][np.arange(TEST_IMAGES), places]
     return Dataset(vectors[:-TEST_IMAGES].reshape(-1, resnet.LOCAL_DIM), queries, "cosine")
@@ -100,7 +100,7 @@ def cache_directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "truenear-bench"
 
 
-def _load_or_make(name: str, make: Callable[[], dict[str, Vectors]]) -> Vectors:
+def load_or_make(name: str, make: Callable[[], dict[str, Vectors]]) -> Vectors:
     """`make` gives the arrays by file name, since one pass may yield several."""
     folder = cache_directory()
     if not (folder / name).exists():

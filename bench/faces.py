@@ -51,7 +51,7 @@ def embeddings(shrink: int = 1) -> Vectors:
     `shrink` first takes the photos down by that factor and up again, like faces far from a camera.
     """
     name = f"dlib-orl-shrink{shrink}-v1.npy"
-    return data._load_or_make(name, lambda: {name: _embed(shrink)}).reshape(PEOPLE, PHOTOS, -1)
+    return data.load_or_make(name, lambda: {name: _embed(shrink)}).reshape(PEOPLE, PHOTOS, -1)
 
 
 def _embed(shrink: int) -> Vectors:

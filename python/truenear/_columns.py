@@ -61,7 +61,7 @@ def holds_rows(array: NDArray[Any]) -> bool:
 
 def stack_rows(rows: Sequence[Any] | NDArray[Any], name: str) -> NDArray[np.float32]:
     """One array from rows that may each be of any library."""
-    stacked = np.empty(0, np.float32)
+    stacked: NDArray[np.float32] = np.empty(0, np.float32)
     for index, row in enumerate(rows):
         vector = to_numpy(row, f"row {index} of {name}")
         if vector.ndim != 1 or vector.dtype.kind not in REAL_KINDS:

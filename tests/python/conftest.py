@@ -1,8 +1,8 @@
-import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import truenear as tn
+from plain_fixtures import metric, rng  # noqa: F401
 
 pytest.register_assert_rewrite("oracle", "processes")
 
@@ -42,13 +42,3 @@ def junk_plugin(tmp_path):
     path.parent.mkdir()
     path.write_text("not a shared object")
     return path
-
-
-@pytest.fixture(scope="session", params=["cosine", "dot", "l2", "l2sq"])
-def metric(request):
-    return request.param
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)

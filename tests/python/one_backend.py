@@ -4,8 +4,9 @@ It keeps the tests that take a back end, the heavy ones too, and runs them on `-
 unavailable back end is then an error, not a reason to skip.
 """
 
-import numpy as np
 import pytest
+
+from plain_fixtures import metric, rng  # noqa: F401
 
 pytest.register_assert_rewrite("oracle", "processes")
 
@@ -26,13 +27,3 @@ def _takes_backend(item):
 @pytest.fixture(scope="session")
 def backend(request):
     return request.config.getoption("backend")
-
-
-@pytest.fixture(scope="session", params=["cosine", "dot", "l2", "l2sq"])
-def metric(request):
-    return request.param
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)

@@ -6,17 +6,9 @@ import struct
 import pytest
 
 import truenear as tn
+from format_reader import crc32c
 
 HEADER_BYTES = 28
-
-
-def crc32c(data):
-    state = 0xFFFFFFFF
-    for byte in data:
-        state ^= byte
-        for _ in range(8):
-            state = state >> 1 ^ (0x82F63B78 if state & 1 else 0)
-    return state ^ 0xFFFFFFFF
 
 
 def numbers(*values):

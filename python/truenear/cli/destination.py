@@ -1,9 +1,6 @@
 """Where results go: standard output, or a file that appears whole or not at all."""
 
 import io
-import os
-import secrets
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from truenear import Error, FileError
+from truenear._whole_file import whole_file
 
 
 @contextmanager
@@ -19,13 +17,11 @@ def open_destination(path: Path | None) -> Iterator[TextIO]:
         if path is None:
             yield _standard_output()
             sys.stdout.flush()
-        elif path.exists() and not path.is_file():
-            # A device or a named pipe must be written to, not replaced.
-            with path.open("w", encoding="utf-8", newline="") as stream:
-                yield stream
         else:
-            with _replacing(path.resolve()) as stream:
-                yield stream
+            with whole_file(path) as binary:
+                # It holds nothing back, so it needs no flush or close of its own.
+                text = io.TextIOWrapper(binary, "utf-8", newline="", write_through=True)
+                yield text
     except (Error, BrokenPipeError):
         raise
     except OSError as error:
@@ -44,19 +40,3 @@ def _standard_output() -> TextIO:
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     return sys.stdout
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
-    # Beside the target, since a rename is atomic only within a file system.
-    partial = path.with_name(f".truenear-{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("x", encoding="utf-8", newline="") as stream:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
