@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -125,10 +125,10 @@ class Gallery(Queries, Surveys):
         return self._native.size()
 
     def __contains__(self, some_id: object) -> bool:
-        if not isinstance(some_id, (int, str, np.integer)):
+        if not is_single(some_id):
             return False
         try:
-            key = id_set(some_id, "id")
+            key = id_set(cast(Ids, some_id), "id")
         except InputError:
             return False
         return self._native.contains(key)

@@ -1,5 +1,6 @@
 """Turns what users pass as vectors into arrays that the extension can borrow."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from truenear._columns import REAL_KINDS, column_vectors, holds_rows, stack_rows
 from truenear._errors import InputError, OutOfMemoryError
-from truenear._foreign import REFUSALS, to_numpy, widen
+from truenear._foreign import REFUSALS, is_from, to_numpy, widen
 from truenear._foreign import reject_masked as reject_masked
 
 _FLOAT32 = np.dtype(np.float32)
@@ -50,6 +51,13 @@ def _to_float32(values: ArrayLike, name: str) -> NDArray[np.float32]:
 
 
 def _to_array(values: ArrayLike, name: str) -> NDArray[Any]:
+    if isinstance(values, (str, os.PathLike)):
+        raise InputError(
+            f"{name} must hold real numbers, not text or a path; "
+            "for a file, pass truenear.read(path).vectors"
+        )
+    if is_from(values, "truenear._readers.source", "Rows"):
+        raise InputError(f"{name} must hold real numbers, not Rows; pass its .vectors")
     if not isinstance(values, (list, tuple)):
         columns = column_vectors(values, name)
         return to_numpy(values, name) if columns is None else columns

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import truenear as tn
-from gallery_files import contents, damage_vector, names_in
+from commands import run, stored
+from gallery_files import damage_vector, names_in
 from truenear._readers import source
-from truenear.cli import app
 
 ROWS = np.float32([[0.1, 1.5], [2.25, 3], [4, 5]])
 IDS, LABELS = ["007", "7", "é"], ["a", "=b", "a"]
@@ -24,17 +23,6 @@ def _files(tmp_path, monkeypatch):
     for name, values in (("rows", ROWS), ("ids", IDS), ("labels", LABELS)):
         np.save(name, values)
     run("add g.tn rows.npy --ids ids.npy --labels labels.npy --metric l2 --model net")
-
-
-def run(arguments, status=0):
-    result = CliRunner().invoke(app, arguments.split(), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def stored(path="g.tn"):
-    with tn.open(path) as gallery:
-        return contents(gallery)
 
 
 def test_add_info_and_verify():

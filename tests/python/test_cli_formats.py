@@ -1,6 +1,5 @@
 """The formats that commands read and write."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -8,12 +7,11 @@ import h5py
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from typer.testing import CliRunner
 
 import truenear as tn
-from gallery_files import contents, names_in
+from commands import run, stored
+from gallery_files import names_in
 from truenear._readers import source
-from truenear.cli import app
 from truenear.cli.tables import TableFormat, TableOutput
 
 ROWS = "id,label,v0,v1\n10,,0.5,0.5\n11,,1.5,0.5\n12,=1+1,4.5,0.5\n"
@@ -34,17 +32,6 @@ def _files(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "VALUES_PER_BATCH", 2)
     Path("rows.csv").write_text(ROWS)
     Path("queries.jsonl").write_text(QUERIES)
-
-
-def run(arguments, status=0):
-    result = CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def stored(path="g.tn"):
-    with tn.open(path) as gallery:
-        return contents(gallery)
 
 
 def test_files_bring_their_own_ids_and_labels():
@@ -189,3 +176,37 @@ def test_an_export_reads_back(rng, suffix, ids, labels):
 )
 def test_wrong_usage_exits_with_2(flags):
     assert run(f"search rows.csv queries.jsonl {flags}", 2).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("series.csv", ",0\n0,a\n1,b\n2,a\n"),
+        ("frame.csv", ",person\n0,a\n1,b\n2,a\n"),
+        ("list.json", '["a", "b", "a"]'),
+        ("indented.json", '[\n "a",\n "b",\n "a"\n]\n'),
+    ],
+)
+def test_labels_as_pandas_and_json_save_them(name, text):
+    Path(name).write_text(text)
+    run(f"add g.tn rows.csv --labels {name}")
+    assert [label for _, label, _ in stored()] == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("g.tn rows.csv --labels person", "for a column, give --labels-from person"),
+        ("g.tn rows.csv --labels headed.csv", "is a header, give --header"),
+        ("g.tn rows.csv --ids indexed.csv", "as with --ids-from"),
+        ("rows.csv g.tn", "name a .tn file first"),
+        ("new.npy rows.csv", "name a .tn file first"),
+    ],
+)
+def test_a_slip_in_add_gets_its_remedy(arguments, words):
+    Path("headed.csv").write_text("person\na\nb\na\n")
+    # An index that does not count from 0 may be what is wanted.
+    Path("indexed.csv").write_text(",0\n5,a\n6,b\n7,c\n")
+    before = names_in(Path())
+    assert words in run(f"add {arguments}", 1).stderr
+    assert names_in(Path()) == before

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
+from commands import run
 from identity_oracle import gallery_of, score_matrix, subjects
-from truenear.cli import app
 from truenear.cli.commands import dedup
 
 FIELDS = "label,reason,candidate,score,id,runner_up,runner_up_score"
 IDENTIFY = "identify g.tn queries.npy --threshold 8"
+NO_LABELS = "queries.npy: none of its rows has a label; give --labels FILE"
 
 
 @pytest.fixture(autouse=True)
@@ -24,14 +24,8 @@ def _files(tmp_path, monkeypatch):
     Path("tracks.txt").write_text("x\ny\nx\nz\n")
 
 
-def run(command):
-    return CliRunner().invoke(app, command.split(), catch_exceptions=False)
-
-
 def lines(command):
-    result = run(command)
-    assert result.exit_code == 0, result.stderr
-    return result.stdout.splitlines()
+    return run(command).stdout.splitlines()
 
 
 def records(command):
@@ -96,14 +90,15 @@ def test_identify_writes_binary_tables():
     [
         ("identify g.tn queries.npy", 2, "--threshold"),
         ("identify g.tn queries.npy --threshold -1", 1, "truenear: the threshold"),
-        ("identify queries.npy queries.npy --threshold 1", 1, "label"),
+        ("identify queries.npy queries.npy --threshold 1", 1, NO_LABELS),
         (f"{IDENTIFY} --frames short.txt", 1, "short.txt: has 1 entries"),
         (f"{IDENTIFY} --tracks gap.jsonl", 1, "row 1 has no track"),
         (f"{IDENTIFY} --tracks frames.txt --frames tracks.txt", 1, "track 3 is in the frames"),
         (f"{IDENTIFY} --frames frames.txt -o frames.txt", 2, "one of the inputs"),
         ("identify g.tn nan.npy --threshold 1 --one-to-one --frames frames.txt", 1, "query 2"),
-        ("search queries.npy queries.npy --distinct", 1, "label"),
-        ("calibrate queries.npy", 1, "label"),
+        ("search queries.npy queries.npy --distinct", 1, NO_LABELS),
+        ("calibrate queries.npy", 1, NO_LABELS),
+        ("calibrate bare.tn", 1, "--labels-from COLUMN to `truenear add`"),
         ("calibrate g.tn --false-accept-rate 1", 2, "between 0 and 1"),
         ("calibrate g.tn --plot plot.doc", 2, "--plot"),
         ("calibrate g.tn --plot missing/plot.png", 1, "no such folder"),
@@ -115,10 +110,11 @@ def test_identify_writes_binary_tables():
 )
 def test_bad_input(command, status, words):
     Path("short.txt").write_text("1\n")
+    gallery_of([[0]], None, "l2").save("bare.tn")
     Path("gap.jsonl").write_text("".join(f'{{"label": {key}}}\n' for key in (1, "null", 1, 2)))
     np.save("nan.npy", [[1], [1], [np.nan], [1]])
-    result = run(command)
-    assert (result.exit_code, result.stdout) == (status, "")
+    result = run(command, status)
+    assert result.stdout == ""
     assert words in result.stderr
 
 

@@ -132,6 +132,7 @@ def test_pytorch_keys(torch):
     gallery, ids = assert_read_as_keys(torch.from_numpy), torch.tensor([7, 5])
     assert np.array_equal(gallery.get(ids[0]), ROWS[2])
     assert np.array_equal(gallery.get(list(ids)), ROWS[[2, 0]])
+    assert [some_id in gallery for some_id in torch.tensor([5, 8])] == [True, False]
 
 
 @pytest.mark.slow

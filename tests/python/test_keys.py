@@ -63,6 +63,8 @@ def test_a_single_label_goes_to_every_row(gallery):
 def test_what_cannot_be_an_id_is_in_no_gallery(gallery):
     gallery.add(ROWS)
     assert 1 in gallery
+    assert not any(x in gallery for x in map(np.array, (3, 1.0, True, [1])))
+    assert np.array(1) in gallery
     assert not any(x in gallery for x in (3, "1", True, 1.0, None, [1], 2**64, "\0"))
 
 

@@ -92,6 +92,8 @@ def test_float32_is_not_copied(rng, form):
         ([np.ma.ones(2)], "masked"),
         (np.ones((1, 2, 2), np.float32), r"\(1, 2, 2\)"),
         (1.0, r"shape \(\)"),
+        ("rows.npy", r"truenear.read\(path\)"),
+        (tn.Rows(np.ones((1, 2))), r"pass its \.vectors"),
     ],
 )
 def test_what_is_no_vector_is_refused(vectors, message):

@@ -45,14 +45,26 @@ def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> K
     names = rows[0].cells if rows else [""]
     choice = settings.source_of(role)
     has_header = settings.header
+    has_index = has_header is not False and _has_row_numbers(rows)
     if has_header is None:
         has_header = len(names) > 1 or names == [choice] or is_key_name(names[0])
         has_header = has_header and (choice in names or any(map(is_telling_name, names)))
+        has_header = has_header or has_index
     shown = names if has_header else map(str, range(len(names)))
     fields = [Field(name, Kind.TEXT) for name in shown]
-    at = FieldFinder(path, fields, settings, "column").only_key(role)
+    finder = FieldFinder(path, fields, settings, "column")
+    if has_index:
+        finder.free.remove(0)
+    at = finder.only_key(role)
     texts = [_key(file, _of_width(file, row, len(names)), at, role) for row in rows[has_header:]]
     return key_array(texts, type_of_texts(texts))
+
+
+def _has_row_numbers(rows: list[Record]) -> bool:
+    """Whether an unnamed column that counts from 0 leads the others, as pandas writes its index."""
+    if len(rows) < 2 or len(rows[0].cells) < 2:
+        return False
+    return [row.cells[0] for row in rows] == ["", *map(str, range(len(rows) - 1))]
 
 
 class _Table:

@@ -65,7 +65,7 @@ class FieldFinder:
         """For a file that is given for its ids or its labels alone."""
         found = self._chosen_key(role)
         if found is None:
-            found = 0 if len(self._fields) == 1 else self._named_key(role)
+            found = self.free[0] if len(self.free) == 1 else self._named_key(role)
         if found is None:
             raise self._ask(f"no {self._noun} is named for the {role}", f"{role}_from", self.free)
         return found

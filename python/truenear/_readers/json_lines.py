@@ -9,7 +9,7 @@ from typing import Any
 
 from truenear._keys import KeyArray
 from truenear._readers.fields import Field, FieldFinder, Kind, is_key_name
-from truenear._readers.keys import as_key, key_array
+from truenear._readers.keys import as_key, key_array, stored_keys
 from truenear._readers.numerals import TextRow, gather, kind_of, parse_numbers, vector_items
 from truenear._readers.roles import Chooser
 from truenear._readers.settings import Role, Settings
@@ -61,10 +61,26 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
 
 def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
     file = TextFile(path, settings)
+    if (listed := _as_one_list(file)) is not None:
+        return stored_keys(listed, path, role)
     _, fields, text_names = _survey(file)
     name = fields[FieldFinder(path, fields, settings, "column").only_key(role)].name
     keys = [_key(file, at, _parse(file, at, line), name, role) for at, line in file.filled_lines()]
     return key_array(keys, str if name in text_names else int)
+
+
+def _as_one_list(file: TextFile) -> list[Any] | None:
+    """The items, if the whole file is one list of plain values, as `json.dump` writes it."""
+    lines = (line for _, line in file.filled_lines())
+    first = next(lines, "")
+    if not first.lstrip().startswith("["):
+        return None
+    text = "\n".join((first, *lines))
+    try:
+        items: list[Any] = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return None if any(isinstance(item, list | dict) for item in items) else items
 
 
 def _survey(file: TextFile) -> tuple[int, list[Field], set[str]]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from truenear import Gallery, InputError
+from truenear import FileError, Gallery, InputError
 from truenear._keys import KeyArray
-from truenear._readers.formats import open_source, read_keys
+from truenear._readers.formats import format_of, open_source, read_keys
 from truenear._readers.gallery_file import key_types
 from truenear._readers.keys import key_array, type_of_keys
 from truenear._readers.settings import NONE, Role, Settings
@@ -47,9 +47,16 @@ class VectorFile:
     def _keys(self, path: Path | None, role: Role, count: int) -> KeyArray | None:
         if path is None:
             return None
-        keys = read_keys(path, role, replace(self.settings, format=None, delimiter=None))
+        settings = replace(self.settings, format=None, delimiter=None)
+        if not path.exists() and not path.suffix:
+            column = settings.spell(f"{role}_from", str(path))
+            raise FileError(f"{path}: there is no such file; for a column, give {column}")
+        keys = read_keys(path, role, settings)
         if len(keys) != count:
-            raise InputError(f"{path}: has {len(keys)} {role}, but {self.path} has {count} rows")
+            problem = f"{path}: has {len(keys)} {role}, but {self.path} has {count} rows"
+            if len(keys) == count + 1 and format_of(path, settings) in ("csv", "tsv"):
+                problem += f"; if its first line is a header, give {settings.spell('header', True)}"
+            raise InputError(problem)
         if role == "ids":
             refuse_repeats(path, keys)
         return keys

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
-from truenear import BackendError, Gallery
+from truenear import BackendError, Gallery, InputError
 from truenear._extras import require
 from truenear._readers.source import KeyType
 from truenear.cli import tables
@@ -89,6 +89,18 @@ def key_types(gallery: Searchable) -> tuple[KeyType, KeyType]:
     if isinstance(gallery, Gallery):
         return tables.key_types(gallery)
     return gallery._whole.id_type or int, gallery._whole.label_type or str
+
+
+def require_labels(gallery: Searchable, path: Path) -> None:
+    """Fails before QUERIES can get the blame, and with the command line's own remedy."""
+    try:
+        gallery.search([], distinct=True)
+    except InputError:
+        to_add = " to `truenear add`" if isinstance(gallery, Gallery) and gallery.path else ""
+        raise InputError(
+            f"{path}: none of its rows has a label; "
+            f"give --labels FILE or --labels-from COLUMN{to_add}"
+        ) from None
 
 
 def _connect(address: str) -> Any:

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear._readers.formats import format_of
+from truenear._readers.settings import Settings
 from truenear._readers.source import Source
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
@@ -32,6 +34,10 @@ def add(
     threads: options.ThreadsOption = None,
 ) -> None:
     """Add all of VECTORS to GALLERY, or none. GALLERY is created if it is missing."""
+    if format_of(gallery_file, Settings()) not in (None, "tn"):
+        raise truenear.InputError(
+            f"{gallery_file} is not a truenear gallery; name a .tn file first, and then the vectors"
+        )
     with VectorFile(vector_file, flags.settings, ids_file, labels_file).open() as source:
         if upsert and source.id_type is None:
             raise typer.BadParameter("it needs ids, in VECTORS or --ids", param_hint="--upsert")

@@ -17,6 +17,7 @@ from truenear.cli.formats import TableWriter, plain_values
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import GalleryInput
 from truenear.cli.progress import reporting
+from truenear.cli.scheduler import require_labels
 
 _SUSPECT_COLUMNS = ("id", "label", "likely_label", "own_score", "likely_score")
 
@@ -40,6 +41,7 @@ def calibrate(
     if plot is not None:
         _check_plot(plot, gallery_input)
     with gallery_input.open() as gallery, reporting("Calibrating") as progress:
+        require_labels(gallery, gallery_input.path)
         calibration = gallery.calibrate(rate, progress=progress)
     # First, so that a reader who closes the pipe early still gets the picture.
     if plot is not None:

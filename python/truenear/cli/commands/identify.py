@@ -23,7 +23,7 @@ from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import Queries, QueryInput, names_of, span_of
 from truenear.cli.progress import ProgressBar
-from truenear.cli.scheduler import Searchable, SearchableInput, key_types
+from truenear.cli.scheduler import Searchable, SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
 
 _QUERIES_PER_BATCH = 1024
@@ -60,7 +60,8 @@ def identify(
             for path, noun in ((frames_file, "frame"), (tracks_file, "track"))
         )
         with gallery_input.open(queries) as gallery:
-            # A fault of the gallery or the limits shows here, where QUERIES cannot get the blame.
+            require_labels(gallery, gallery_input.local.path)
+            # A fault of the limits shows here, where QUERIES cannot get the blame.
             gallery.identify([], threshold, margin)
             matcher = _Matcher(gallery, threshold, margin, one_to_one)
             columns = _columns(gallery, queries, frames, tracks)

@@ -13,7 +13,7 @@ from truenear._arguments import Progress
 from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import QueryInput, names_of, span_of
-from truenear.cli.scheduler import Searchable, SearchableInput, key_types
+from truenear.cli.scheduler import Searchable, SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
 
 _DEFAULT_K = 10
@@ -48,8 +48,7 @@ def search(
 
     with query_input.open() as queries, gallery_input.open(queries) as gallery:
         if distinct:
-            # A gallery without labels fails here, where QUERIES cannot get the blame.
-            gallery.search([], distinct=True)
+            require_labels(gallery, gallery_input.local.path)
         id_type, label_type = key_types(gallery)
         columns = {
             "query": queries.name_type,
