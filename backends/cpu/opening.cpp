@@ -59,7 +59,7 @@ class Margins {
     }
     std::array<float, 2> levels{-kInfinity, kInfinity};
     for (size_t top = 0; top < kPanelRows; ++top) {
-      levels[0] = std::max(levels[0], reaching[top] >= kLeaders ? tops[top] : -kInfinity);
+      if (reaching[top] >= kLeaders) levels[0] = std::max(levels[0], tops[top]);
       levels[1] = std::min(levels[1], tops[top]);
     }
     return levels;
