@@ -165,6 +165,21 @@ def test_a_closed_pipe_is_no_failure(output_format):
     assert (process.returncode, process.stderr) == (0, b"")
 
 
+@pytest.mark.parametrize(
+    ("redirection", "status", "words"),
+    [(">&-", 1, "truenear: cannot write standard output"), ("2>&-", 0, "query,rank")],
+)
+def test_a_stream_that_the_shell_closed(redirection, status, words):
+    process = subprocess.run(
+        ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, *SEARCH],
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
+    )
+    assert process.returncode == status
+    assert (process.stdout + process.stderr).startswith(words)
+
+
 def test_a_terminal_gets_a_table_and_a_progress_bar(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     screen, terminal = pty.openpty()

@@ -182,3 +182,12 @@ def test_cluster(backend):
     ]
     assert result.stderr == "Found 1 cluster, and 1 row in none.\n"
     assert records("cluster g.tn --threshold 9 --min-size 1")[3]["cluster"] == 1
+
+
+@pytest.mark.parametrize("columns", ["80", "40"])
+def test_a_table_never_folds_a_number(monkeypatch, rng, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    gallery_of(rng.random((2, 1)), ["Ada Lovelace", "Alan Turing"], "l2").save("g.tn")
+    words = run(f"{IDENTIFY} --format table").stdout.split()
+    for match in records(IDENTIFY):
+        assert {str(match["score"]), str(match["runner_up_score"])} <= set(words)

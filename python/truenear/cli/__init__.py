@@ -19,7 +19,7 @@ from truenear.cli.commands.inspect import inspect
 from truenear.cli.commands.remove import remove
 from truenear.cli.commands.search import search
 from truenear.cli.commands.verify import verify
-from truenear.cli.failures import reports_failures
+from truenear.cli.failures import replace_closed_streams, reports_failures
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(reports_failures(search))
@@ -57,4 +57,5 @@ def _root(
 
 
 def main() -> None:
+    replace_closed_streams()
     app(prog_name="truenear")

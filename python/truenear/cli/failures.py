@@ -46,6 +46,15 @@ def blaming(path: Path, first_row: int = 0) -> Iterator[None]:
         raise InputError(f"{path}: {message}") from error
 
 
+def replace_closed_streams() -> None:
+    """Python gives None for a stream that the shell closed, as with `>&-`."""
+    if sys.stdout is None:
+        # Opened for reading, so that results fail to be written and are not lost in silence.
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w", closefd=False)
+    if sys.stderr is None:
+        sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
+
+
 def _drop_unwritten_output() -> None:
     # Or else the interpreter tries the failed write again at exit, and complains.
     try:

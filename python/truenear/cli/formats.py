@@ -74,6 +74,7 @@ class JsonLinesWriter:
 class TableWriter:
     # A table is laid out in memory, so long output comes as several.
     _RECORDS_PER_TABLE = 1000
+    _LEAST_TEXT_WIDTH = 4
 
     def __init__(self, stream: TextIO, columns: Sequence[str]) -> None:
         self._stream = stream
@@ -85,16 +86,25 @@ class TableWriter:
         while page := list(itertools.islice(remaining, self._RECORDS_PER_TABLE)):
             # Captured, because Rich ends the process when it meets a closed pipe itself.
             with self._console.capture() as capture:
-                self._console.print(self._table(page))
+                self._console.print(self._table(page), crop=False)
             self._stream.write(capture.get())
 
     def _table(self, page: Sequence[Record]) -> Table:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for name, cells in zip(self._columns, zip(*page, strict=True), strict=True):
-            is_text = any(isinstance(cell, str) for cell in cells)
-            table.add_column(name, justify="left" if is_text else "right", overflow="fold")
-        for record in page:
-            table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in record))
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        rows = [["" if cell is None else printable(str(cell)) for cell in each] for each in page]
+        for at, name in enumerate(self._columns):
+            is_text = any(isinstance(record[at], str) for record in page)
+            width = max(len(row[at]) for row in rows)
+            # A folded number would read as two, so only text gives way on a narrow terminal.
+            table.add_column(
+                name.replace("_score", "\nscore"),
+                justify="left" if is_text else "right",
+                overflow="fold",
+                min_width=min(width, self._LEAST_TEXT_WIDTH) if is_text else width,
+                no_wrap=not is_text,
+            )
+        for row in rows:
+            table.add_row(*map(Text, row))
         return table
 
 
