@@ -43,7 +43,7 @@ def as_count(value: Any, name: str, maximum: int | None = None) -> int:
 
 
 def as_number(value: Any, name: str) -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
+    if hasattr(value, "__dlpack__") and getattr(value, "ndim", None) == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} must be a number, not {describe(value)}")

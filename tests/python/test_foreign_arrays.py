@@ -133,6 +133,7 @@ def test_pytorch_keys(torch):
     assert np.array_equal(gallery.get(ids[0]), ROWS[2])
     assert np.array_equal(gallery.get(list(ids)), ROWS[[2, 0]])
     assert [some_id in gallery for some_id in torch.tensor([5, 8])] == [True, False]
+    assert gallery.search_range(ROWS[0], torch.tensor(0.0)).ids.tolist() == [5]
 
 
 @pytest.mark.slow
