@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <numeric>
 #include <random>
 
+#include "base/pages.hpp"
 #include "cpu/short/basis.hpp"
 
 namespace truenear::cpu {
@@ -20,15 +22,20 @@ constexpr std::array<double, 2> kSurvivorCosts{12, 4};
 // About what coding adds to a short bound, as a share of the product of the lengths.
 constexpr double kCodingLoss = 0.035;
 
+// In pages of its own, since the heap would hold on to these megabytes afterwards.
 struct Matrix {
-  Matrix(size_t height, size_t length) : count(height), width(length), values(count * width) {}
+  Matrix(size_t height, size_t length)
+      : count(height),
+        width(length),
+        pages(std::make_unique<core::Pages>(count * width * sizeof(float))) {}
 
-  float* operator[](size_t row) { return &values[row * width]; }
-  const float* operator[](size_t row) const { return &values[row * width]; }
+  float* operator[](size_t row) { return pages->as<float>() + row * width; }
+  const float* operator[](size_t row) const { return pages->as<float>() + row * width; }
+  std::span<float> values() { return {(*this)[0], count * width}; }
 
   size_t count;
   size_t width;
-  std::vector<float> values;
+  std::unique_ptr<core::Pages> pages;
 };
 
 // Each row of `left` by each row of `right`.
@@ -132,7 +139,7 @@ Matrix principal_axes(const Kernel& kernel, const Matrix& rows, size_t count,
                       std::minstd_rand& random) {
   const Matrix columns = transposed(rows);
   Matrix weights(count, rows.count);
-  for (float& weight : weights.values) weight = (random() & 1024U) != 0 ? 1 : -1;
+  for (float& weight : weights.values()) weight = (random() & 1024U) != 0 ? 1 : -1;
   for (int iteration = 0;; ++iteration) {
     Matrix axes = products(kernel, weights, columns);
     orthonormalise(axes, random);
@@ -230,8 +237,7 @@ std::optional<Basis> fit_basis(const Kernel& kernel, const Panels& panels, size_
   axes.count = cheapest_size(kernel, axes, probes, Sample(panels, row_count, kSampleRows, 2));
   if (axes.count == 0) return std::nullopt;
   even_out(axes, random);
-  axes.values.resize(axes.count * axes.width);
-  Basis basis(std::move(axes.values), axes.width);
+  Basis basis(std::vector(axes.values().begin(), axes.values().end()), axes.width);
   if (!(basis.drift() < 0x1p-7)) return std::nullopt;
   return basis;
 }
