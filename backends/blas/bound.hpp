@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "base/metric.hpp"
+
 namespace truenear::blas {
 
 // With w = product * query.factor * row.factor, the bound is
@@ -36,7 +38,7 @@ class Bound {
 
   [[nodiscard]] Terms query_terms(const float* query) const {
     const Terms terms = row_terms(query);
-    const double gain = metric_ == TN_METRIC_L2 || metric_ == TN_METRIC_L2SQ ? 2 : 1;
+    const double gain = core::is_distance(metric_) ? 2 : 1;
     return {gain * terms.factor, gain * rounding_ * terms.spread, terms.offset};
   }
 

@@ -1,9 +1,9 @@
 #include "codes/encoder.hpp"
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 
+#include "base/metric.hpp"
 #include "codes/lanes.hpp"
 
 namespace truenear::codes {
@@ -29,9 +29,7 @@ struct Job {
   uint32_t* codes;
 
   [[nodiscard]] size_t padded_dim() const { return frame.centre.size(); }
-  [[nodiscard]] bool is_distance() const {
-    return metric == TN_METRIC_L2 || metric == TN_METRIC_L2SQ;
-  }
+  [[nodiscard]] bool is_distance() const { return core::is_distance(metric); }
 };
 
 struct Quantised {
@@ -39,10 +37,6 @@ struct Quantised {
   double square;
   double error;
 };
-
-// Keeps the error of the conversion relative: a denormal could be rounded to any fraction of
-// itself.
-float to_normal_float(double value) { return std::max(static_cast<float>(value), FLT_MIN); }
 
 TRUENEAR_INLINE double dot(const double* left, const double* right, size_t padded_dim) {
   Doubles sums[4] = {};

@@ -3,6 +3,8 @@
 // provided that the product meets the row's scale before the query's.
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cstdint>
 
 namespace truenear::codes {
@@ -21,6 +23,10 @@ struct QueryTerms {
   float weight;
   double base;  // the query's own share of the merit
 };
+
+// Keeps the error of a term's conversion relative: a denormal could be rounded to any fraction of
+// itself.
+inline float to_normal_float(double value) { return std::max(static_cast<float>(value), FLT_MIN); }
 
 // base + margin >= merit, in exact arithmetic.
 inline float margin(int32_t product, const QueryTerms& query, const RowTerms& row) {

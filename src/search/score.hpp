@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/isa.hpp"
+#include "base/metric.hpp"
 
 namespace truenear::core {
 
@@ -29,10 +30,6 @@ extern const SumKernels kScalarSums;
 #ifdef TRUENEAR_AVX2
 extern const SumKernels kAvx2Sums;
 #endif
-
-constexpr bool is_distance(tn_metric metric) {
-  return metric == TN_METRIC_L2 || metric == TN_METRIC_L2SQ;
-}
 
 // The scalar form, for single pairs.
 double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim);

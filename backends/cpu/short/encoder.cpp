@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cfloat>
 #include <cmath>
+
+#include "base/metric.hpp"
 
 namespace truenear::cpu {
 namespace {
 
 using codes::kPanelRows;
+using codes::to_normal_float;
 
 // Room for rounding; docs/exactness.md adds up what each one has to cover.
 constexpr double kShortSlack = 0x1p-14;
@@ -16,8 +18,6 @@ constexpr double kRaisedScaleSlack = 0x1p-100;
 constexpr double kShortestQuery = 0x1p-60;
 
 constexpr size_t kRowsAtOnce = 2 * kPanelRows;
-
-float to_normal_float(double value) { return std::max(static_cast<float>(value), FLT_MIN); }
 
 // Over a whole number of steps.
 template <class Value>
@@ -95,8 +95,7 @@ double ShortEncoder::encode_rows(const Panels& full, size_t first_row, size_t ro
 // count.
 void ShortEncoder::stage_query(std::span<const double> centred, const codes::QueryTerms& full) {
   const double length = std::sqrt(square_of(centred.data(), centred.size()));
-  const bool is_distance =
-      session_.coder.metric == TN_METRIC_L2 || session_.coder.metric == TN_METRIC_L2SQ;
+  const bool is_distance = core::is_distance(session_.coder.metric);
   const double inverse = length < kShortestQuery ? 0 : 1 / length;
   vectors_.resize((staged_.size() + 1) * basis_.width());
   std::transform(centred.begin(), centred.end(), &vectors_[staged_.size() * basis_.width()],
@@ -116,8 +115,7 @@ std::optional<codes::QueryTerms> ShortEncoder::encode_query(size_t index, uint32
   const codes::QueryTerms part =
       encoder_.encode_query(projected, origin_, session_.kernel.query_limits, query_codes);
   // A distance's weight meets a bias that has its own slack.
-  const bool is_product =
-      session_.coder.metric == TN_METRIC_COSINE || session_.coder.metric == TN_METRIC_DOT;
+  const bool is_product = !core::is_distance(session_.coder.metric);
   const double loss = factor * (part.error + loss_ratio_);
   const double slack = kShortSlack * (factor + loss + (is_product ? std::abs(full.weight) : 0));
   return codes::QueryTerms{.scale = to_normal_float(factor * part.scale),
