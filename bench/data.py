@@ -22,6 +22,8 @@ Metric = Literal["cosine", "l2"]
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 RESNET_POOLED, RESNET_LOCAL = "resnet18-fashion-pooled-v1.npy", "resnet18-fashion-local-v1.npy"
 TEST_IMAGES = 2000
+MINILM_SENTENCES, MINILM_TOKENS = "minilm-wordnet-v1.npy", "minilm-wordnet-tokens-v1.npy"
+MINILM_ROWS, TOKEN_ROWS, TEXT_QUERIES = 100_000, 1_000_000, 1000
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,23 @@ def fashion_mnist() -> Dataset:
 
 def minilm() -> Dataset:
     """Embeddings of 100,000 WordNet glosses as rows and of 1,000 others as queries."""
-    rows, queries = 100_000, 1000
-    name = "minilm-wordnet-v1.npy"
-    vectors = load_or_make(
-        name, lambda: {name: glosses.embed(glosses.read_glosses(rows + queries))}
-    )
-    return Dataset(vectors[:rows], vectors[rows:], "cosine")
+    return _split_text(load_or_make(MINILM_SENTENCES, _embed_glosses))
+
+
+def minilm_tokens() -> Dataset:
+    """The model's outputs for the first million tokens, and for one token of each query's gloss."""
+    return _split_text(load_or_make(MINILM_TOKENS, _embed_glosses))
+
+
+def mpnet() -> Dataset:
+    """Embeddings of 50,000 glosses in 768 dimensions, as many bytes as `minilm` has."""
+    name = "mpnet-wordnet-v1.npy"
+
+    def make() -> dict[str, Vectors]:
+        sentences = glosses.read_glosses(MINILM_ROWS // 2 + TEXT_QUERIES)
+        return {name: normalise(glosses.mpnet_sentences(sentences))}
+
+    return _split_text(load_or_make(name, make))
 
 
 def resnet_pooled() -> Dataset:
@@ -88,6 +101,8 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
     "gaussian-1m": cache(lambda: gaussian(1_000_000, 512)),
     "fashion-mnist": cache(fashion_mnist),
     "minilm": cache(minilm),
+    "mpnet": cache(mpnet),
+    "minilm-tokens": cache(minilm_tokens),
     "resnet": cache(resnet_pooled),
     "resnet-local": cache(resnet_local),
 }
@@ -115,6 +130,20 @@ def load_or_make(name: str, make: Callable[[], dict[str, Vectors]]) -> Vectors:
                 partial.unlink(missing_ok=True)
     vectors: Vectors = np.load(folder / name)
     return vectors
+
+
+def _split_text(vectors: Vectors) -> Dataset:
+    return Dataset(vectors[:-TEXT_QUERIES], vectors[-TEXT_QUERIES:], "cosine")
+
+
+def _embed_glosses() -> dict[str, Vectors]:
+    outputs = glosses.minilm_tokens(glosses.read_glosses(MINILM_ROWS + TEXT_QUERIES))
+    random = np.random.default_rng(0)
+    queries = [random.choice(tokens) for tokens in outputs[MINILM_ROWS:]]
+    return {
+        MINILM_SENTENCES: normalise(np.array([tokens.mean(axis=0) for tokens in outputs])),
+        MINILM_TOKENS: normalise(np.vstack([np.vstack(outputs)[:TOKEN_ROWS], queries])),
+    }
 
 
 def _embed_images() -> dict[str, Vectors]:

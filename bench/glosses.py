@@ -1,16 +1,18 @@
-"""Real sentence embeddings: WordNet's glosses through all-MiniLM-L6-v2."""
+"""Real text embeddings: WordNet's glosses through all-MiniLM-L6-v2 or all-mpnet-base-v2."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench import mpnet
 from bench.errors import SetupError, require
+from bench.network import Floats, download, start_session
 
 WORDNET = Path("/usr/share/wordnet")
-MODEL = "Xenova/all-MiniLM-L6-v2"
-DIM = 384
+MINILM = "Xenova/all-MiniLM-L6-v2"
 BATCH = 64
 
 
@@ -29,39 +31,41 @@ def read_glosses(count: int) -> list[str]:
     return [ordered[i] for i in np.random.default_rng(0).permutation(len(ordered))[:count]]
 
 
-def embed(sentences: list[str]) -> NDArray[np.float32]:
-    """Unit-length, mean-pooled embeddings from the float32 ONNX model."""
-    hub, onnx, tokenizers = map(require, ("huggingface_hub", "onnxruntime", "tokenizers"))
-    try:
-        tokenizer_file = hub.hf_hub_download(MODEL, "tokenizer.json")
-        model_file = hub.hf_hub_download(MODEL, "onnx/model.onnx")
-    except OSError as error:
-        raise SetupError(f"cannot download {MODEL} from huggingface.co: {error}") from error
+def minilm_tokens(sentences: list[str]) -> list[Floats]:
+    """For each sentence, the float32 model's output for each of its tokens."""
+    model = start_session(download(MINILM, "onnx/model.onnx"))
 
-    tokenizer = tokenizers.Tokenizer.from_file(tokenizer_file).compile()
+    def encode(ids: NDArray[np.int64]) -> Floats:
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return model.run(["last_hidden_state"], inputs)[0]
+
+    return _encode_all(sentences, MINILM, encode)
+
+
+def mpnet_sentences(sentences: list[str]) -> Floats:
+    """The mean over each sentence's tokens."""
+    encoder = mpnet.Encoder()
+    return np.array(_encode_all(sentences, mpnet.MODEL, lambda ids: encoder(ids).mean(axis=1)))
+
+
+def _encode_all(
+    sentences: list[str], model: str, encode: Callable[[NDArray[np.int64]], Floats]
+) -> list[Floats]:
+    tokenizer = require("tokenizers").Tokenizer.from_file(download(model, "tokenizer.json"))
+    tokenizer = tokenizer.compile()
     tokens = [tokenizer.encode(sentence, padding=None).ids for sentence in sentences]
     lengths = np.array([len(ids) for ids in tokens])
-
-    options = onnx.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model = onnx.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
-
-    vectors = np.empty((len(sentences), DIM), np.float32)
-    done = 0
+    outputs: dict[int, Floats] = {}
     # Batches of one length need no padding, which would be most of the work.
     for length in np.unique(lengths):
         alike = np.flatnonzero(lengths == length)
         for start in range(0, len(alike), BATCH):
             batch = alike[start : start + BATCH]
-            ids = np.array([tokens[i] for i in batch], np.int64)
-            inputs = {
-                "input_ids": ids,
-                "attention_mask": np.ones_like(ids),
-                "token_type_ids": np.zeros_like(ids),
-            }
-            vectors[batch] = model.run(["last_hidden_state"], inputs)[0].mean(axis=1)
-        done += len(alike)
-        print(f"\rembedding glosses, once: {done:,} of {len(tokens):,}", end="", file=sys.stderr)
+            outputs.update(zip(batch, encode(np.array([tokens[i] for i in batch])), strict=True))
+        print(f"\r{model}, once: {len(outputs):,} of {len(tokens):,}", end="", file=sys.stderr)
     print(file=sys.stderr)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
+    return [outputs[index] for index in range(len(sentences))]
