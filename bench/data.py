@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import glosses, resnet
+from bench import face_like, glosses, resnet
 from bench.errors import SetupError
 
 Vectors = NDArray[np.float32]
@@ -53,6 +53,14 @@ def normalise(vectors: Vectors) -> Vectors:
     """Scales to unit length, in place."""
     vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
     return vectors
+
+
+def face_like_people(
+    row_count: int = 100_000, query_count: int = 4000, *, flat: bool = False
+) -> Dataset:
+    """Generated faces, and new photos of the same people as queries."""
+    vectors = normalise(face_like.photos(row_count, query_count, flat=flat))
+    return Dataset(vectors[:row_count], vectors[row_count:], "cosine")
 
 
 def fashion_mnist() -> Dataset:
@@ -105,6 +113,8 @@ DATASETS: dict[str, Callable[[], Dataset]] = {
     "minilm-tokens": cache(minilm_tokens),
     "resnet": cache(resnet_pooled),
     "resnet-local": cache(resnet_local),
+    "face-like": cache(face_like_people),
+    "face-like-flat": cache(lambda: face_like_people(flat=True)),
 }
 
 
