@@ -17,7 +17,7 @@ from bench.report import Table, progress
 def parse_arguments() -> argparse.Namespace:
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     parser = argparse.ArgumentParser(
-        prog="python -m bench", description="Time truenear beside FAISS, NumPy and USearch."
+        prog="python -m bench", description="Time truenear beside its peers and its last release."
     )
     parser.add_argument("suite", nargs="*", help=f"{', '.join(suites.names())} (default: all)")
     parser.add_argument(
@@ -33,7 +33,10 @@ def parse_arguments() -> argparse.Namespace:
         "--from-json", type=Path, metavar="FILE", help="show saved figures instead of measuring"
     )
     parser.add_argument(
-        "--alone", action="store_true", help="time searches and builds without peers"
+        "--alone", action="store_true", help="no peers: time only truenear and its earlier release"
+    )
+    parser.add_argument(
+        "--no-release", action="store_true", help="neither build nor time the earlier release"
     )
     arguments = parser.parse_args()
 
@@ -62,7 +65,7 @@ def prepare_environment(threads: int) -> None:
     # Left over from another machine, these would make OpenBLAS pick slower kernels.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[name] = str(threads)
 
 
@@ -108,7 +111,9 @@ def main() -> int:
         if arguments.from_json:
             tables = show_saved(arguments.from_json)
         else:
-            options = suites.Options(arguments.threads, arguments.only, arguments.alone)
+            options = suites.Options(
+                arguments.threads, arguments.only, arguments.alone, not arguments.no_release
+            )
             tables = run(options, arguments.suite, arguments.json)
         if arguments.chart:
             chart.draw(tables, arguments.chart)

@@ -35,14 +35,16 @@ class Timed(Protocol):
 T = TypeVar("T", bound=Timed)
 
 
-def tune(peer: Engine, data: Dataset, batch: int, k: int, threads: int) -> tuple[Setting, float]:
-    """The peer's best setting, and the time to expect from it on all the rows."""
+def tune(
+    peer: Engine, data: Dataset, batch: int, k: int, threads: int, **fixed: float
+) -> tuple[Setting, float]:
+    """The peer's best setting, with `fixed` in it, and the time to expect on all the rows."""
     rows = _trial_rows(data, batch)
     if len(rows) < len(data.rows):
         peer = type(peer)(rows, data.metric, threads)
     shape = (data.rows.nbytes > CACHED_BYTES, rows.shape[1] >= LONG_ROW)
     hopeless = _hopeless[peer.name, data.metric, batch, k, threads, shape]
-    offered = peer.settings(batch)
+    offered = [setting | fixed for setting in peer.settings(batch)]
     entrants = [
         Entrant(peer, setting, data.queries, telling_batch(peer, batch), k)
         for setting in [setting for setting in offered if setting not in hopeless] or offered

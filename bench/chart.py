@@ -2,6 +2,7 @@
 
 import statistics
 from pathlib import Path
+from typing import Any
 
 from bench.errors import SetupError, require
 from bench.report import Table
@@ -43,10 +44,23 @@ def draw(tables: list[Table], path: Path) -> None:
         axes.invert_yaxis()
         axes.margins(x=0.08, y=0.02)
         axes.set_xlabel("times as fast as the fastest exact peer (dashed)")
-        mean = statistics.geometric_mean(speedups)
-        axes.set_title(f"Top-10 search: geometric mean {mean:.1f}x", loc="left")
+        axes.set_title(_title(records), loc="left")
+        headline = sum(record.get("headline", False) for record in records)
+        if 0 < headline < len(records):  # The suite puts those rows first.
+            axes.axhline(headline - 0.5, color=INK, linewidth=0.5)
         figure.tight_layout()
         figure.savefig(path, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
+
+
+def _title(records: list[dict[str, Any]]) -> str:
+    def mean(chosen: list[dict[str, Any]]) -> str:
+        return f"{statistics.geometric_mean(record['speedup'] for record in chosen):.1f}x"
+
+    title = f"Top-10 search: geometric mean {mean(records)}"
+    headline = [record for record in records if record.get("headline")]
+    if 0 < len(headline) < len(records):
+        title += f", and {mean(headline)} above the line"
+    return title
 
 
 def _label(case: str, queries: int) -> str:

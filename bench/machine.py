@@ -12,7 +12,7 @@ from bench import peaks, timing
 from bench.errors import require
 from bench.report import Table
 
-PACKAGES = ("truenear", "faiss-cpu", "numpy", "usearch")
+PACKAGES = ("truenear", "faiss-cpu", "numpy", "usearch", "turbovec")
 REPEATS = 7
 
 

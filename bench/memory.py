@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.errors import SetupError
 from bench.report import verdict
 
-LIMIT = 1.35  # What a gallery may take, as a multiple of its float32 rows.
+LIMIT = 1.32  # What a gallery may take, as a multiple of its float32 rows.
 
 
 def judge(multiple_of_rows: float) -> str:

@@ -1,4 +1,4 @@
-"""The two hardware limits that bound a scan of 8-bit codes, and a search's share of them."""
+"""The two hardware limits that bound a scan of 8-bit codes."""
 
 import ctypes
 import os
@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,6 @@ LINE_BYTES = 64
 STREAMS = (1, 2, 4, 8, 16)
 MULTIPLY_ROUNDS = 5_000_000
 REPEATS = 7
-BYTES_BESIDE_CODES = 16  # For each row.
 
 
 @dataclass(frozen=True)
@@ -31,16 +30,7 @@ class Peaks:
     byte_multiplies_per_second: float | None  # None where the probe knows no instruction for it.
     instruction: str | None
 
-    def shares(self, rows: int, dim: int, batch: int, seconds: float) -> dict[str, float]:
-        """What a scan of all the 8-bit codes in this time would use of each limit."""
-        read = rows * (dim + BYTES_BESIDE_CODES) / seconds
-        shares = {"bandwidth": read / self.read_bytes_per_second}
-        if self.byte_multiplies_per_second:
-            shares["int8 peak"] = batch * rows * dim / seconds / self.byte_multiplies_per_second
-        return shares
 
-
-@cache
 def measure(threads: int) -> Peaks:
     probe = _compile_probe()
     with ThreadPoolExecutor(threads) as pool:

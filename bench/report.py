@@ -20,20 +20,35 @@ class Table:
         if problem:
             self.failures.append(f"{case}: {problem}")
 
+    def note_wrong(self, case: str, engine: str, problem: str | None) -> None:
+        if problem:
+            self.notes.append(f"{case}: {engine} is wrong: {problem}.")
+
     def markdown(self) -> str:
         widths = {
-            column: max(len(column), *(len(row[column]) for row in self.rows))
-            for column in self.rows[0]
+            column: max(len(column), *(len(row.get(column, "")) for row in self.rows))
+            for column in self._columns()
         }
         header = {column: column for column in widths}
         rule = {column: "-" * width for column, width in widths.items()}
         lines = [f"## {self.title}", ""]
         for row in (header, rule, *self.rows):
-            cells = (row[column].ljust(width) for column, width in widths.items())
+            cells = (row.get(column, "").ljust(width) for column, width in widths.items())
             lines.append(f"| {' | '.join(cells)} |")
         if self.notes:
             lines += ["", *(f"- {note}" for note in self.notes)]
         return "\n".join(lines) + "\n"
+
+    def _columns(self) -> list[str]:
+        """One that earlier rows lack goes after its neighbour in the first row that has it."""
+        columns: list[str] = []
+        for row in self.rows:
+            place = 0
+            for column in row:
+                if column not in columns:
+                    columns.insert(place, column)
+                place = columns.index(column) + 1
+        return columns
 
 
 def duration(seconds: float) -> str:

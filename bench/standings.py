@@ -1,11 +1,11 @@
-"""Contests against the fastest peer, as the rows of a table."""
+"""Contests against the fastest peer and the earlier release, as the rows of a table."""
 
 import dataclasses
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from bench import peaks
-from bench.contest import Contest, Result
+from bench import release
+from bench.contest import Contest, Result, peer_types
 from bench.data import Dataset
 from bench.entrant import FEW_ROUNDS
 from bench.report import Table, duration, progress, verdict
@@ -19,8 +19,9 @@ ONE_AND_MANY = (1, 250)
 class Case(NamedTuple):
     name: str
     batch: int
-    target: float  # The speed-up to reach.
+    target: float  # The speed-up to reach over the fastest peer.
     k: int = K
+    gain_target: float = release.NO_SLOWER  # The same over the release.
 
 
 def one_and_many(name: str, target: float, k: int = K) -> list[Case]:
@@ -33,24 +34,23 @@ def compare(
     load: Callable[[], Dataset],
     cases: Iterable[Case],
     rounds: int = FEW_ROUNDS,
+    *,
+    panorama: bool = False,
 ) -> None:
     """Adds a row for each selected case on one data set, which is loaded only if there is one."""
     selected = [case for case in cases if options.selects(case.name)]
     if not selected:
         return
-    limits = peaks.measure(options.threads)
     data = load()
-    contest = Contest(data, options.threads, alone=options.alone)
-    for case in selected:
-        progress(f"{case.name}: {data.describe()}")
-        result = contest.run(case.batch, case.k, rounds)
-        shares = limits.shares(*data.rows.shape, case.batch, result.truenear.seconds)
-        _add_result(table, case, data, result, shares)
+    peers = [] if options.alone else peer_types(panorama=panorama)
+    with release.start_gallery(options, data) as earlier:
+        contest = Contest(data, options.threads, peers, earlier)
+        for case in selected:
+            progress(f"{case.name}: {data.describe()}")
+            _add_result(table, case, data, contest.run(case.batch, case.k, rounds))
 
 
-def _add_result(
-    table: Table, case: Case, data: Dataset, result: Result, shares: dict[str, float]
-) -> None:
+def _add_result(table: Table, case: Case, data: Dataset, result: Result) -> None:
     row = {"case": case.name, "data": data.describe()}
     record = {"case": case.name, "queries": case.batch, "k": case.k, "target": case.target}
     for timing in (result.truenear, *result.peers):
@@ -58,9 +58,8 @@ def _add_result(
         if len(timing.seconds_by_round) == 1:
             scaled = f", {timing.queries_timed} queries" * (timing.queries_timed < case.batch)
             row[timing.engine] += f" (once{scaled})"
-        if timing.problem:
-            row[timing.engine] += " WRONG"
-            table.notes.append(f"{case.name}: {timing.engine} is wrong: {timing.problem}.")
+        row[timing.engine] += " WRONG" * bool(timing.problem)
+        table.note_wrong(case.name, timing.engine, timing.problem)
     table.check(case.name, result.truenear.problem)
 
     if result.peers:
@@ -74,10 +73,14 @@ def _add_result(
         setting = ", ".join(f"{key}={value}" for key, value in peer.setting.items())
         table.notes.append(f"{case.name}: the fastest peer is {peer.engine} ({setting}).")
 
-    limit = max(shares, key=lambda name: shares[name])
-    row["share"] = f"{shares[limit]:.0%} of {limit}"
+    if earlier := result.release:
+        seconds = result.truenear.seconds
+        row |= release.columns(seconds, earlier.seconds, case.gain_target, earlier.problem)
+        record |= {"gain": earlier.seconds / seconds, "gain_target": case.gain_target}
+        table.note_wrong(case.name, earlier.engine, earlier.problem)
+
+    row["codes read"] = f"{result.codes_read:.0%}"
     row["first call"] = duration(result.first_call_seconds)
-    row["slowest warm-up call"] = duration(result.slowest_warm_up_seconds)
     row["rescored per query"] = f"{result.rows_rescored_per_query:,.0f}"
     table.rows.append(row)
-    table.records.append(record | {"shares": shares} | dataclasses.asdict(result))
+    table.records.append(record | dataclasses.asdict(result))

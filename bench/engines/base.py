@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.data import Ids, Metric, Vectors
 
@@ -13,6 +14,27 @@ class Answer(NamedTuple):
     """A row per query, best first. Scores are in the engine's own convention."""
 
     ids: Ids
+    scores: Vectors
+
+
+class Hits(NamedTuple):
+    """The rows that pass a threshold. Query i has the entries `offsets[i]` to `offsets[i + 1]`."""
+
+    offsets: Ids
+    ids: Ids
+    scores: Vectors
+
+
+class Names(NamedTuple):
+    """A label for each query, or None where no row passes."""
+
+    labels: NDArray[np.object_]
+    scores: Vectors
+
+
+class Pairs(NamedTuple):
+    left: Ids
+    right: Ids
     scores: Vectors
 
 
@@ -45,3 +67,13 @@ def merge(answers: list[Answer], k: int, *, highest_first: bool) -> Answer:
     order = np.argsort(-scores if highest_first else scores, axis=1)[:, :k]
     queries = np.arange(len(ids))[:, None]
     return Answer(ids[queries, order], scores[queries, order])
+
+
+def merge_hits(parts: list[Hits]) -> Hits:
+    """All the hits in answers from disjoint rows."""
+    if len(parts) == 1:
+        return parts[0]
+    offsets, ids, scores = zip(*parts, strict=True)
+    queries = [np.repeat(np.arange(len(each) - 1), np.diff(each)) for each in offsets]
+    order = np.argsort(np.concatenate(queries), kind="stable")
+    return Hits(sum(offsets), np.concatenate(ids)[order], np.concatenate(scores)[order])

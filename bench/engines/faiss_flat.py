@@ -1,16 +1,26 @@
 """FAISS's flat index."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from bench.data import Metric, Vectors
 from bench.engines.base import Answer, Search, Setting, merge, split_evenly
-from bench.errors import require
-
-faiss = require("faiss")
+from bench.engines.faiss_shards import faiss, spreading
 
 NEVER = 2**31 - 1
+
+
+def flat_settings(batch: int, threads: int) -> list[Setting]:
+    blocks = (256, 1024, 4096, 16384) if batch > 1 else (4096,)
+    paths: list[Setting] = [{"blas": False}, *({"blas": True, "block": n} for n in blocks)]
+    splits = (False, True) if threads > 1 else (False,)
+    return [path | {"split": split} for split in splits for path in paths]
+
+
+def choose_path(setting: Setting) -> None:
+    faiss.cvar.distance_compute_blas_threshold = 0 if setting["blas"] else NEVER
+    if setting["blas"]:
+        faiss.cvar.distance_compute_blas_database_bs = setting["block"]
 
 
 class FaissFlat:
@@ -32,45 +42,22 @@ class FaissFlat:
         self._index.add(rows)
 
     def settings(self, batch: int) -> list[Setting]:
-        blocks = (256, 1024, 4096, 16384) if batch > 1 else (4096,)
-        paths: list[Setting] = [{"blas": False}, *({"blas": True, "block": n} for n in blocks)]
-        splits = (False, True) if self._threads > 1 else (False,)
-        return [path | {"split": split} for split in splits for path in paths]
+        return flat_settings(batch, self._threads)
 
     @contextmanager
     def searching(self, batch: int, k: int, setting: Setting) -> Iterator[Search]:
-        faiss.cvar.distance_compute_blas_threshold = 0 if setting["blas"] else NEVER
-        if setting["blas"]:
-            faiss.cvar.distance_compute_blas_database_bs = setting["block"]
-            # Cached here, so that the build time is that of `add` alone.
-            if not self._cosine and self._index.cached_l2norms.size() == 0:
-                self._index.sync_l2norms()
-        if setting["split"]:
-            with self._searching_shares(k) as search:
-                yield search
-        else:
-            yield lambda queries: Answer(*self._index.search(queries, k)[::-1])
-
-    @contextmanager
-    def _searching_shares(self, k: int) -> Iterator[Search]:
-        own, *others = split_evenly(len(self._rows), self._threads)
-
-        def search_share(queries: Vectors, share: range) -> Answer:
+        def search_share(share: range, queries: Vectors) -> Answer:
             rows = self._rows[share.start : share.stop]
             scores, ids = faiss.knn(queries, rows, k, self._index.metric_type)
             return Answer(ids + share.start, scores)
 
-        def search(queries: Vectors) -> Answer:
-            pending = [pool.submit(search_share, queries, share) for share in others]
-            answers = [search_share(queries, own), *(future.result() for future in pending)]
-            return merge(answers, k, highest_first=self._cosine)
-
-        # OpenMP keeps a thread count for each calling thread.
-        faiss.omp_set_num_threads(1)
-        try:
-            with ThreadPoolExecutor(
-                len(others), initializer=faiss.omp_set_num_threads, initargs=(1,)
-            ) as pool:
-                yield search
-        finally:
-            faiss.omp_set_num_threads(self._threads)
+        choose_path(setting)
+        # Cached here, so that the build time is that of `add` alone.
+        if setting["blas"] and not self._cosine and self._index.cached_l2norms.size() == 0:
+            self._index.sync_l2norms()
+        if setting["split"]:
+            shares = split_evenly(len(self._rows), self._threads)
+            with spreading(shares, self._threads, search_share) as search_all:
+                yield lambda queries: merge(search_all(queries), k, highest_first=self._cosine)
+        else:
+            yield lambda queries: Answer(*self._index.search(queries, k)[::-1])

@@ -1,4 +1,4 @@
-"""FAISS's HNSW graph, the one engine here that is not exact."""
+"""FAISS's HNSW graph, whose answers are approximate."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,10 @@ class FaissHnsw:
 
     name = "HNSW"
     queries_at_once = None
-    description = f"FAISS's `IndexHNSWFlat` with M = {LINKS} and efConstruction = {EF_CONSTRUCTION}"
+    description = (
+        f"HNSW is FAISS's `IndexHNSWFlat` with M = {LINKS} and efConstruction = {EF_CONSTRUCTION}. "
+        "It answers a single query on one thread."
+    )
 
     def __init__(self, rows: Vectors, metric: Metric, threads: int) -> None:
         faiss.omp_set_num_threads(threads)

@@ -40,6 +40,7 @@ class LabelledGallery:
     def __init__(self, rows: Vectors, owners: Ids, threads: int) -> None:
         self._gallery = truenear.Gallery(people.DIM, "cosine", "cpu", threads)
         self._gallery.add(rows, labels=people.names(owners))
+        self._gallery.optimize()
 
     @contextmanager
     def searching(self, batch: int, k: int, setting: Setting) -> Iterator[Search]:
@@ -83,8 +84,6 @@ def _compare(table: Table, owners: Ids, cases: dict[str, int], threads: int) -> 
         ours, plain = (
             Entrant(gallery, {"distinct": on}, queries, batch, K) for on in (True, False)
         )
-        plain.warm_up()
-        ours.warm_up()
         race([ours, plain], FEW_ROUNDS)
         table.check(case, check(ours.first_answers(), true_scores, owners))
         problem = check(plain.first_answers(), true_scores, np.arange(len(rows)))

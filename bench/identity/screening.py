@@ -33,6 +33,7 @@ class TruenearLoop:
     def __init__(self, movie: Film, threads: int) -> None:
         self._gallery = truenear.Gallery(people.DIM, "cosine", "cpu", threads)
         self._gallery.add(movie.references, labels=people.names(movie.people))
+        self._gallery.optimize()
         self._policy = truenear.PromotionPolicy(
             film.PROMOTION_THRESHOLD,
             film.PROMOTION_MARGIN,

@@ -13,6 +13,7 @@ class Options:
     threads: int
     only: re.Pattern[str]
     alone: bool = False  # Time truenear without its peers.
+    release: bool = False  # Time the earlier release too, which may have to be compiled first.
 
     def selects(self, case: str) -> bool:
         return self.only.search(case) is not None

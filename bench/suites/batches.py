@@ -27,9 +27,8 @@ def run(options: Options) -> Table:
 
 def _sweep(table: Table, name: str, data: Dataset, threads: int) -> None:
     gallery = TruenearGallery(data.rows, data.metric, threads)
+    gallery.optimize()
     entrants = [Entrant(gallery, {}, data.queries, batch, K) for batch in BATCHES]
-    for entrant in (entrants[0], entrants[-1]):
-        entrant.warm_up()
     race(entrants, FEW_ROUNDS)
 
     checker = Checker(data, K, len(entrants[-1].first_answers().ids), threads)

@@ -4,7 +4,7 @@ import dataclasses
 
 from bench import memory, synthetic
 from bench.checker import Checker
-from bench.contest import ROUNDS_OF_LONG_CALLS, Contest
+from bench.contest import ROUNDS_OF_LONG_CALLS, Contest, peer_types
 from bench.data import Dataset
 from bench.engines.truenear_gallery import TruenearGallery
 from bench.entrant import Entrant, race
@@ -22,10 +22,13 @@ def run(options: Options) -> Table:
         return table
     table.notes.append(
         "The peers search Gaussian rows of the same shape. Memory is the peak growth of the "
-        "resident set over the build and every search, as a multiple of the float32 rows."
+        "resident set over the build, `optimize` and every search, as a multiple of the float32 "
+        "rows."
     )
     data = synthetic.all_equal()
-    ordinary = None if options.alone else Contest(synthetic.ordinary(), options.threads)
+    ordinary = (
+        None if options.alone else Contest(synthetic.ordinary(), options.threads, peer_types())
+    )
     for case in cases:
         progress(f"{case.name}: {data.describe()}")
         seconds, first_call, peak = _measure(table, data, case, options.threads)
@@ -35,8 +38,7 @@ def run(options: Options) -> Table:
             result = ordinary.run(case.batch, K, ROUNDS_OF_LONG_CALLS)
             table.check(f"{case.name}, ordinary rows", result.truenear.problem)
             peer = result.fastest_peer
-            if peer.problem:
-                table.notes.append(f"{case.name}: {peer.engine} is wrong: {peer.problem}.")
+            table.note_wrong(case.name, peer.engine, peer.problem)
             row["ordinary search"] = f"{peer.engine}: {duration(peer.seconds)}"
             row["ratio"] = f"{seconds / peer.seconds:.2f}x"
             row["time limit"] = verdict(f"{MOST_TIME}x", seconds <= MOST_TIME * peer.seconds)
@@ -55,7 +57,8 @@ def _measure(table: Table, data: Dataset, case: Case, threads: int) -> tuple[flo
     memory.forget_peak()
     gallery = TruenearGallery(data.rows, data.metric, threads)
     entrant = Entrant(gallery, {}, data.queries, case.batch, K)
-    first_call = entrant.warm_up()[0]
+    first_call = entrant.time_once()
+    gallery.optimize()
     race([entrant], ROUNDS_OF_LONG_CALLS)
     peak = (memory.peak() - before) / data.rows.nbytes
 

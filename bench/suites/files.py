@@ -55,7 +55,10 @@ class FileBench:
         self.folder = self._new_folder(None)
         self.path = self.folder / "whole.tn"
         self._create(self.path, len(data.rows)).close()
-        table.notes.append(f"{data.describe()}, k = {K}, on `cpu`. Files are in `TMPDIR`.")
+        table.notes.append(
+            f"{data.describe()}, k = {K}, on `cpu`. Files are in `TMPDIR`, and begin as the "
+            "optimised ones that `save` writes."
+        )
 
     def open(self) -> None:
         index_path = self.folder / "flat.faiss"
@@ -91,6 +94,8 @@ class FileBench:
             "file": tn.open(self.path, backend="cpu", threads=self.threads),
             f"file with {commits:,} commits": tn.open(grown, backend="cpu", threads=self.threads),
         }
+        for gallery in galleries.values():
+            gallery.optimize()
         for batch in BATCHES:
             times: dict[str, list[float]] = {name: [] for name in galleries}
             for name in timing.take_turns(list(galleries), SEARCH_ROUNDS):
@@ -154,9 +159,10 @@ class FileBench:
         return Path(self.cleanup.enter_context(folder))
 
     def _create(self, path: Path, row_count: int) -> tn.Gallery:
-        gallery = tn.create(path, self.data.rows.shape[1], self.data.metric, "cpu", self.threads)
-        gallery.add(self.data.rows[:row_count])
-        return gallery
+        with tn.Gallery(self.data.rows.shape[1], self.data.metric, "cpu", self.threads) as gallery:
+            gallery.add(self.data.rows[:row_count])
+            gallery.save(path)
+        return tn.open(path, "r+", backend="cpu", threads=self.threads)
 
     def _check(self, case: str, ids: Ids, scores: Vectors) -> None:
         if problem := self.oracle.check_exact(ids, scores):

@@ -55,7 +55,7 @@ def run(options: Options) -> Table:
             table.check(case, checker.check_truenear(answer))
         ratio = grown.resident_bytes / (count * base.rows.nbytes)
         table.notes.append(
-            f"{count * PIECE_ROWS:,} rows take {ratio:.3f}x their float32 bytes after the warm-up "
+            f"{count * PIECE_ROWS:,} rows take {ratio:.3f}x their float32 bytes after `optimize` "
             f"({memory.judge(ratio)}). The first call took {duration(grown.first_call_seconds)}."
         )
 
@@ -76,8 +76,10 @@ def _grow(base: Dataset, signs: Vectors, threads: int) -> Grown:
         np.multiply(base.rows, flips, out=piece)
         seconds += timing.seconds_for(partial(gallery.add, piece))
     entrants = [Entrant(gallery, {}, base.queries, batch, K) for batch in BATCHES]
-    warm_ups = [entrant.warm_up() for entrant in entrants]
-    return Grown(seconds, warm_ups[0][0], memory.resident() - before, entrants)
+    first_call = entrants[0].time_once()
+    gallery.optimize()
+    entrants[-1].time_once()  # So that the memory of a batch counts.
+    return Grown(seconds, first_call, memory.resident() - before, entrants)
 
 
 def _checker(base: Dataset, signs: Vectors, threads: int) -> Checker:

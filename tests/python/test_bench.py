@@ -11,14 +11,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import calibration, entrant, oracle, peaks, suites, synthetic, timing
+from bench import calibration, entrant, face_like, oracle, release_build, suites, synthetic, timing
 from bench.checker import Checker
-from bench.data import DATASETS, Dataset, Ids, Metric, Vectors, gaussian
-from bench.engines.base import Answer
+from bench.data import DATASETS, Dataset, Ids, Metric, Vectors, face_like_people, gaussian
+from bench.engines.base import Answer, Hits, Names, merge_hits
 from bench.engines.truenear_gallery import TruenearGallery
+from bench.identity import pairs
 from bench.oracle import Oracle
 from bench.report import Table
-from bench.suites import batches, dimensions, filters, hnsw, scaling
+from bench.suites import approximate, batches, dimensions, files, filters, scaling, search
+from bench.threshold_checker import ThresholdChecker
 
 K = 5
 
@@ -38,15 +40,17 @@ def toy_sizes(monkeypatch):
     monkeypatch.setattr(synthetic, "VALUES", 1200 * synthetic.DIM)
     monkeypatch.setattr(dimensions, "DIMS", (100,))
     monkeypatch.setattr(scaling, "PIECE_ROWS", 30)
-    monkeypatch.setattr(peaks, "READ_BYTES", 2**20)
-    monkeypatch.setattr(peaks, "MULTIPLY_ROUNDS", 1000)
-    monkeypatch.setattr(entrant, "WARM_UP_QUERIES", 2)
+    monkeypatch.setattr(pairs, "FAISS_QUERIES", 100)
+    monkeypatch.setattr(files, "OPEN_ROUNDS", 1)
+    monkeypatch.setattr(entrant, "TURN_SECONDS", 0)
+    # The present build stands in for the release, which takes minutes to compile.
+    monkeypatch.setattr(release_build, "folder", lambda: None)
     monkeypatch.setattr(timing, "wait_until_idle", lambda: None)
     monkeypatch.setattr(timing, "burst", lambda timed_call, seconds: timed_call())
 
 
-def run_suite(name, only="", *, alone=True):
-    return suites.run(name, suites.Options(1, re.compile(only), alone))
+def run_suite(name, only="", *, alone=True, release=False, threads=1):
+    return suites.run(name, suites.Options(threads, re.compile(only), alone, release))
 
 
 def brute_force(rows: Vectors, queries: Vectors, metric: Metric, k: int) -> tuple[Ids, Vectors]:
@@ -175,22 +179,145 @@ def test_a_suite_fails_on_answers_in_the_wrong_order(toy_sizes, monkeypatch, sui
     assert len(run_suite(suite, only).failures) >= rows
 
 
+def need(*peers):
+    for peer in peers:
+        pytest.importorskip(peer, reason="the peers are in the bench extra")
+
+
 @linux_only
 @pytest.mark.parametrize(
     ("suite", "only", "column"),
     [
         ("search", "minilm/1$", "target"),
         ("equal", "/1$", "time limit"),
-        ("hnsw", "minilm", "recall"),
+        ("ingest", "gaussian", "time limit"),
+        ("files", "open", "limit"),
     ],
 )
 def test_a_suite_with_peers_gives_a_verdict(toy_sizes, suite, only, column):
-    for peer in ("faiss", "threadpoolctl", "usearch"):
-        pytest.importorskip(peer, reason="the peers are in the bench extra")
+    need("faiss", "threadpoolctl", "usearch")
     table = run_suite(suite, only, alone=False)
     assert table.failures == []
     assert "wrong" not in table.markdown()
     assert re.search("(met|MISSED)$", table.rows[0][column])
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("suite", "only", "target"),
+    [
+        ("search", "minilm/1$", "2.5x"),
+        ("filters", "gaussian-100k/1$", "0.95x"),
+        ("ingest", "mpnet", "1x"),
+        ("thresholds", "minilm/(identify/1$|pairs)", "4x"),
+    ],
+)
+def test_a_suite_with_the_release_gives_a_verdict(toy_sizes, suite, only, target):
+    table = run_suite(suite, only, release=True)
+    assert table.failures == []
+    assert "wrong" not in table.markdown().lower()
+    assert {row["gain target"].split()[0] for row in table.rows} == {target}
+    assert "speed-up" not in table.rows[0] or suite == "filters"  # The release is not a peer.
+
+
+def test_the_headline_mean_needs_all_of_its_rows_and_no_others():
+    def notes(headline_rows):
+        records = [{"speedup": 9.0, "headline": True}] * headline_rows
+        return search.means(Table("", records=[*records, {"speedup": 1.0, "headline": False}]))
+
+    assert "9.00x (8x met)" in notes(14)[0]
+    assert "all 15 speed-ups: 7.77x" in notes(14)[1]
+    assert len(notes(13)) == 1
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+def test_panorama_is_exact_at_every_setting(metric, batch):
+    need("faiss", "threadpoolctl")
+    from bench.engines.faiss_panorama import FaissPanorama
+
+    data = gaussian(3000, 112, query_count=batch)  # Not every number of levels divides 112.
+    truth = Oracle(data.rows, data.queries, metric, K)
+    peer = FaissPanorama(data.rows, metric, 2)
+    for setting in peer.settings(batch):
+        with peer.searching(batch, K, setting) as find:
+            assert truth.check_up_to_near_ties(find(data.queries).ids) is None
+
+
+@pytest.mark.parametrize(("index", "library"), [("hnsw", "faiss"), ("turbovec", "turbovec")])
+def test_an_approximate_index_shows_its_recall(toy_sizes, index, library):
+    need(library)
+    table = run_suite("approximate", f"minilm/{index}", alone=False)
+    assert table.failures == []
+    assert [row["case"] for row in table.rows] == [f"minilm/{index}/{n}" for n in (1, 1000)]
+    low, high = (0.99, 1) if index == "hnsw" else (0.5, 0.99)
+    assert low <= table.records[0]["recall"] <= high
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_the_thresholds_suite_passes_true_answers_with_hits(toy_sizes, alone):
+    need(*() if alone else ("faiss", "threadpoolctl"))
+    table = run_suite("thresholds", "minilm", alone=alone, threads=2)
+    assert (len(table.rows), table.failures) == (5, [])
+    assert "WRONG" not in table.markdown()
+    assert all(record["hits"] > 0 for record in table.records[:4])
+    assert ("Panorama" in table.rows[0]) != alone
+
+
+def test_the_thresholds_suite_fails_on_a_wrong_threshold(toy_sizes, monkeypatch):
+    bind = TruenearGallery._bind
+    monkeypatch.setattr(
+        TruenearGallery,
+        "_bind",
+        lambda self, k, setting: bind(self, k, setting | {"threshold": 0.5}),
+    )
+    assert len(run_suite("thresholds", "minilm").failures) == 5
+
+
+def test_the_threshold_checker_catches_lost_repeated_and_misscored_rows():
+    data = face_like_people(100, 3)
+    gallery = TruenearGallery(data.rows, data.metric, 1)
+    with gallery.searching(3, K, {"call": "search_range", "threshold": 0.5}) as find:
+        offsets, ids, scores = find(data.queries)
+    checker = ThresholdChecker(data, 0.5, 3)
+    assert checker.check_hits([Hits(offsets, ids, scores)]) is None
+    assert "query 2 wrongly" in checker.check_hits([Hits(offsets - [0, 0, 0, 1], ids, scores)])
+    assert "repeated" in checker.check_hits([Hits(offsets, ids * 0, scores)])
+    assert "scores" in checker.check_hits([Hits(offsets, ids, scores * 0.999)])
+
+    labels = [f"row {row}" for row in range(100)]
+    names, best = np.array(labels, object)[ids[offsets[:-1]]], scores[offsets[:-1]]
+    assert checker.check_names([Names(names, best)], labels) is None
+    assert "score" in checker.check_names([Names(names, best * 0.999)], labels)
+    names[2] = None
+    assert "query 2 was named None" in checker.check_names([Names(names, best)], labels)
+
+
+def test_hits_from_shares_of_the_rows_are_merged_by_query():
+    first = Hits(np.array([0, 1, 1, 3]), np.array([1, 2, 3]), np.array([1.0, 2, 3]))
+    second = Hits(np.array([0, 1, 2, 2]), np.array([8, 9]), np.array([8.0, 9]))
+    merged = [column.tolist() for column in merge_hits([first, second])]
+    assert merged == [[0, 2, 3, 5], [1, 8, 9, 2, 3], [1, 8, 9, 2, 3]]
+
+
+@pytest.mark.parametrize(("flat", "least", "most"), [(False, 0.4, 0.55), (True, 0.18, 0.22)])
+def test_face_like_rows_have_their_spectrum_and_likeness(flat, least, most):
+    data, owners = face_like_people(4000, 50, flat=flat), face_like.owners(4000)
+    # Directions from some people and variances from the others, which errs low with so few.
+    fitted, others = data.rows[owners < 150], data.rows[owners >= 150]
+    leading = np.linalg.eigh(fitted.T @ fitted)[1][:, -face_like.DIM // 5 :]
+    share = np.square(others @ leading).sum() / len(others)
+    assert least < share < most
+
+    scores = data.queries @ data.rows.T
+    own = owners == owners[scores.argmax(axis=1), None]
+    assert own.sum(axis=1).tolist() == [20] * 50
+    assert 0.6 < scores[own].mean() < 0.7
+    assert scores[~own].max() < 0.5
+
+
+def test_a_column_that_some_rows_lack_keeps_its_place():
+    table = Table("", rows=[{"a": "1", "c": "3"}, {"a": "1", "b": "2", "c": "3"}])
+    assert table.markdown().splitlines()[2::2] == ["| a | b | c |", "| 1 |   | 3 |"]
 
 
 def test_a_hopeless_setting_is_skipped_on_like_problems_only(monkeypatch):
@@ -215,20 +342,17 @@ def test_a_hopeless_setting_is_skipped_on_like_problems_only(monkeypatch):
         assert set(tried) == costs
 
 
-def test_shares_count_the_codes_once_for_a_whole_batch():
-    shares = peaks.Peaks(1e9, 1e10, "any").shares(rows=1000, dim=84, batch=50, seconds=1e-3)
-    assert shares == pytest.approx({"bandwidth": 0.1, "int8 peak": 0.42})
-
-
 @pytest.mark.parametrize(("extra", "saved", "queries"), [(10, 0.3, 34), (10, 0, None), (-1, 1, 0)])
 def test_an_index_repays_its_build_only_if_it_is_faster(extra, saved, queries):
-    assert hnsw.queries_to_repay(extra, saved) == queries
+    assert approximate.queries_to_repay(extra, saved) == queries
 
 
 @pytest.mark.slow
 def test_saved_figures_always_draw_the_same_chart(tmp_path):
     pytest.importorskip("matplotlib", reason="it is in the bench extra")
-    records = [{"case": f"toy/{n}", "queries": n, "speedup": 2.0 * n} for n in (1, 4)]
+    records = [
+        {"case": f"toy/{n}", "queries": n, "speedup": 2.0 * n, "headline": n == 1} for n in (1, 4)
+    ]
     table = Table("Search", rows=[{"case": "toy"}], records=records, suite="search")
     saved = tmp_path / "figures.json"
     saved.write_text(json.dumps([dataclasses.asdict(table)]))
@@ -237,4 +361,4 @@ def test_saved_figures_always_draw_the_same_chart(tmp_path):
         command = [sys.executable, "-m", "bench", "--from-json", saved, "--chart", chart]
         subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
     assert charts[0].read_bytes() == charts[1].read_bytes()
-    assert "geometric mean 4.0x" in charts[0].read_text()
+    assert "geometric mean 4.0x, and 2.0x above the line" in charts[0].read_text()

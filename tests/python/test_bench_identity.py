@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from bench import entrant, faces, suites, timing
+from bench import faces, suites, timing
 from bench.engines.base import Answer
 from bench.identity import distinct, film, open_set, pairs, people, screening
 from bench.suites import accuracy
@@ -15,8 +15,7 @@ TOY_SIZES = {
     film: {"FRAMES": 30, "REFERENCES": 200, "CHECKED_FRAMES": 30},
     screening: {"REELS": 4, "TRIAL_FRAMES": 1, "TRIAL_ROUNDS": 1},
     distinct: {"SMALL": 100, "LARGE": 300, "OWNED": 300, "NOT_OWNED": 100},
-    pairs: {"ROWS": 500, "FAISS_QUERIES": 100, "BLOCKS": (256,)},
-    entrant: {"WARM_UP_QUERIES": 2},
+    pairs: {"ROWS": 500, "FAISS_QUERIES": 100},
     timing: {"wait_until_idle": lambda: None, "burst": lambda call, seconds: call()},
     accuracy: {"SPLITS": 2},
     # So few dimensions that strangers pass the threshold and margins decide.
@@ -92,7 +91,7 @@ def test_pairs_check_catches_lost_repeated_and_misscored_pairs():
 
     def problem(chosen, factor=1):
         kept = left[chosen], right[chosen]
-        return pairs.check(rows, len(rows), *kept, scores[kept] * factor)
+        return pairs.check(rows, pairs.THRESHOLD, len(rows), *kept, scores[kept] * factor)
 
     assert problem(slice(None)) is None
     assert "not paired" in problem(slice(1, None))
