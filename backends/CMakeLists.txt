@@ -10,23 +10,30 @@ truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/avx512_vnni/scan.cpp
   cpu/avx_vnni/scan.cpp
   cpu/backend.cpp
+  cpu/basis.cpp
+  cpu/coded_queries.cpp
   cpu/kernel.cpp
+  cpu/layout/build.cpp
+  cpu/layout/fit.cpp
+  cpu/layout/order.cpp
   cpu/neon_dotprod/scan.cpp
   cpu/neon_i8mm/scan.cpp
-  cpu/opening.cpp
+  cpu/pacer.cpp
   cpu/portable/multiply.cpp
   cpu/portable/scan.cpp
-  cpu/query_codes.cpp
-  cpu/query_group.cpp
+  cpu/rotation.cpp
+  cpu/row_coder.cpp
   cpu/scanner.cpp
+  cpu/screen.cpp
   cpu/segment.cpp
-  cpu/short/basis.cpp
-  cpu/short/encoder.cpp
-  cpu/short/fit.cpp
-  cpu/short/pass.cpp
-  cpu/short/refiner.cpp
-  cpu/short/store.cpp
+  cpu/selection.cpp
+  cpu/suggest.cpp
   reference/backend.cpp)
+
+# The bounds hold with fused arithmetic too, and nothing in these files is part of a score.
+set_source_files_properties(codes/encoder.cpp cpu/coded_queries.cpp cpu/layout/fit.cpp
+  cpu/layout/order.cpp cpu/rotation.cpp cpu/row_coder.cpp cpu/screen.cpp PROPERTIES
+  COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;-fno-trapping-math")
 
 # Builds libtruenear-NAME.so beside the library, where the registry looks for it.
 function(truenear_plugin name)

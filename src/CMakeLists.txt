@@ -35,8 +35,11 @@ truenear_inner_library(truenear_core OBJECT
   gallery/id_index.cpp
   gallery/keys.cpp
   gallery/label_table.cpp
+  gallery/layout_builder.cpp
+  gallery/layout_job.cpp
   gallery/row_store.cpp
   gallery/segment.cpp
+  gallery/segment_codes.cpp
   gallery/vectors.cpp
   identity/assignment.cpp
   identity/calibration.cpp
@@ -63,8 +66,10 @@ truenear_inner_library(truenear_core OBJECT
   search/dense_finish.cpp
   search/distinct.cpp
   search/filter.cpp
+  search/plan.cpp
   search/rescorer.cpp
   search/scan.cpp
+  search/scan_parts.cpp
   search/score.cpp
   search/score_avx2.cpp
   search/search.cpp
@@ -80,7 +85,8 @@ truenear_inner_library(truenear_core OBJECT
   storage/posix_file_system.cpp
   storage/records.cpp
   storage/replay.cpp
-  storage/snapshot.cpp)
+  storage/snapshot.cpp
+  storage/stored_codes.cpp)
 set_source_files_properties(api/library.cpp PROPERTIES
   COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
 

@@ -6,6 +6,8 @@
 #include <cstring>
 
 #define TRUENEAR_INLINE [[gnu::always_inline]] inline
+// The same for a lambda, after its parameters.
+#define TRUENEAR_INLINED __attribute__((always_inline))
 
 namespace truenear::codes {
 

@@ -29,7 +29,7 @@ void RowCoder::encode(const float* rows, size_t count, const Frame& frame, std::
       const size_t stop = std::min(start + rows_per_turn, end_row);
       for (size_t row = std::max(start, first_row); row < stop; ++row) {
         const RowTerms terms =
-            encoder.encode_row(rows + (row - first_row) * dim, frame, limits, codes.data());
+            encoder.encode_row(rows + (row - first_row) * dim, frame, codes.data());
         Panel::at(panels, row, dim).store(row % kPanelRows, terms, codes.data(), codes.size());
       }
     }

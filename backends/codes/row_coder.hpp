@@ -18,7 +18,6 @@ struct RowCoder {
   size_t dim;
   tn_metric metric;
   core::Isa isa;
-  CodeLimits limits;
 };
 
 }  // namespace truenear::codes

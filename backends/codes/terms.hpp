@@ -9,7 +9,16 @@
 
 namespace truenear::codes {
 
+// Keeps the error of a term's conversion relative: a denormal could be rounded to any fraction of
+// itself.
+inline float to_normal_float(double value) { return std::max(static_cast<float>(value), FLT_MIN); }
+
 struct RowTerms {
+  // `coded_norm` is the length of what was coded, and `lost` that of the coding's error.
+  static RowTerms of(float scale, double coded_norm, double lost, float bias) {
+    return {scale, to_normal_float(lost), to_normal_float(coded_norm + lost), bias};
+  }
+
   float scale;  // the decoded row is scale times the codes
   float error;  // the length of what coding lost
   float norm;   // the row's length plus the error, which also covers the decoded row
@@ -23,10 +32,6 @@ struct QueryTerms {
   float weight;
   double base;  // the query's own share of the merit
 };
-
-// Keeps the error of a term's conversion relative: a denormal could be rounded to any fraction of
-// itself.
-inline float to_normal_float(double value) { return std::max(static_cast<float>(value), FLT_MIN); }
 
 // base + margin >= merit, in exact arithmetic.
 inline float margin(int32_t product, const QueryTerms& query, const RowTerms& row) {

@@ -3,14 +3,28 @@
 #include <string>
 
 #include "base/cores.hpp"
+#include "cpu/layout/fit.hpp"
 #include "cpu/scanner.hpp"
 #include "plugin/table.hpp"
 
 namespace truenear::cpu {
 
 Session::Session(const tn_session_config& config)
-    : coder{config.host, config.dim, config.metric, core::choose_isa(), kRowLimits},
-      kernel(kernel_for(coder.isa)) {}
+    : host(*config.host),
+      dim(config.dim),
+      metric(config.metric),
+      isa(core::choose_isa()),
+      kernel(kernel_for(isa)) {}
+
+void Session::work_shape(tn_work_shape& shape) const {
+  const Costs& costs = kernel.costs;
+  shape.waiting_cost = costs.waiting;
+  shape.rescoring_cost = costs.rescoring;
+  shape.append_cost = costs.appending;
+  // Ordering and coding the rows take about as long as appending them four times.
+  shape.layout_cost =
+      4 * costs.appending + costs.reflecting * static_cast<double>(most_reflections(dim, SIZE_MAX));
+}
 
 void Session::probe(const plugin::Probe& probe) {
   const std::string description =

@@ -1,6 +1,6 @@
 #include "cpu/kernel.hpp"
 
-#include <numeric>
+#include <bit>
 
 namespace truenear::cpu {
 
@@ -31,23 +31,27 @@ const Kernel& kernel_for(core::Isa isa) {
   }
 }
 
-int32_t sum_start(const uint32_t* query_codes, size_t steps) {
-  const auto* bytes = reinterpret_cast<const int8_t*>(query_codes);
-  return -codes::kCodeOffset * std::accumulate(bytes, bytes + steps * codes::kStepDims, int32_t{0});
-}
-
-uint32_t chunk_start(const uint32_t* chunk_codes, size_t steps) {
-  const auto* bytes = reinterpret_cast<const int8_t*>(chunk_codes);
+void complete_stage(Lanes lanes, const Stage& stage, uint32_t multiplier, float tail,
+                    uint32_t* query) {
+  uint32_t* words = query + stage.query_at;
+  const auto* bytes = reinterpret_cast<const int8_t*>(words + kQueryStageWords);
   int32_t low = 0;
   int32_t high = 0;
-  for (size_t step = 0; step < steps; ++step, bytes += codes::kStepDims) {
+  for (size_t step = 0; step < stage.steps; ++step, bytes += kStepDims) {
     low += bytes[0] + bytes[1];
     high += bytes[2] + bytes[3];
   }
-  const auto cancelling = [](int32_t sum) -> uint32_t {
-    return static_cast<uint16_t>(-codes::kCodeOffset * sum);
+  const auto cancelling = [](int32_t sum) {
+    return static_cast<uint32_t>(-codes::kCodeOffset * sum);
   };
-  return cancelling(low) | cancelling(high) << 16U;
+  words[kTailWord] = std::bit_cast<uint32_t>(tail);
+  if (lanes == Lanes::k16Bit) {
+    words[kStartWord] = (cancelling(low) & 0xFFFFU) | cancelling(high) << 16U;
+    words[kMultiplierWord] = multiplier | multiplier << 16U;
+  } else {
+    words[kStartWord] = lanes == Lanes::k32Bit ? cancelling(low + high) : 0;
+    words[kMultiplierWord] = multiplier;
+  }
 }
 
 }  // namespace truenear::cpu

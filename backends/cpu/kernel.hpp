@@ -1,80 +1,110 @@
 // The contract of a CPU scan kernel.
 //
-// A kernel multiplies a few panels (codes/panel.hpp) by every query of a group, exactly, in
-// integers. It writes each pair's margin (codes/terms.hpp) and whether that is at least the query's
-// threshold, without a branch on either. Panels are always whole, so rows have no edge. A kernel
-// takes any number of steps and of queries, with a strip of any 1 to kStripPanels panels, which
-// need not be neighbours.
+// A kernel takes a list of *pairs* of a panel and a query through a *leg*, which is one or more
+// stages. It adds the stages' exact integer products, each times its multiplier, to the pair's
+// sums. Then it drops the pair unless, for some eligible row,
+//
+//   (sum * scale) * query's scale + tail * query's tail + bias * weight + allowance >= threshold
+//
+// in float32, fused or not and in any order of addition.
 #pragma once
 
 #include <cstdint>
 
 #include "base/isa.hpp"
-#include "codes/encoder.hpp"
-#include "codes/panel.hpp"
+#include "codes/quantise.hpp"
+#include "cpu/stages.hpp"
 #include "plugin/product.hpp"
 
 namespace truenear::cpu {
 
-struct CodedQueries {
-  size_t count;
-  size_t steps;
-  size_t chunks;
-  const uint32_t* codes;  // count x steps
-  // count x chunks: two 16-bit values that cancel the rows' offset of 128 in each lane of a chunk
-  const uint32_t* chunk_starts;
-  const int32_t* starts;  // count: the value that cancels that offset in a whole 32-bit sum
-  const codes::QueryTerms* terms;
-  const float* thresholds;
+struct alignas(64) Sums {
+  int32_t rows[kPanelRows];
 };
 
-// Up to this many queries, a scan waits for memory, which serves several streams of reads half as
-// fast again as one. A kernel then reads a strip's panels side by side, and otherwise in turn.
-inline constexpr size_t kMostStreamingQueries = 2;
-inline constexpr size_t kStripPanels = 6;
+struct Neighbourhoods;
 
-struct Strip {
-  size_t count;
-  const codes::Panel* panels[kStripPanels];
-
-  // What to prefetch during the work on a panel: the strip's next, or else what follows in memory.
-  [[nodiscard]] const char* after(size_t place, size_t panel_bytes) const {
-    return place + 1 < count ? reinterpret_cast<const char*>(panels[place + 1])
-                             : reinterpret_cast<const char*>(panels[place]) + panel_bytes;
-  }
+// A panel, as a scan meets it.
+struct Visit {
+  Panel panel;
+  uint32_t eligible;  // a bit for each row
+  uint32_t block;     // from here on, not for the kernel
+  uint32_t first_row;
+  const Neighbourhoods* around;  // null outside layouts
 };
 
-struct Verdicts {
-  float* margins;        // at query * margin_stride + 32 * the panel's place in the strip + the row
-  size_t margin_stride;  // may be 0, to let the queries overwrite each other's
-  uint32_t* passing;     // at the panel's place * the number of queries + query, a bit for each row
+struct Pair {
+  uint32_t words;  // where its query's start
+  uint16_t visit;
+  uint16_t sums;    // an index that is its own
+  float allowance;  // for the panel's centre and its largest coding errors
+};
 
-  [[nodiscard]] float* margins_of(size_t query, size_t place) const {
-    return margins + query * margin_stride + place * codes::kPanelRows;
-  }
+// The pairs of one visit are next to each other.
+struct PairList {
+  Pair* pairs;
+  size_t count;
+  const Visit* visits;
+  Sums* sums;
+};
+
+struct Leg {
+  const Stage* first;  // sums start from 0 at the row's first stage
+  const Stage* end;
+  bool is_last;
+  bool has_one_multiplier;  // for all the stages of a query
+  const uint32_t* words;    // of all the queries
+};
+
+// How a kernel adds up products, which decides the words that a query needs.
+enum class Lanes {
+  k16Bit,        // in two 16-bit lanes for each row, with the rows' offset
+  k32Bit,        // with the offset
+  k32BitSigned,  // without it
+};
+
+// Rows are coded the same way for every kernel, so they keep to the strictest one's limits.
+inline constexpr codes::CodeLimits kRowLimits{.lane_norm = 240,
+                                              .pair_sum = codes::kNoLimits.pair_sum};
+inline constexpr codes::CodeLimits k16BitQueryLimits{.lane_norm = 136, .pair_sum = 128};
+// The most that a query's multipliers may add up to.
+inline constexpr size_t kMultiplierSum = 5632;
+
+// A lane ends at its true sum modulo 2^16, which Cauchy-Schwarz keeps within 16 bits. vpmaddubsw
+// would saturate a larger sum of two products.
+static_assert(k16BitQueryLimits.lane_norm * kRowLimits.lane_norm <= INT16_MAX);
+static_assert(k16BitQueryLimits.pair_sum * UINT8_MAX <= INT16_MAX);
+// Without limits, a query's lane of 32 codes has a norm under 719.
+static_assert(2 * 719 * kRowLimits.lane_norm * kMultiplierSum <= INT32_MAX);
+
+// Rough costs by which a scan picks its way, as multiples of scanning one value for one query of a
+// large batch. No answer depends on them.
+struct Costs {
+  double waiting;     // the least that a value costs, as fewer queries than this wait for memory
+  double test;        // for each row, at the end of a leg
+  double rescoring;   // each value of a row, in float64
+  double appending;   // coding one value
+  double reflecting;  // one value by one reflection, which is most of building a layout
 };
 
 using plugin::Product;
 
 struct Kernel {
   const char* name;
-  codes::CodeLimits query_limits;
-  // It may prefetch the panel that would follow in memory.
-  void (*scan)(const Strip& strip, const CodedQueries& queries, const Verdicts& out);
+  Lanes lanes;
+  Costs costs;
+  // Moves the pairs that stay to the front, in order, and returns their number.
+  size_t (*advance)(const Leg& leg, const PairList& list);
   // The float32 product behind scores(). It handles every size and allocates nothing.
   void (*multiply)(const Product& product);
 };
 
-// Rows are coded the same way for every kernel, so they keep to the strictest one's limits.
-inline constexpr codes::CodeLimits kRowLimits{.lane_norm = 240,
-                                              .pair_sum = codes::kNoLimits.pair_sum};
-
 // The set must be one that core::can_run.
 const Kernel& kernel_for(core::Isa isa);
 
-// A query's entry in CodedQueries::starts, and one chunk's in chunk_starts.
-int32_t sum_start(const uint32_t* query_codes, size_t steps);
-uint32_t chunk_start(const uint32_t* chunk_codes, size_t steps);
+// Fills in the words of a query's stage that stand before its codes, which are there already.
+void complete_stage(Lanes lanes, const Stage& stage, uint32_t multiplier, float tail,
+                    uint32_t* query);
 
 // Each is defined only where base/isa.hpp defines its set's macro.
 void multiply_portable(const Product& product);

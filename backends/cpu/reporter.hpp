@@ -29,23 +29,15 @@ class Reporter {
 
   // Cutoffs may rise.
   void flush() {
-    if (!candidates_.empty()) send();
-  }
-  // Has the core raise them as far as it can now.
-  void ask_for_cutoffs() {
-    flush();
-    send();
-  }
-
- private:
-  static constexpr size_t kMostHeld = 4096;
-
-  void send() {
+    if (candidates_.empty()) return;
     const tn_status status =
         request_->report(request_->context, candidates_.data(), candidates_.size());
     candidates_.clear();
     if (status != TN_OK) throw Refused{status};
   }
+
+ private:
+  static constexpr size_t kMostHeld = 4096;
 
   const tn_scan_request* request_ = nullptr;
   std::vector<tn_candidate> candidates_;

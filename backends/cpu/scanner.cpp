@@ -2,193 +2,182 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
-
-#include "cpu/costs.hpp"
-#include "cpu/opening.hpp"
-#include "plugin/table.hpp"
 
 namespace truenear::cpu {
 namespace {
 
-using codes::kPanelRows;
+// A long list lets memory stream, and a short one keeps its sums in the cache and its cutoffs
+// fresh.
+constexpr size_t kListPairs = 256;
+constexpr size_t kProbePairs = 8;
+constexpr size_t kOpeningPairs = 2048;
+constexpr size_t kOpeningPanels = 64;
+// The rows that go first in an opening, beyond those that a search wants.
+constexpr size_t kSpareLeaders = 3;
+constexpr size_t kMostFittedBases = 4;
 
-constexpr size_t kPiecePanels = 10 * kStripPanels;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNoCutoff = -std::numeric_limits<double>::infinity();
 
 }  // namespace
 
 Scanner::Scanner(const Session& session, const float* queries, size_t query_count)
     : session_(session),
-      group_(session, queries, query_count),
-      // Thresholds rise only between strips.
-      strip_panels_(std::clamp<size_t>(64 / std::max<size_t>(query_count, 1), 1, kStripPanels)),
-      margins_(query_count * strip_panels_ * kPanelRows),
-      passing_(query_count * strip_panels_) {
-  piece_.reserve(std::max(kPiecePanels, opening_panels(1)));
+      queries_(queries),
+      query_count_(query_count),
+      screening_(query_count),
+      selection_(session.isa) {
+  if (query_count > PairBuffer::kMostPairs) {
+    core::fail(TN_ERROR_INTERNAL, "a scanner takes at most ", PairBuffer::kMostPairs, " queries");
+  }
+}
+
+void Scanner::use_basis(const Basis& basis) {
+  if (!basis.is_fitted) {
+    if (!plain_ || plain_->basis != &basis) plain_.emplace(session_, basis, queries_, query_count_);
+    coded_ = &*plain_;
+  } else if (const auto known = std::ranges::find(fitted_, &basis, &CodedQueries::basis);
+             known != fitted_.end()) {
+    coded_ = &*known;
+  } else {
+    if (fitted_.size() == kMostFittedBases) fitted_.erase(fitted_.begin());
+    coded_ = &fitted_.emplace_back(session_, basis, queries_, query_count_);
+  }
+  std::optional<Pacer>& pacer = pacers_[basis.is_fitted ? 1 : 0];
+  if (!pacer) pacer.emplace(basis.stages, basis.is_fitted, session_.kernel.costs, query_count_);
+  pacer_ = &*pacer;
+}
+
+void Scanner::advance(size_t first_stage, size_t end_stage) {
+  const Stages& stages = coded_->basis->stages;
+  const size_t end_dim = std::min(stages[end_stage - 1].end_dim(), session_.dim);
+  values_read_ += buffer_.size() * kPanelRows * (end_dim - stages[first_stage].first_dim());
+  buffer_.advance(session_.kernel, coded_->leg(first_stage, end_stage));
+}
+
+void Scanner::report(const Visit& visit, size_t query, uint32_t row, float margin) {
+  const codes::QueryTerms& terms = coded_->terms[query];
+  const ErrorsAndNorms& errors = visit.panel.errors(coded_->basis->stages);
+  reporter_.add({.bound = codes::bound(terms, margin),
+                 .query = static_cast<uint32_t>(query),
+                 .block = visit.block,
+                 .row = visit.first_row + row,
+                 .excess = terms.norm * errors.error[row] + terms.error * errors.norm[row]});
 }
 
 tn_status Scanner::scan(const tn_scan_request& request) {
-  if (group_.size() == 0) return TN_OK;
-  reporter_.start(request);
-  piece_.clear();
-  if (gathered_) gathered_->clear();
-  wants_opening_ = rows_seen_ == 0 && std::find(request.cutoffs, request.cutoffs + group_.size(),
-                                                -kInfinity) != request.cutoffs + group_.size();
-  try {
-    for (uint32_t index = 0; index < request.block_count; ++index) {
-      const tn_block& block = request.blocks[index];
-      const auto& segment = plugin::segment_of<Segment>(block.segment);
-      if (&segment != segment_) enter(segment);
-      for (size_t row = block.first_row; row < block.first_row + block.row_count;
-           row += kPanelRows) {
-        const auto eligible = static_cast<uint32_t>(block.mask[row / 64] >> (row % 64));
-        if (eligible != 0) take({index, static_cast<uint32_t>(row), eligible});
+  return serve(request, [&] {
+    for (size_t block = 0; block < request.block_count; ++block) {
+      const Basis& basis = segment_of(block).basis();
+      if (block == 0 || &basis != coded_->basis) {
+        finish_list();
+        use_basis(basis);
+        coded_->take_cutoffs(reporter_.cutoffs());
+        start_list();
       }
+      scan_block(block);
     }
-    flush();
-  } catch (const Reporter::Refused& refused) {
-    return refused.status;
-  }
-  return TN_OK;
-}
-
-void Scanner::enter(const Segment& segment) {
-  flush();
-  segment_ = nullptr;
-  short_codes_ = segment.short_store().codes();
-  short_rows_ = short_codes_ != nullptr ? short_codes_->rows.load(std::memory_order_acquire) : 0;
-  group_.encode_for(segment, short_rows_ != 0 ? short_codes_ : nullptr);
-  const Costs costs(session_.coder.dim, group_.size());
-  const double panel =
-      costs.panel(short_rows_ != 0 ? short_codes_->basis.size() : session_.coder.dim);
-  gathers_ = costs.gathered_row() < costs.rescored_row();
-  const double row = std::min(costs.gathered_row(), costs.rescored_row());
-  most_sparse_rows_ = static_cast<uint32_t>(std::min(panel / row, kPanelRows / 2.0));
-  segment_ = &segment;
-}
-
-// Streams want length, and short codes want a fresh cutoff, which matters less as a scan goes on.
-size_t Scanner::piece_panels() const {
-  if (group_.size() > kMostStreamingQueries) return kPiecePanels;
-  return kPiecePanels *
-         std::clamp<size_t>(rows_seen_ / (2 * kPiecePanels * kPanelRows), 1, kStripPanels);
-}
-
-void Scanner::take(const PanelRef& panel) {
-  if (panel.eligible != UINT32_MAX && count_rows(panel.eligible) <= most_sparse_rows_) {
-    return take_sparse(panel);
-  }
-  const auto is_short = [this](const PanelRef& some) { return some.first_row < short_rows_; };
-  if (!piece_.empty() && is_short(piece_.front()) != is_short(panel)) scan_piece();
-  piece_.push_back(panel);
-  const size_t opening = opening_panels(group_.size()) / (is_short(panel) ? 2 : 1);
-  if (piece_.size() >= (wants_opening_ ? opening : piece_panels())) scan_piece();
-}
-
-void Scanner::take_sparse(const PanelRef& panel) {
-  if (gathers_ && !gathered_) gathered_.emplace(session_.coder.dim);
-  for_each_row(panel.eligible, [&](uint32_t row) {
-    if (gathered_) {
-      gathered_->add(segment_->panels(), {panel.block, panel.first_row + row});
-      if (gathered_->size() == kPanelRows) scan_gathered(*gathered_);
-      return;
-    }
-    for (uint32_t query = 0; query < group_.size(); ++query) {
-      reporter_.add({kInfinity, query, panel.block, panel.first_row + row});
-    }
+    finish_list();
   });
 }
 
-void Scanner::flush() {
-  if (!piece_.empty()) scan_piece();
-  if (gathered_ && gathered_->size() != 0) scan_gathered(*gathered_);
-  reporter_.flush();
-}
-
-// A strip of neighbours is many short streams of reads. Dealt out like cards, the panels in each
-// place of the strips follow one another in memory, and make one long stream.
-void Scanner::deal_into_streams() {
-  const size_t strips = piece_.size() / kStripPanels;
-  dealt_ = piece_;
-  for (size_t strip = 0; strip < strips; ++strip) {
-    for (size_t place = 0; place < kStripPanels; ++place) {
-      piece_[strip * kStripPanels + place] = dealt_[place * strips + strip];
+void Scanner::scan_block(size_t block) {
+  const tn_block& rows = request_->blocks[block];
+  const size_t end = core::divide_up(rows.first_row + rows.row_count, kPanelRows);
+  const size_t query_words = coded_->words_of(1);
+  size_t screened_until = 0;
+  for (size_t panel = rows.first_row / kPanelRows; panel < end; ++panel) {
+    if (eligible_rows(rows, panel) == 0) continue;
+    if (buffer_.size() + query_count_ > most_pairs_) {
+      finish_list();
+      start_list();
     }
+    if (panel >= screened_until) {
+      screen(session_, segment_of(block), panel, *coded_, screening_);
+      screened_until = core::round_up(panel + 1, kSummaryLanes);
+    }
+    const size_t lane = panel % kSummaryLanes;
+    const size_t before = buffer_.size();
+    for (size_t first = 0; first < query_count_; first += Screening::kWordBits) {
+      const PerPanel* allowances = &screening_.allowances[first];
+      buffer_.add_pairs(screening_.passing[first / Screening::kWordBits][lane], first * query_words,
+                        query_words, [=](uint32_t bit) { return allowances[bit][lane]; });
+    }
+    if (buffer_.size() != before) buffer_.end_visit(visit_to(block, panel));
   }
 }
 
-void Scanner::scan_piece() {
-  if (group_.size() <= kMostStreamingQueries) deal_into_streams();
-  const size_t rows = piece_.size() * kPanelRows;
-  rows_seen_ += rows;
-  if (std::exchange(wants_opening_, false)) {
-    scan_opening(session_.kernel, segment_->panels(), piece_, group_, reporter_);
-  } else if (piece_.front().first_row >= short_rows_) {
-    scan_full(0);
+// Without cutoffs, most rows would be reported as they come. So an opening's bounds are all worked
+// out first, and its best rows go ahead of the rest to set the cutoffs.
+void Scanner::start_list() {
+  const double* cutoffs = reporter_.cutoffs();
+  is_opening_ = !has_scanned_ && std::count(cutoffs, cutoffs + query_count_, kNoCutoff) != 0;
+  if (is_opening_) {
+    coded_->take_cutoffs(nullptr);
+    most_pairs_ = std::min(kOpeningPairs, kOpeningPanels * query_count_);
   } else {
-    if (!short_pass_) short_pass_.emplace(session_, group_, reporter_);
-    if (group_.short_count() != 0) {
-      short_pass_->run(short_codes_->panels(), segment_->panels(), piece_, rows_seen_);
-    }
-    if (group_.short_count() != group_.size()) scan_full(group_.short_count());
-    group_.wake();
+    most_pairs_ = pacer_->is_probing() ? kProbePairs : kListPairs;
   }
-  const size_t dim = session_.coder.dim;
-  const auto work = static_cast<uint64_t>(Costs(dim, group_.size()).panel(dim)) * piece_.size();
-  piece_.clear();
-  // A call stalls for one fit at most, unless it is long enough to bear more.
-  work_since_fit_ += work;
-  if (segment_->short_store().earn(work, segment_->panels(), work_since_fit_)) work_since_fit_ = 0;
+  most_pairs_ = std::max(most_pairs_, query_count_);
+  buffer_.reserve(std::max(most_pairs_, kListPairs));
 }
 
-template <class Report>
-void Scanner::scan_strip(const Strip& strip, Piece piece, size_t first_place,
-                         const Report& report) {
-  QueryCodes& codes = group_.full();
-  const size_t count = group_.size() - first_place;
-  const Verdicts verdicts{margins_.data(), strip.count * kPanelRows, passing_.data()};
-  session_.kernel.scan(strip, codes.view(first_place, count), verdicts);
-  bool any = false;
-  for (uint32_t panel = 0; panel < strip.count; ++panel) {
-    const uint32_t* passing = &passing_[panel * count];
-    const uint32_t eligible = piece[panel].eligible;
-    uint32_t for_any_query = 0;
-    for (size_t query = 0; query < count; ++query) for_any_query |= passing[query];
-    if ((for_any_query & eligible) == 0) continue;
-    any = true;
-    for (size_t query = 0; query < count; ++query) {
-      for_each_row(passing[query] & eligible, [&](uint32_t row) {
-        const float margin = verdicts.margins_of(query, panel)[row];
-        report(codes::bound(codes.terms(first_place + query), margin),
-               group_.query_at(first_place + query), panel, row);
-      });
+void Scanner::finish_list() {
+  const size_t pair_count = buffer_.size();
+  if (pair_count == 0) return;
+  const size_t stage_count = coded_->basis->stages.size();
+  if (is_opening_) {
+    advance(0, stage_count);
+    for (size_t query = 0; query < query_count_; ++query) report_best_first(query);
+    pacer_->put_off_probing(pair_count);
+  } else {
+    for (size_t first = 0, end = 0; end < stage_count && buffer_.size() != 0; first = end) {
+      end = pacer_->start_leg(first, buffer_.size());
+      advance(first, end);
     }
+    pacer_->end_list(pair_count);
+    report_survivors();
   }
-  if (!any) return;
   reporter_.flush();
-  group_.take_cutoffs(codes, first_place, group_.size(), reporter_.cutoffs());
+  // Only a query that reported can have a new cutoff.
+  for (const Pair& pair : buffer_.pairs().first(is_opening_ ? query_count_ : buffer_.size())) {
+    const uint32_t query = coded_->query_of(pair);
+    coded_->take_cutoff(query, reporter_.cutoffs()[query]);
+  }
+  has_scanned_ = true;
+  buffer_.clear();
 }
 
-void Scanner::scan_full(size_t first_place) {
-  group_.take_cutoffs(group_.full(), first_place, group_.size(), reporter_.cutoffs());
-  for (size_t first = 0; first < piece_.size(); first += strip_panels_) {
-    const Piece some = Piece(piece_).subspan(first, std::min(strip_panels_, piece_.size() - first));
-    scan_strip(strip_of(segment_->panels(), some), some, first_place,
-               [&](double bound, uint32_t query, uint32_t panel, uint32_t row) {
-                 reporter_.add({bound, query, some[panel].block, some[panel].first_row + row});
-               });
+// The kernel allowed each row its panel's largest errors; here it gets its own.
+void Scanner::report_survivors() {
+  for (const Pair& pair : buffer_.pairs()) {
+    const uint32_t query = coded_->query_of(pair);
+    float margins[kPanelRows];
+    find_margins(session_, buffer_, {&pair, 1}, 1, *coded_, query, margins);
+    selection_.for_each_reaching(margins, coded_->threshold(query), [&](size_t row) {
+      report(buffer_.visits()[pair.visit], query, static_cast<uint32_t>(row), margins[row]);
+    });
   }
 }
 
-void Scanner::scan_gathered(GatheredPanel& gathered) {
-  group_.take_cutoffs(group_.full(), 0, group_.size(), reporter_.cutoffs());
-  const PanelRef filled{.eligible = static_cast<uint32_t>((uint64_t{1} << gathered.size()) - 1)};
-  scan_strip({1, {&gathered.panel()}}, {&filled, 1}, 0,
-             [&](double bound, uint32_t query, uint32_t /*panel*/, uint32_t row) {
-               reporter_.add({bound, query, gathered.origin(row).block, gathered.origin(row).row});
-             });
-  gathered.clear();
+void Scanner::report_best_first(size_t query) {
+  // No pair of an opening is dropped, so each visit has one for each query.
+  margins_.resize(buffer_.visits().size() * kPanelRows);
+  find_margins(session_, buffer_, buffer_.pairs().subspan(query), query_count_, *coded_, query,
+               margins_.data());
+  const auto report_from = [&](float level) {
+    selection_.for_each_reaching(margins_, level, [&](size_t index) {
+      report(buffer_.visits()[index / kPanelRows], query, index % kPanelRows, margins_[index]);
+      margins_[index] = -INFINITY;
+    });
+  };
+  const double& cutoff = reporter_.cutoffs()[query];
+  // Where rows compete in groups, the first leaders may not be enough.
+  size_t leaders = std::max<size_t>(request_->depth, 8) + kSpareLeaders;
+  for (; cutoff == kNoCutoff && leaders < margins_.size() / 4; leaders *= 4) {
+    report_from(selection_.level_reached_by(margins_, leaders));
+    reporter_.flush();
+  }
+  report_from(codes::least_margin(coded_->terms[query], cutoff));
 }
 
 }  // namespace truenear::cpu

@@ -3,54 +3,91 @@
 #include <optional>
 #include <vector>
 
-#include "cpu/gathered_panel.hpp"
-#include "cpu/short/pass.hpp"
+#include "cpu/pacer.hpp"
+#include "cpu/pair_buffer.hpp"
+#include "cpu/reporter.hpp"
+#include "cpu/screen.hpp"
+#include "cpu/selection.hpp"
 
 namespace truenear::cpu {
 
-// Walks a group of queries over blocks of rows, a *piece* of some dozens of panels at a time, and
-// picks the cheapest way through each.
+// Walks a group of queries over blocks of rows. It lists the pairs of a panel and a query that the
+// summaries cannot rule out, some hundreds at a time, takes the list through the stages, and
+// reports the rows that are left.
 class Scanner {
  public:
   Scanner(const Session& session, const float* queries, size_t query_count);
 
   tn_status scan(const tn_scan_request& request);
+  tn_status suggest(const tn_scan_request& request, size_t count);
 
  private:
-  void enter(const Segment& segment);
-  void take(const PanelRef& panel);
-  void take_sparse(const PanelRef& panel);
-  void flush();
+  template <class Body>
+  tn_status serve(const tn_scan_request& request, const Body& body);
+  void use_basis(const Basis& basis);
+  [[nodiscard]] const Segment& segment_of(size_t block) const {
+    return plugin::segment_of<Segment>(request_->blocks[block].segment);
+  }
+  static uint32_t eligible_rows(const tn_block& block, size_t panel) {
+    return static_cast<uint32_t>(block.mask[panel / 2] >> (panel % 2 * kPanelRows));
+  }
+  [[nodiscard]] Visit visit_to(size_t block, size_t panel) const {
+    return {.panel = segment_of(block).panel(panel),
+            .eligible = eligible_rows(request_->blocks[block], panel),
+            .block = static_cast<uint32_t>(block),
+            .first_row = static_cast<uint32_t>(panel * kPanelRows),
+            .around = segment_of(block).neighbourhoods(panel)};
+  }
+  void advance(size_t first_stage, size_t end_stage);
+  void report(const Visit& visit, size_t query, uint32_t row, float margin);
 
-  [[nodiscard]] size_t piece_panels() const;
-  void deal_into_streams();
-  void scan_piece();
-  void scan_full(size_t first_place);
-  void scan_gathered(GatheredPanel& gathered);
-  // Calls report(bound, query, panel, row) for each survivor. `piece` describes the strip's panels.
-  template <class Report>
-  void scan_strip(const Strip& strip, Piece piece, size_t first_place, const Report& report);
+  void scan_block(size_t block);
+  void start_list();
+  void finish_list();
+  void report_survivors();
+  void report_best_first(size_t query);
+
+  // In suggest.cpp.
+  struct Survey;
+  void suggest_from(const Survey& survey, size_t count);
+  void scout(size_t query, size_t count);
 
   const Session& session_;
-  QueryGroup group_;
+  const float* queries_;
+  size_t query_count_;
+  const tn_scan_request* request_ = nullptr;
   Reporter reporter_;
-  size_t strip_panels_;
+  uint64_t values_read_ = 0;
+
+  std::optional<CodedQueries> plain_;
+  std::vector<CodedQueries> fitted_;  // the last few, since turning queries costs more
+  CodedQueries* coded_ = nullptr;
+  std::optional<Pacer> pacers_[2];  // for plain bases, and for fitted ones
+  Pacer* pacer_ = nullptr;
+
+  PairBuffer buffer_;
+  size_t most_pairs_ = 0;
+  bool has_scanned_ = false;
+  bool is_opening_ = false;  // the list is the first, and a query has no cutoff
+  Screening screening_;
   std::vector<float> margins_;
-  std::vector<uint32_t> passing_;
-
-  const Segment* segment_ = nullptr;
-  const ShortStore::Codes* short_codes_ = nullptr;
-  size_t short_rows_ = 0;
-  uint32_t most_sparse_rows_ = 0;  // a panel with no more eligible ones is not scanned whole
-  bool gathers_ = false;           // those rows, or else has them rescored unseen
-
-  std::vector<PanelRef> piece_;
-  std::vector<PanelRef> dealt_;
-  bool wants_opening_ = false;
-  size_t rows_seen_ = 0;
-  uint64_t work_since_fit_ = UINT64_MAX / 2;
-  std::optional<ShortPass> short_pass_;
-  std::optional<GatheredPanel> gathered_;
+  Selection selection_;
 };
+
+template <class Body>
+tn_status Scanner::serve(const tn_scan_request& request, const Body& body) {
+  request_ = &request;
+  reporter_.start(request);
+  buffer_.clear();
+  values_read_ = 0;
+  try {
+    if (query_count_ != 0) body();
+    reporter_.flush();
+  } catch (const Reporter::Refused& refused) {
+    return refused.status;
+  }
+  *request.values_read = values_read_;
+  return TN_OK;
+}
 
 }  // namespace truenear::cpu

@@ -1,68 +1,115 @@
 #include "cpu/segment.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <utility>
 
-#include "base/sizes.hpp"
+#include "cpu/row_coder.hpp"
+#include "plugin/host_threads.hpp"
 
 namespace truenear::cpu {
 
-namespace {
-
-size_t padded_dim(size_t dim) { return codes::step_count(dim) * codes::kStepDims; }
-
-size_t frame_bytes_for(size_t dim) {
-  return core::round_up((1 + 2 * padded_dim(dim)) * sizeof(double), alignof(codes::Panel));
+Segment::Offsets::Offsets(size_t dim, const Header& header) : end(sizeof(Header)) {
+  const auto take = [this](size_t bytes) {
+    end = core::round_up(end, 64);
+    return std::exchange(end, end + bytes);
+  };
+  const bool is_layout = header.shape.is_fitted != 0;
+  const size_t panels = core::divide_up(header.capacity, kPanelRows);
+  const size_t summaries = core::divide_up(panels, kSummaryLanes);
+  basis = take(Basis::byte_count(dim, header.shape));
+  order = take(is_layout ? header.capacity * sizeof(uint16_t) : 0);
+  errors = take(summaries * sizeof(LargestErrors));
+  neighbourhoods = take(is_layout ? summaries * sizeof(Neighbourhoods) : 0);
+  bands = take(panels * Stages(dim, is_layout).panel_bytes());
 }
 
-}  // namespace
+Segment::Segment(const Session& session, const float* rows, size_t capacity,
+                 std::shared_ptr<const Basis> basis, const std::byte* cache)
+    : session_(session),
+      rows_(rows),
+      capacity_(capacity),
+      panel_count_(core::divide_up(capacity, kPanelRows)),
+      basis_(std::move(basis)),
+      offsets_(session.dim, {static_cast<uint32_t>(capacity), basis_->shape()}),
+      bytes_(const_cast<std::byte*>(cache)) {
+  if (cache != nullptr) return;
+  bytes_ = own_bytes_.emplace(offsets_.end).as<std::byte>();
+  const Header header{static_cast<uint32_t>(capacity), basis_->shape()};
+  std::memcpy(bytes_, &header, sizeof(header));
+  basis_->write(bytes_ + offsets_.basis);
+}
 
 Segment::Segment(const Session& session, const float* rows, size_t capacity)
-    : coder_(session.coder),
-      kernel_(session.kernel),
-      rows_(rows),
-      frame_bytes_(frame_bytes_for(coder_.dim)),
-      own_bytes_(std::in_place, bytes_for(capacity)),
-      bytes_(own_bytes_->as<std::byte>(), bytes_for(capacity)),
-      short_store_(session, capacity) {}
+    : Segment(session, rows, capacity, std::make_shared<Basis>(session.dim, false), nullptr) {}
 
-Segment::Segment(const Session& session, const float* rows, size_t row_count,
-                 std::span<const std::byte> cache)
-    : coder_(session.coder),
-      kernel_(session.kernel),
-      rows_(rows),
-      frame_bytes_(frame_bytes_for(coder_.dim)),
-      bytes_(cache),
-      short_store_(session, row_count) {
-  if (cache.size() != bytes_for(row_count)) core::fail(TN_ERROR_FILE, "they have the wrong size");
-  const auto* values = reinterpret_cast<const double*>(cache.data());
-  const size_t length = padded_dim(coder_.dim);
-  frame_.centre_norm = values[0];
-  frame_.centre.assign(values + 1, values + 1 + length);
-  frame_.axis.assign(values + 1 + length, values + 1 + 2 * length);
-  short_store_.rows_changed(0, row_count);
+Segment::Segment(const Session& session, const float* rows, std::shared_ptr<const Basis> basis,
+                 std::span<const uint16_t> order)
+    : Segment(session, rows, order.size(), std::move(basis), nullptr) {
+  std::memcpy(bytes_ + offsets_.order, order.data(), order.size_bytes());
 }
 
-size_t Segment::bytes_for(size_t row_count) const {
-  return frame_bytes_ +
-         core::divide_up(row_count, codes::kPanelRows) * codes::Panel::bytes(coder_.dim);
+std::unique_ptr<Segment> Segment::from_cache(const Session& session, const float* rows,
+                                             size_t row_count, std::span<const std::byte> cache,
+                                             const Segment* like) {
+  Header header{};
+  if (cache.size() >= sizeof(header)) std::memcpy(&header, cache.data(), sizeof(header));
+  const size_t most = header.shape.is_fitted != 0 ? Rotation::kMostReflections : 0;
+  if (header.capacity == 0 || header.capacity > row_count ||
+      header.shape.reflections > std::min(most, session.dim) ||
+      cache.size() != Offsets(session.dim, header).end) {
+    core::fail(TN_ERROR_FILE, "they have the wrong size");
+  }
+  // Queries are coded once for all the segments that share a basis.
+  const Offsets offsets(session.dim, header);
+  const auto bytes = cache.subspan(offsets.basis, offsets.order - offsets.basis);
+  const bool is_shared = like != nullptr && like->offsets_.order == offsets.order &&
+                         like->basis().is_fitted == (header.shape.is_fitted != 0) &&
+                         like->basis().rotation.size() == header.shape.reflections &&
+                         std::memcmp(like->bytes_ + offsets.basis, bytes.data(), bytes.size()) == 0;
+  auto basis =
+      is_shared ? like->basis_ : std::make_shared<Basis>(session.dim, header.shape, bytes.data());
+  return std::unique_ptr<Segment>(
+      new Segment(session, rows, header.capacity, std::move(basis), cache.data()));
+}
+
+void Segment::describe(tn_segment_info& info) const {
+  info.row_count = capacity_;
+  info.order =
+      basis_->is_fitted ? reinterpret_cast<const uint16_t*>(bytes_ + offsets_.order) : nullptr;
+  info.cache = bytes_;
+  info.cache_size = offsets_.end;
 }
 
 void Segment::append(size_t first_row, size_t row_count, size_t threads) {
-  std::byte* panels = own_bytes_.value().as<std::byte>() + frame_bytes_;
   const size_t end_row = first_row + row_count;
-  if (!codes::Frame::is_outgrown(first_row, end_row)) {
-    coder_.encode(rows_ + first_row * coder_.dim, row_count, frame_, panels, first_row, threads);
-    short_store_.rows_changed(first_row, end_row);
-    return;
+  std::shared_ptr<const Basis> basis = basis_;
+  if (codes::Frame::is_outgrown(first_row, end_row)) {
+    auto fresh = std::make_shared<Basis>(session_.dim, false);
+    fresh->frame = codes::Frame(rows_, end_row, session_.dim, session_.metric);
+    basis = std::move(fresh);
+    first_row = 0;
   }
-  codes::Frame frame(rows_, end_row, coder_.dim, coder_.metric);
-  coder_.encode(rows_, end_row, frame, panels, 0, threads);
-  frame_ = std::move(frame);
-  short_store_.rows_changed(0, end_row);
-  auto* values = own_bytes_->as<double>();
-  values[0] = frame_.centre_norm;
-  std::ranges::copy(frame_.axis, std::ranges::copy(frame_.centre, values + 1).out);
+  std::vector<RowCoder> coders(threads, RowCoder(session_, *basis));
+
+  // Nothing fails from here on.
+  if (basis != basis_) basis->write(bytes_ + offsets_.basis);
+  basis_ = std::move(basis);
+  // Threads take whole panels, since the rows of one share their cache lines.
+  const size_t panels_per_turn = 1 + (end_row - first_row) / (threads * kPanelRows * 8);
+  const size_t end_panel = core::divide_up(end_row, kPanelRows);
+  std::atomic<size_t> next_panel{first_row / kPanelRows};
+  plugin::parallel_for(session_.host, threads, threads, [&](size_t worker) {
+    for (size_t start = 0; (start = next_panel.fetch_add(panels_per_turn)) < end_panel;) {
+      for (size_t index = start; index < std::min(start + panels_per_turn, end_panel); ++index) {
+        const size_t base = index * kPanelRows;
+        coders[worker].append(*this, index, rows_ + base * session_.dim,
+                              std::max(base, first_row) - base,
+                              std::min(kPanelRows, end_row - base));
+      }
+    }
+  });
 }
 
 }  // namespace truenear::cpu

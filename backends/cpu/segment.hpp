@@ -1,45 +1,84 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
 #include "base/pages.hpp"
-#include "cpu/short/store.hpp"
+#include "cpu/basis.hpp"
+#include "cpu/session.hpp"
+#include "cpu/summaries.hpp"
 
 namespace truenear::cpu {
 
-// The codes of one segment's rows: in memory of its own, or in a gallery file's cache. Either way
-// the bytes are the frame (its centre's norm, centre and axis, as doubles) and then the panels.
+// The codes of some rows: in memory of its own, or in a gallery file's cache. Either way the bytes
+// are a header, the basis, the order, the summaries and the bands, each aligned to 64.
+//
+// With a fitted basis it is a *layout*: it has an order and neighbourhoods, and never changes.
+// Otherwise its rows are in the order of adding, and it may grow.
 class Segment {
  public:
-  // Covers the layout, the limits of the rows' codes and the meaning of their terms.
-  static constexpr const char* kCacheFormat = "cpu-i8-panel32-v1";
+  // Covers the bytes, the limits of the rows' codes and the meaning of their terms.
+  static constexpr const char* kCacheFormat = "cpu-staged-v1";
 
   Segment(const Session& session, const float* rows, size_t capacity);
-  Segment(const Session& session, const float* rows, size_t row_count,
-          std::span<const std::byte> cache);
+  // A layout of the rows in this order, whose panels are yet to be coded.
+  Segment(const Session& session, const float* rows, std::shared_ptr<const Basis> basis,
+          std::span<const uint16_t> order);
+  static std::unique_ptr<Segment> from_cache(const Session& session, const float* rows,
+                                             size_t row_count, std::span<const std::byte> cache,
+                                             const Segment* like);
+  // In layout/build.cpp. Null if a layout would not scan faster.
+  static std::unique_ptr<Segment> lay_out(const Session& session, const tn_layout_request& request);
 
   void append(size_t first_row, size_t row_count, size_t threads);
+  void describe(tn_segment_info& info) const;
   void multiply(const tn_multiply_request& request) const {
-    kernel_.multiply(Product::of(request, rows_, coder_.dim));
+    session_.kernel.multiply(Product::of(request, rows_, session_.dim));
   }
 
-  [[nodiscard]] std::span<const std::byte> cache() const { return bytes_; }
-  [[nodiscard]] const codes::Frame& frame() const { return frame_; }
-  [[nodiscard]] Panels panels() const { return {bytes_.data() + frame_bytes_, coder_.dim}; }
-  [[nodiscard]] const ShortStore& short_store() const { return short_store_; }
+  [[nodiscard]] const Basis& basis() const { return *basis_; }
+  [[nodiscard]] Panel panel(size_t index) const {
+    return Panel::at(bytes_ + offsets_.bands, basis_->stages, panel_count_, index);
+  }
+  // Each of these holds the panel, in lane index % kSummaryLanes.
+  [[nodiscard]] LargestErrors& largest_errors(size_t index) const {
+    return reinterpret_cast<LargestErrors*>(bytes_ + offsets_.errors)[index / kSummaryLanes];
+  }
+  [[nodiscard]] Neighbourhoods* neighbourhoods(size_t index) const {
+    if (!basis_->is_fitted) return nullptr;
+    return reinterpret_cast<Neighbourhoods*>(bytes_ + offsets_.neighbourhoods) +
+           index / kSummaryLanes;
+  }
 
  private:
-  [[nodiscard]] size_t bytes_for(size_t row_count) const;
+  struct Header {
+    uint32_t capacity;
+    Basis::Shape shape;
+  };
+  struct Offsets {
+    Offsets(size_t dim, const Header& header);
 
-  const codes::RowCoder& coder_;
-  const Kernel& kernel_;
+    size_t basis;
+    size_t order;
+    size_t errors;
+    size_t neighbourhoods;
+    size_t bands;
+    size_t end;
+  };
+
+  // Without `cache`, it allocates.
+  Segment(const Session& session, const float* rows, size_t capacity,
+          std::shared_ptr<const Basis> basis, const std::byte* cache);
+
+  const Session& session_;
   const float* rows_;
-  size_t frame_bytes_;
+  size_t capacity_;
+  size_t panel_count_;
+  std::shared_ptr<const Basis> basis_;
+  Offsets offsets_;
   std::optional<core::Pages> own_bytes_;
-  std::span<const std::byte> bytes_;
-  codes::Frame frame_;
-  ShortStore short_store_;
+  std::byte* bytes_;  // never written if they are a cache
 };
 
 }  // namespace truenear::cpu

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "codes/row_coder.hpp"
 #include "cpu/kernel.hpp"
 #include "plugin/table.hpp"
 
@@ -10,8 +9,12 @@ struct Session {
   explicit Session(const tn_session_config& config);
   static void probe(const plugin::Probe& probe);
   [[nodiscard]] const char* kernel_name(size_t /*query_count*/) const { return kernel.name; }
+  void work_shape(tn_work_shape& shape) const;
 
-  codes::RowCoder coder;
+  const tn_host& host;
+  size_t dim;
+  tn_metric metric;
+  core::Isa isa;
   const Kernel& kernel;
 };
 

@@ -128,8 +128,8 @@ void Scanner::upload_queries(const codes::Frame& frame) {
   std::fill_n(words, terms_.size() * stride, 0);
   for (size_t query = 0; query < terms_.size(); ++query, words += stride) {
     uint32_t* query_codes = words + kQueryHeadWords;
-    terms_[query] = allow_for_flushing(
-        encoder.encode_query(queries_ + query * coder.dim, frame, codes::kNoLimits, query_codes));
+    terms_[query] =
+        allow_for_flushing(encoder.encode_query(queries_ + query * coder.dim, frame, query_codes));
     const QueryHead head = head_of(terms_[query], query_codes, coder.dim);
     std::memcpy(words, &head, sizeof(head));
   }

@@ -17,7 +17,7 @@ constexpr double kToleratedDrift = 0.25;
 Session::Session(const tn_session_config& config)
     : device(Runtime::instance(*config.host).open(config.device)),
       kernels(device.kernels({static_cast<const char*>(config.module), config.module_size})),
-      coder{config.host, config.dim, config.metric, core::choose_isa(), codes::kNoLimits},
+      coder{config.host, config.dim, config.metric, core::choose_isa()},
       residency(device),
       lanes(device.device()) {
   if (kernels.dim() != 0 && kernels.dim() != config.dim) {

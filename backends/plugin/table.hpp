@@ -7,12 +7,14 @@
 //                                            void multiply(const tn_multiply_request&) const
 //   Scanner(Session&, queries, query_count)  tn_status scan(const tn_scan_request&)
 //
-// A Segment with a kCacheFormat also has cache(), and a constructor that takes those bytes last.
+// A Segment with a kCacheFormat also has describe(), from_cache() and lay_out(), and its Scanner
+// has suggest().
 #pragma once
 
 #include <truenear/plugin.h>
 
 #include <atomic>
+#include <memory>
 #include <span>
 
 #include "base/failure.hpp"
@@ -60,9 +62,11 @@ class Table {
                      .multiply = multiply,
                      .work_shape = work_shape};
     if constexpr (requires { Segment::kCacheFormat; }) {
+      table.segment_info = segment_info;
       table.cache_format = Segment::kCacheFormat;
-      table.segment_cache = segment_cache;
       table.segment_from_cache = segment_from_cache;
+      table.layout_new = layout_new;
+      table.suggest = suggest;
     }
     return table;
   }
@@ -83,12 +87,12 @@ class Table {
     return guarded([&] { *session = reinterpret_cast<tn_session*>(new Session(*config)); });
   }
 
-  template <class Object, class Handle>
-  static tn_status create(tn_session* session, const float* vectors, size_t count,
+  template <class Object, class Value, class Handle>
+  static tn_status create(tn_session* session, const Value* vectors, size_t count,
                           Handle** handle) {
     return guarded([&] {
-      *handle = reinterpret_cast<Handle*>(
-          new Object(*reinterpret_cast<Session*>(session), vectors, count));
+      *handle = reinterpret_cast<Handle*>(new Object(*reinterpret_cast<Session*>(session),
+                                                     static_cast<const float*>(vectors), count));
     });
   }
 
@@ -124,19 +128,35 @@ class Table {
     }
   }
 
-  static void segment_cache(const tn_segment* segment, const void** bytes, size_t* size) {
-    const std::span<const std::byte> cache = segment_of<Segment>(segment).cache();
-    *bytes = cache.data();
-    *size = cache.size();
+  static void segment_info(const tn_segment* segment, tn_segment_info* info) {
+    segment_of<Segment>(segment).describe(*info);
   }
 
-  static tn_status segment_from_cache(tn_session* session, const float* rows, size_t row_count,
-                                      const void* bytes, size_t size, tn_segment** segment) {
+  static tn_status segment_from_cache(tn_session* session, const void* rows, size_t row_count,
+                                      const void* bytes, size_t size, const tn_segment* like,
+                                      tn_segment** segment) {
+    return guarded([&] {
+      std::unique_ptr<Segment> made =
+          Segment::from_cache(*reinterpret_cast<Session*>(session), static_cast<const float*>(rows),
+                              row_count, std::span(static_cast<const std::byte*>(bytes), size),
+                              reinterpret_cast<const Segment*>(like));
+      *segment = reinterpret_cast<tn_segment*>(made.release());
+    });
+  }
+
+  static tn_status layout_new(tn_session* session, const tn_layout_request* request,
+                              tn_segment** segment) {
     return guarded([&] {
       *segment = reinterpret_cast<tn_segment*>(
-          new Segment(*reinterpret_cast<Session*>(session), rows, row_count,
-                      std::span(static_cast<const std::byte*>(bytes), size)));
+          Segment::lay_out(*reinterpret_cast<Session*>(session), *request).release());
     });
+  }
+
+  static tn_status suggest(tn_scanner* scanner, const tn_scan_request* request, size_t count) {
+    tn_status reported = TN_OK;
+    const tn_status status =
+        guarded([&] { reported = reinterpret_cast<Scanner*>(scanner)->suggest(*request, count); });
+    return status != TN_OK ? status : reported;
   }
 
   static inline std::atomic<const tn_host*> host{nullptr};

@@ -64,7 +64,7 @@ static tn_status scan(tn_scanner* scanner, const tn_scan_request* request) {
         const double bound = merit_bound(scanner->session, scanner->queries + query * dim,
                                          block->segment->rows + row * dim);
         if (bound < request->cutoffs[query]) continue;
-        const tn_candidate candidate = {bound, query, index, (uint32_t)row};
+        const tn_candidate candidate = {bound, query, index, (uint32_t)row, 0};
         const tn_status status = request->report(request->context, &candidate, 1);
         if (status != TN_OK) return status;
       }
@@ -105,7 +105,7 @@ static tn_status session_new(const tn_session_config* config, tn_session** sessi
   return TN_OK;
 }
 
-static tn_status segment_new(tn_session* session, const float* rows, size_t capacity,
+static tn_status segment_new(tn_session* session, const void* rows, size_t capacity,
                              tn_segment** segment) {
   (void)capacity;
   *segment = malloc(sizeof **segment);

@@ -19,7 +19,11 @@
 extern "C" {
 #endif
 
-#define TN_PLUGIN_ABI 1
+#define TN_PLUGIN_ABI 2
+
+/* How the values of rows are stored. Queries are always float32. */
+typedef int32_t tn_element_type;
+enum { TN_ELEMENT_FLOAT32 = 0 };
 
 /* What the core does for a back end. It lives as long as the process. */
 typedef struct tn_host {
@@ -62,6 +66,12 @@ typedef struct tn_work_shape {
   size_t callers;
   size_t queries;           /* the most that one scanner or multiply call should get */
   uint64_t multiplications; /* about the most for one call; a search is cancelled between calls */
+  /* Rough costs for one value of one row, as multiples of scanning it for one query of many. Where
+   * one is 0, the core does not consider that way. */
+  double waiting_cost;   /* the least that a scan costs, however few its queries */
+  double rescoring_cost; /* the defined score: very few eligible rows are not scanned at all */
+  double append_cost;    /* segment_append: scattered eligible rows get a segment of their own */
+  double layout_cost;    /* layout_new */
 } tn_work_shape;
 
 /* The back end's own types: its state for one gallery, for one run of that gallery's rows, and for
@@ -79,11 +89,13 @@ typedef struct tn_session_config {
   /* The bytes of a module file to take the kernels from, valid during session_new; or null. */
   const void* module;
   size_t module_size;
+  tn_element_type element_type; /* of the rows; always one of tn_backend::element_types */
 } tn_session_config;
 
 /* Rows first_row to first_row + row_count of a segment. first_row is a multiple of 64. Row r of the
  * segment is eligible if bit r % 64 of mask[r / 64] is set; no bit past the block's last row is
- * set in its last word. */
+ * set in its last word. Where a segment has an order of its own, blocks, masks and candidates all
+ * count its rows in that order. */
 typedef struct tn_block {
   const tn_segment* segment;
   const uint64_t* mask;
@@ -96,6 +108,7 @@ typedef struct tn_candidate {
   uint32_t query; /* among the scanner's queries */
   uint32_t block; /* among the request's blocks */
   uint32_t row;   /* in the block's segment */
+  float excess;   /* about how far the bound is above the merit, or 0; it affects only the speed */
 } tn_candidate;
 
 typedef struct tn_scan_request {
@@ -106,12 +119,38 @@ typedef struct tn_scan_request {
    * read them again. */
   const double* cutoffs;
   /* Call it on the thread that called scan. If it fails, stop and return its status. While a query
-   * has no cutoff, a call that ends with its candidates sets one if it can, so the best rows are
-   * worth reporting first. A call with no candidates raises all cutoffs now, where the core would
-   * wait. */
+   * has no cutoff, its best rows are worth reporting first. */
   tn_status (*report)(void* context, const tn_candidate* candidates, size_t count);
   void* context;
+  /* If nonzero, only this many best rows are wanted for each query. A row may then be left out if
+   * so many other eligible rows are certain to get a better float32 score. */
+  size_t depth;
+  /* Starts as the blocks' rows x dim x queries. A back end that multiplies fewer, or more, writes
+   * how many. */
+  uint64_t* values_read;
 } tn_scan_request;
+
+/* What the core needs to know of a segment that is to take no more rows. The segment owns what this
+ * points to. */
+typedef struct tn_segment_info {
+  size_t struct_size;
+  size_t row_count;
+  const uint16_t* order; /* null, or for each row in the segment's order, its place as added */
+  const void* cache;     /* bytes for segment_from_cache */
+  size_t cache_size;
+} tn_segment_info;
+
+typedef struct tn_layout_request {
+  size_t struct_size;
+  const void* rows;       /* valid as for segment_append, and in place until segment_free */
+  size_t row_count;       /* from 1,024 to 65,536 */
+  size_t gallery_rows;    /* how many rows a query will meet in all */
+  const tn_segment* like; /* null, or a layout of the same session to share with */
+  size_t threads;
+  /* Call it about every millisecond, from any thread. If it fails, stop and return its status. */
+  tn_status (*proceed)(void* context);
+  void* context;
+} tn_layout_request;
 
 /* products[i * product_stride + j] = query i . row (first_row + j) of the segment, in true float32
  * arithmetic and any order, for the rows as they were added, whatever the metric. */
@@ -135,7 +174,8 @@ enum {
 };
 
 /* Scanners and multiply calls of one session work at the same time on different threads. None is
- * under way while a segment of its session is made, appended to or freed. */
+ * under way while a segment of its session is made, appended to or freed, unless the back end has
+ * layout_new or an append_cost: then any call may run beside calls on other segments. */
 typedef struct tn_backend {
   size_t struct_size;
   uint32_t abi; /* TN_PLUGIN_ABI */
@@ -148,8 +188,8 @@ typedef struct tn_backend {
   tn_status (*session_new)(const tn_session_config* config, tn_session** session);
   void (*session_free)(tn_session* session);
 
-  /* rows has room for capacity x dim floats, and stays where it is until segment_free. */
-  tn_status (*segment_new)(tn_session* session, const float* rows, size_t capacity,
+  /* rows has room for capacity x dim elements, and stays where it is until segment_free. */
+  tn_status (*segment_new)(tn_session* session, const void* rows, size_t capacity,
                            tn_segment** segment);
   /* The rows before first_row are as they were, the next row_count are new, and any after those are
    * gone. Values are finite and within TN_MAX_MAGNITUDE, and no row is zero under cosine. After a
@@ -174,18 +214,33 @@ typedef struct tn_backend {
   /* From here on, a function may be null or lie past struct_size. */
   void (*work_shape)(const tn_session* session, tn_work_shape* shape);
 
-  /* All three or none: they let a gallery file keep what the back end derives from a full segment.
-   * The format's name, of at most 63 characters, must change whenever the bytes' meaning does. */
+  /* Needed by the cache and by layouts. The segment is full, or came from one of the two. */
+  void (*segment_info)(const tn_segment* segment, tn_segment_info* info);
+
+  /* Both or neither: they let a gallery file keep what the back end derives from its rows. The
+   * format's name, of at most 63 characters, must change whenever the bytes' meaning does. */
   const char* cache_format;
-  /* Points at the bytes, which the segment owns. */
-  void (*segment_cache)(const tn_segment* segment, const void** bytes, size_t* size);
-  /* Like segment_new and appending all rows. The bytes are aligned to 64, last as the rows do, and
-   * passed their checksum, but their size must be checked. If this fails, the rows are appended. */
-  tn_status (*segment_from_cache)(tn_session* session, const float* rows, size_t row_count,
-                                  const void* bytes, size_t size, tn_segment** segment);
+  /* Makes the segment again. It may have fewer than row_count rows, and never gets more. The bytes
+   * are aligned to 64, last as the rows do, and passed their checksum, but their size must be
+   * checked. `like` is as in tn_layout_request. If this fails, the rows are appended. */
+  tn_status (*segment_from_cache)(tn_session* session, const void* rows, size_t row_count,
+                                  const void* bytes, size_t size, const tn_segment* like,
+                                  tn_segment** segment);
+
+  /* Makes a *layout*: a segment of just these rows, which takes longer to build than appending them
+   * and scans faster. It leaves *segment null if none would. It may run on a background thread,
+   * and must not log. */
+  tn_status (*layout_new)(tn_session* session, const tn_layout_request* request,
+                          tn_segment** segment);
+  /* Before a scan whose cutoffs can rise: reports about `count` eligible rows for each query that
+   * are likely among its best, each once. The scan that follows reports them again. */
+  tn_status (*suggest)(tn_scanner* scanner, const tn_scan_request* request, size_t count);
 
   /* A quick guess that opens nothing, made before probe. On 0, "auto" does not probe. */
   int32_t (*may_have_device)(void);
+
+  /* Bit t is set if the back end takes rows of the tn_element_type t. All take float32. */
+  uint32_t element_types;
 } tn_backend;
 
 /* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve

@@ -339,6 +339,11 @@ TN_API tn_status tn_gallery_save(const tn_gallery* gallery, const char* path,
 /* Atomically replaces the file by one with no byte of any removed row, id or label. In memory it
  * frees their room. */
 TN_API tn_status tn_gallery_compact(tn_gallery* gallery, const tn_write_options* options);
+/* Builds now the layouts that speed up searches, which are otherwise built in the background once
+ * searches have cost enough. No answer changes. Searches go on meanwhile, and changes wait. A
+ * writer stores the layouts in its file. If it is cancelled, the layouts that were finished stay.
+ */
+TN_API tn_status tn_gallery_optimize(tn_gallery* gallery, const tn_write_options* options);
 /* Brings a reader to the newest state at its path. Does nothing to other galleries. */
 TN_API tn_status tn_gallery_refresh(tn_gallery* gallery, const tn_write_options* options);
 /* Rolls back this thread's transaction, if any, and lets go of the file and the rows. After that,
@@ -385,6 +390,7 @@ typedef struct tn_result {
   const char* kernel;         /* the scan kernel that ran */
   const uint8_t* provisional; /* 1 for each hit that is in the annex; null if the annex is empty */
   tn_keys query_ids;          /* from tn_gallery_neighbors; otherwise of count 0 */
+  double codes_read;          /* the share of the gallery's codes that a query read, from 0 to 1 */
 } tn_result;
 
 /* The k best eligible rows for each query. k is at least 1. */
@@ -445,10 +451,11 @@ typedef struct tn_matches {
   const uint8_t* provisional; /* 1 if that row is in the annex */
   tn_keys runner_up_labels;
   const float* runner_up_scores;
-  uint64_t rows_scanned; /* these four as in tn_result */
+  uint64_t rows_scanned; /* these five as in tn_result */
   uint64_t rows_rescored;
   size_t threads;
   const char* kernel;
+  double codes_read;
 } tn_matches;
 
 /* Names each query after the label of its best row. Unlabelled rows are left out, and a gallery

@@ -17,6 +17,12 @@ void save(const Gallery& gallery, const nb::bytes& path, nb::handle on_progress)
   });
 }
 
+void optimize(Gallery& gallery, nb::handle on_progress) {
+  run_with_options(on_progress, [&](const tn_write_options* options) {
+    return tn_gallery_optimize(gallery.handle.get(), options);
+  });
+}
+
 void compact(Gallery& gallery, nb::handle on_progress) {
   run_with_options(on_progress, [&](const tn_write_options* options) {
     return tn_gallery_compact(gallery.handle.get(), options);
@@ -75,6 +81,7 @@ void bind_files(nb::module_& module, nb::class_<Gallery>& gallery) {
   module.def("verify", &verify, required, nullable)
       .def("salvage", &salvage, required, required, nullable);
   gallery.def("save", &save, required, nullable)
+      .def("optimize", &optimize, nullable)
       .def("compact", &compact, nullable)
       .def("refresh", &refresh, nullable)
       .def("close", &close);

@@ -27,7 +27,7 @@ Hits hits_as_list(tn_result* result);
 template <typename Result>
 nanobind::tuple stats_of(const Result& result) {
   return nanobind::make_tuple(result.rows_scanned, result.rows_rescored, result.threads,
-                              result.kernel);
+                              result.kernel, result.codes_read);
 }
 
 void bind_result(nanobind::module_& module);

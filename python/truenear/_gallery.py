@@ -261,6 +261,14 @@ class Gallery(Queries, Surveys):
         """Writes a snapshot, which replaces any file at `path` atomically."""
         self._native.save(as_path(path), as_progress(progress))
 
+    def optimize(self, progress: Progress | None = None) -> None:
+        """Builds now the layouts that speed up searches. No answer changes.
+
+        They are otherwise built in the background, once searches have cost enough. Searches go on
+        meanwhile, and changes wait. A writer stores the layouts in its file.
+        """
+        self._native.optimize(as_progress(progress))
+
     def compact(self, *, progress: Progress | None = None) -> None:
         """Atomically rewrites the file without removed rows. In memory, frees their room."""
         self._native.compact(as_progress(progress))

@@ -22,12 +22,14 @@ class SearchStats:
         rows_rescored: How many of those needed the exact score.
         threads: How many threads the call was spread over.
         kernel: The scan kernel that ran.
+        codes_read: The share of the gallery's codes that a query read on average, from 0 to 1.
     """
 
     rows_scanned: int
     rows_rescored: int
     threads: int
     kernel: str
+    codes_read: float
 
 
 class _Result(LazyResult):

@@ -103,6 +103,19 @@ tn_status tn_gallery_compact(tn_gallery* gallery, const tn_write_options* option
   });
 }
 
+tn_status tn_gallery_optimize(tn_gallery* gallery, const tn_write_options* options) {
+  return api_call([&] {
+    const tn_progress hook = read_options(options).progress;
+    {
+      Turn turn = read_turn(gallery, hook);
+      turn.gallery().layout_builder().build_all(turn.progress());
+      if (gallery->path().empty() || !gallery->is_writable()) return;
+    }
+    const Turn turn = write_turn(gallery, hook);
+    gallery->store_codes();
+  });
+}
+
 tn_status tn_gallery_refresh(tn_gallery* gallery, const tn_write_options* options) {
   return api_call([&] {
     Turn turn = write_turn(gallery, read_options(options).progress);

@@ -92,7 +92,9 @@ ThreadLimit::ThreadLimit(size_t requested)
 }
 
 size_t ThreadLimit::at_most(size_t useful) const {
-  return useful <= 1 ? 1 : std::min(useful, most());
+  if (useful <= 1) return 1;
+  const size_t limit = most();
+  return std::min(useful, limit - std::min<size_t>(background_->count(), limit - 1));
 }
 
 }  // namespace truenear::core

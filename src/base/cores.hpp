@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
+
+#include "base/process_counter.hpp"
 
 namespace truenear::core {
 
@@ -23,11 +26,14 @@ class ThreadLimit {
   explicit ThreadLimit(size_t requested);
 
   [[nodiscard]] size_t most() const { return fixed_ != 0 ? fixed_ : available_cores(); }
-  // For work that is worth at most `useful` threads.
+  // For work that is worth at most `useful` threads. It leaves room for those in the background.
   [[nodiscard]] size_t at_most(size_t useful) const;
+  // The gallery's threads that work between calls. Copies of a limit share the count.
+  [[nodiscard]] ProcessCounter& background() const { return *background_; }
 
  private:
   size_t fixed_;
+  std::shared_ptr<ProcessCounter> background_ = std::make_shared<ProcessCounter>();
 };
 
 }  // namespace truenear::core

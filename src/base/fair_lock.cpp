@@ -47,6 +47,14 @@ FairLock::~FairLock() {
   if (next_ != nullptr) next_->previous_ = previous_;
 }
 
+bool FairLock::is_held_twice_by_this_thread() const {
+  size_t holds = 0;
+  for (const Hold* hold = innermost_hold; hold != nullptr; hold = hold->outer_) {
+    holds += &hold->lock_ == this ? 1 : 0;
+  }
+  return holds > 1;
+}
+
 bool FairLock::admits(Access access) const {
   return !state_.writing && (access == Access::kRead || state_.readers == 0);
 }

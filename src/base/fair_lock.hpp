@@ -26,6 +26,9 @@ class FairLock {
     return state_.keeper == std::this_thread::get_id();
   }
 
+  // Whether this thread's call comes from the callback of another on the same gallery.
+  [[nodiscard]] bool is_held_twice_by_this_thread() const;
+
   class Hold {
    public:
     Hold(FairLock& lock, Access access, Progress& progress);
@@ -38,6 +41,7 @@ class FairLock {
     void let_go_afterwards() noexcept;
 
    private:
+    friend FairLock;
     explicit Hold(FairLock& lock);
 
     FairLock& lock_;

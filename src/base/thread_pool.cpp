@@ -71,7 +71,9 @@ class Pool {
     size_t to_wake = 0;
     {
       const std::unique_lock lock = acquire();
-      while (workers_ < job.free_seats && start_worker()) ++workers_;
+      // If the system allows no more threads, those that exist do the work.
+      const auto serve = [](void* pool) { static_cast<Pool*>(pool)->serve(); };
+      while (workers_ < job.free_seats && start_thread(serve, this)) ++workers_;
       job.older = newest_;
       newest_ = &job;
       to_wake = std::min(sleepers_, job.free_seats);
@@ -85,24 +87,6 @@ class Pool {
     Job** link = &newest_;
     while (*link != &job) link = &(*link)->older;
     *link = job.older;
-  }
-
-  // If the system allows no more threads, those that exist do the work.
-  bool start_worker() noexcept {
-    // Signals belong to the host program's threads; a new thread inherits this mask.
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    bool started = true;
-    try {
-      std::thread([this] { serve(); }).detach();
-    } catch (const std::exception&) {
-      started = false;
-    }
-    pthread_sigmask(SIG_SETMASK, &saved, nullptr);
-    return started;
   }
 
   Job* take_seat() {
@@ -157,6 +141,23 @@ Pool* const pool = []() noexcept {
 }();
 
 }  // namespace
+
+bool start_thread(void (*body)(void* context), void* context) noexcept {
+  // Signals belong to the host program's threads; a new thread inherits this mask.
+  sigset_t all;
+  sigset_t saved;
+  sigfillset(&all);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+  pthread_sigmask(SIG_SETMASK, &all, &saved);
+  bool started = true;
+  try {
+    std::thread(body, context).detach();
+  } catch (const std::exception&) {
+    started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+  return started;
+}
 
 void parallel_for(size_t count, size_t threads, Task task, void* context) {
   if (std::min(count, threads) <= 1) {

@@ -5,6 +5,9 @@
 
 namespace truenear::core {
 
+// Runs body(context) on a detached thread outside the pool. False if the system allows no more.
+bool start_thread(void (*body)(void* context), void* context) noexcept;
+
 using Task = void (*)(void* context, size_t index);
 
 // Runs task(context, i) for every i below count, handed out in rising order, on this thread and up

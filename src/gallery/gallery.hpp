@@ -14,6 +14,8 @@
 
 namespace truenear::core {
 
+class LayoutBuilder;
+
 // How a gallery is scanned, as opposed to what it holds.
 struct Settings {
   std::optional<Placement> placement;  // nothing for "auto"
@@ -29,11 +31,13 @@ uint64_t next_id_after(uint64_t next_id, const Key& id);
 class Gallery {
  public:
   // `space` is null for a resident gallery.
-  Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space);
+  Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space,
+          LayoutBuilder& layout_builder);
 
   [[nodiscard]] const RowStore& rows() const { return rows_; }
   [[nodiscard]] const LabelTable& labels() const { return labels_; }
   [[nodiscard]] AutoPlacement& auto_placement() { return auto_placement_; }
+  [[nodiscard]] LayoutBuilder& layout_builder() const { return layout_builder_; }
   [[nodiscard]] std::optional<Slot> find(const Key& id) const { return index_.find(id); }
   // Fails on an id that is not there.
   [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids) const;
@@ -83,6 +87,9 @@ class Gallery {
   };
   void begin() noexcept;
   [[nodiscard]] const Checkpoint& checkpoint() const { return *checkpoint_; }
+  [[nodiscard]] RowStore::Size committed_size() const {
+    return checkpoint_ ? checkpoint_->size : rows_.size();
+  }
   [[nodiscard]] bool has_open_changes() const;
   void keep() noexcept;
   void roll_back() noexcept;
@@ -93,14 +100,15 @@ class Gallery {
     std::span<const uint32_t> entries;  // 0 for none, or else 1 + the place in `names`
   };
   void restore_counters(uint64_t next_id, tn_key_kind id_kind, tn_key_kind label_kind) noexcept;
-  // The vectors are in `memory`, which starts a segment, or else in the last segment's.
-  void append_stored(std::unique_ptr<RowMemory> memory, const KeyColumn& ids,
-                     const StoredLabels& labels);
+  // The vectors are in `memory`, which starts a segment and may come with codes, or else in the
+  // last segment's.
+  void append_stored(std::unique_ptr<RowMemory> memory, std::shared_ptr<const SealedPart> codes,
+                     const KeyColumn& ids, const StoredLabels& labels);
   void edit_stored(std::span<const Slot> relabelled, const StoredLabels& labels,
                    std::span<const Slot> removed);
 
  private:
-  explicit Gallery(RowStore* leader);
+  Gallery(RowStore* leader, LayoutBuilder& layout_builder);
 
   void put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
                     Progress& progress);
@@ -112,6 +120,7 @@ class Gallery {
 
   RowStore rows_;
   AutoPlacement auto_placement_;
+  LayoutBuilder& layout_builder_;
   IdIndex index_;
   LabelTable labels_;
   uint64_t next_id_ = 0;

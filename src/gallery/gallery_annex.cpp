@@ -24,7 +24,11 @@ struct Transfer {
 
 }  // namespace
 
-Gallery::Gallery(RowStore* leader) : rows_(leader), auto_placement_(rows_, false), index_(rows_) {}
+Gallery::Gallery(RowStore* leader, LayoutBuilder& layout_builder)
+    : rows_(leader),
+      auto_placement_(rows_, false),
+      layout_builder_(layout_builder),
+      index_(rows_) {}
 
 void Gallery::require_apart_from_annex(const KeyList* ids, const KeyList* labels) const {
   if (!annex_) return;
@@ -65,7 +69,7 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
 void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
                            Progress& progress) {
   // A new annex stays out of sight until it has rows, since a progress callback may search.
-  std::unique_ptr<Gallery> fresh(annex_ ? nullptr : new Gallery(&rows_));
+  std::unique_ptr<Gallery> fresh(annex_ ? nullptr : new Gallery(&rows_, layout_builder_));
   Gallery& annex = fresh ? *fresh : *annex_;
   try {
     annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);

@@ -49,11 +49,12 @@ void Gallery::restore_counters(uint64_t next_id, tn_key_kind id_kind,
   labels_.set_kind(label_kind);
 }
 
-void Gallery::append_stored(std::unique_ptr<RowMemory> memory, const KeyColumn& ids,
+void Gallery::append_stored(std::unique_ptr<RowMemory> memory,
+                            std::shared_ptr<const SealedPart> codes, const KeyColumn& ids,
                             const StoredLabels& labels) {
   LabelTable::References names(labels_, labels.names);
   if (index_.is_built()) index_.reserve(ids.size());
-  RowStore::Staged staged(rows_, std::move(memory), ids);
+  RowStore::Staged staged(rows_, std::move(memory), std::move(codes), ids);
   for (size_t index = 0; index < ids.size(); ++index) {
     index_.insert(staged.commit_next(ids[index], names.share(labels.entries[index])));
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "base/pages.hpp"
 #include "gallery/vectors.hpp"
@@ -27,8 +26,6 @@ class RowMemory {
   virtual void require_sound(size_t /*row*/) const {}
   virtual void require_sound(size_t /*first_row*/, size_t /*end_row*/,
                              const ThreadLimit& /*threads*/) const {}
-  // What the back end stored for all `capacity` rows, if anything.
-  [[nodiscard]] virtual std::span<const std::byte> cached_codes() const { return {}; }
 
  protected:
   RowMemory(const float* rows, size_t capacity) : rows_(rows), capacity_(capacity) {}

@@ -44,11 +44,12 @@ RowStore::Staged::Staged(RowStore& store, const VectorInput& vectors, const KeyL
   }
 }
 
-RowStore::Staged::Staged(RowStore& store, std::unique_ptr<RowMemory> memory, const KeyColumn& ids)
+RowStore::Staged::Staged(RowStore& store, std::unique_ptr<RowMemory> memory,
+                         std::shared_ptr<const SealedPart> codes, const KeyColumn& ids)
     : Staged(store, store.id_kind_) {
   if (memory) {
-    store.segments_.push_back(
-        std::make_unique<Segment>(store.session(), store.dim_, std::move(memory)));
+    store.segments_.push_back(std::make_unique<Segment>(store.session(), store.dim_,
+                                                        std::move(memory), std::move(codes)));
   }
   store.segments_.back()->stage(store.session(), ids.size(), id_kind_, ids.text_bytes(),
                                 store.threads_);
@@ -98,16 +99,16 @@ RowStore::~RowStore() {
 
 void RowStore::move_to(const Placement& placement, Progress& progress) {
   const auto session = std::make_shared<Session>(*placement.table, placement.device, dim_, metric_);
-  std::vector<SegmentHandle> handles;
+  std::vector<std::shared_ptr<SegmentCodes>> codes;
   for (const RowStore* store = this; store != nullptr; store = store->follower_) {
     for (const auto& segment : store->segments_) {
-      handles.push_back(segment->copy_to(*session, threads_));
+      codes.push_back(segment->code_for(*session, threads_));
       progress.report(0.0);
     }
   }
-  auto handle = handles.begin();
+  auto next = codes.begin();
   for (RowStore* store = this; store != nullptr; store = store->follower_) {
-    for (const auto& segment : store->segments_) segment->adopt(std::move(*handle++));
+    for (const auto& segment : store->segments_) segment->adopt(std::move(*next++));
     store->session_ = session;
     store->placement_ = placement;
   }

@@ -37,7 +37,8 @@ class RowStore {
    public:
     Staged(RowStore& store, const VectorInput& vectors, const KeyList& ids, Progress& progress);
     // For vectors that are in place already: in `memory`, or else in the last segment.
-    Staged(RowStore& store, std::unique_ptr<RowMemory> memory, const KeyColumn& ids);
+    Staged(RowStore& store, std::unique_ptr<RowMemory> memory,
+           std::shared_ptr<const SealedPart> codes, const KeyColumn& ids);
     ~Staged();
     Staged(const Staged&) = delete;
     Staged& operator=(const Staged&) = delete;
@@ -66,6 +67,7 @@ class RowStore {
   [[nodiscard]] const ThreadLimit& threads() const { return threads_; }
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Session& session() const { return *session_; }
+  [[nodiscard]] std::shared_ptr<const Session> shared_session() const { return session_; }
   [[nodiscard]] Isa scoring_isa() const { return session_->is_oracle() ? Isa::kPortable : isa_; }
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -9,11 +10,14 @@
 #include "gallery/label_table.hpp"
 #include "gallery/row_cache.hpp"
 #include "gallery/row_memory.hpp"
-#include "registry/session.hpp"
+#include "gallery/segment_codes.hpp"
 
 namespace truenear::core {
 
 inline constexpr size_t kRowsPerWord = 64;
+
+// Fewer rows have too few panels to choose between, and tell too little of their directions.
+inline constexpr size_t kLeastLayoutRows = 1024;
 
 constexpr uint64_t row_bit(size_t row) { return uint64_t{1} << (row % kRowsPerWord); }
 
@@ -38,7 +42,9 @@ size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim
 // all that can fail without showing them, and commit_row() shows them one by one.
 class Segment {
  public:
-  Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> memory);
+  // `stored` is what the gallery's file holds for the first rows, which are about to be staged.
+  Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> memory,
+          std::shared_ptr<const SealedPart> stored = nullptr);
 
   // Removed rows count towards the size until the segment is rewritten.
   [[nodiscard]] size_t size() const { return labels_.size(); }
@@ -56,13 +62,27 @@ class Segment {
   [[nodiscard]] std::span<const uint64_t> live_mask() const { return live_; }
   // A removed row has no label, so these are all live.
   [[nodiscard]] std::span<const uint64_t> labelled_mask() const { return labelled_; }
-  [[nodiscard]] const tn_segment* backend_segment() const { return handle_.get(); }
+  [[nodiscard]] std::shared_ptr<const RowMemory> shared_memory() const { return memory_; }
+
+  // Codes are derived from the rows and change no answer, so they are replaced beside searches, as
+  // a whole. A search keeps those that it began with.
+  [[nodiscard]] std::shared_ptr<SegmentCodes> codes() const;
+  // Does nothing if the segment has a layout of as many rows already.
+  void publish(const Session& session, std::shared_ptr<const SealedPart> layout, bool is_stored,
+               const ThreadLimit& threads) const;
+  [[nodiscard]] size_t laid_out_rows() const { return laid_out_rows_; }
+  // How many of the first `committed` rows should get a layout now; 0 if none is due.
+  [[nodiscard]] size_t rows_to_lay_out(size_t committed, size_t gallery_rows) const;
+  // After the back end was asked for a layout of so many rows, whether it made one or not.
+  void note_weighed(size_t row_count, size_t gallery_rows) const;
 
   [[nodiscard]] const RowCache& dense_terms() const { return dense_terms_; }
 
   // Moving to another back end takes two steps too.
-  [[nodiscard]] SegmentHandle copy_to(const Session& session, const ThreadLimit& threads) const;
-  void adopt(SegmentHandle handle) noexcept { handle_ = std::move(handle); }
+  [[nodiscard]] std::shared_ptr<SegmentCodes> code_for(
+      const Session& session, const ThreadLimit& threads,
+      std::shared_ptr<const SealedPart> sealed = nullptr) const;
+  void adopt(std::shared_ptr<SegmentCodes> codes) noexcept;
 
   // The vectors of the next `count` rows are in the memory already.
   void stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,
@@ -78,10 +98,15 @@ class Segment {
   LabelCode exchange_label(size_t row, LabelCode label) noexcept;
 
  private:
+  void append(const Session& session, const SegmentCodes& codes, size_t first_row, size_t end_row,
+              const ThreadLimit& threads) const;
+
   size_t dim_;
-  std::unique_ptr<RowMemory> memory_;
-  SegmentHandle handle_;
-  bool came_from_cache_;
+  std::shared_ptr<RowMemory> memory_;
+  mutable std::shared_ptr<SegmentCodes> codes_;
+  mutable std::atomic<size_t> laid_out_rows_;
+  mutable std::atomic<size_t> weighed_rows_{0};
+  mutable std::atomic<size_t> weighed_among_{0};
   RowCache dense_terms_;
   KeyColumn ids_;
   std::vector<LabelCode> labels_;

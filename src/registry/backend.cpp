@@ -76,7 +76,7 @@ void Backend::open() {
   if (table == nullptr) fail(TN_ERROR_BACKEND, "it does not serve plug-in ABI ", TN_PLUGIN_ABI);
   if (table->abi != TN_PLUGIN_ABI) {
     fail(TN_ERROR_BACKEND, "it has plug-in ABI ", table->abi, ", and this library needs ",
-         TN_PLUGIN_ABI);
+         TN_PLUGIN_ABI, "; build it again with this release's plugin.h");
   }
   if (table->struct_size < kRequiredTableBytes) {
     fail(TN_ERROR_BACKEND, "its table has ", table->struct_size, " bytes, and at least ",

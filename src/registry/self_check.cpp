@@ -39,13 +39,15 @@ class Trial {
     for (size_t query = 0; query < query_count; ++query) cutoffs[query] = merit(query, 1 + query);
     reported_.assign(query_count * kRows, false);
     const tn_block block{segment_.get(), kMask.data(), 0, kRows};
+    uint64_t values_read = 0;
     session_.scan(session_.new_scanner(queries_.data(), query_count).get(),
                   {.struct_size = sizeof(tn_scan_request),
                    .blocks = &block,
                    .block_count = 1,
                    .cutoffs = cutoffs.data(),
                    .report = report,
-                   .context = this});
+                   .context = this,
+                   .values_read = &values_read});
     require(fault_ == nullptr, fault_);
     for (size_t pair = 0; pair < reported_.size(); ++pair) {
       const size_t query = pair / kRows;

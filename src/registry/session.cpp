@@ -1,7 +1,9 @@
 #include "registry/session.hpp"
 
+#include <atomic>
+#include <exception>
+
 #include "base/last_error.hpp"
-#include "base/log.hpp"
 #include "registry/host.hpp"
 
 namespace truenear::core {
@@ -15,7 +17,8 @@ Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric
                                  .metric = metric,
                                  .device = device,
                                  .module = module.empty() ? nullptr : module.data(),
-                                 .module_size = module.size()};
+                                 .module_size = module.size(),
+                                 .element_type = TN_ELEMENT_FLOAT32};
   tn_session* session = nullptr;
   throw_if_failed(backend.session_new(&config, &session));
   session_.reset(session);
@@ -36,27 +39,50 @@ void Session::append(tn_segment* segment, size_t first_row, size_t row_count,
 }
 
 std::string_view Session::cache_format() const {
-  const bool caches = backend_->cache_format != nullptr && backend_->segment_cache != nullptr &&
+  const bool caches = backend_->cache_format != nullptr && backend_->segment_info != nullptr &&
                       backend_->segment_from_cache != nullptr;
   return caches ? backend_->cache_format : "";
 }
 
-std::span<const std::byte> Session::cache_of(const tn_segment* segment) const {
-  const void* bytes = nullptr;
-  size_t size = 0;
-  backend_->segment_cache(segment, &bytes, &size);
-  return {static_cast<const std::byte*>(bytes), size};
+tn_segment_info Session::info_of(const tn_segment* segment) const {
+  tn_segment_info info{.struct_size = sizeof(tn_segment_info)};
+  backend_->segment_info(segment, &info);
+  return info;
 }
 
 SegmentHandle Session::segment_from_cache(const float* rows, size_t row_count,
-                                          std::span<const std::byte> cache) const {
+                                          std::span<const std::byte> cache,
+                                          const tn_segment* like) const {
   tn_segment* segment = nullptr;
-  if (!cache.empty() && backend_->segment_from_cache(session_.get(), rows, row_count, cache.data(),
-                                                     cache.size(), &segment) != TN_OK) {
-    log(TN_LOG_WARN, "cached codes are rebuilt from the rows: ", last_error());
-    segment = nullptr;
-  }
+  throw_if_failed(backend_->segment_from_cache(session_.get(), rows, row_count, cache.data(),
+                                               cache.size(), like, &segment));
   return {segment, backend_->segment_free};
+}
+
+SegmentHandle Session::new_layout(tn_layout_request request,
+                                  const std::function<void()>& poll) const {
+  struct Polling {
+    const std::function<void()>& poll;
+    std::atomic<bool> has_thrown{false};
+    std::exception_ptr thrown = nullptr;
+  } polling{poll};
+  request.struct_size = sizeof(request);
+  request.context = &polling;
+  request.proceed = [](void* context) noexcept -> tn_status {
+    auto& state = *static_cast<Polling*>(context);
+    try {
+      if (!state.has_thrown) state.poll();
+    } catch (...) {
+      if (!state.has_thrown.exchange(true)) state.thrown = std::current_exception();
+    }
+    return state.has_thrown ? TN_ERROR_CANCELLED : TN_OK;
+  };
+  tn_segment* segment = nullptr;
+  const tn_status status = backend_->layout_new(session_.get(), &request, &segment);
+  SegmentHandle handle(status == TN_OK ? segment : nullptr, backend_->segment_free);
+  if (polling.thrown) std::rethrow_exception(polling.thrown);
+  throw_if_failed(status);
+  return handle;
 }
 
 ScannerHandle Session::new_scanner(const float* queries, size_t query_count) const {
@@ -67,6 +93,10 @@ ScannerHandle Session::new_scanner(const float* queries, size_t query_count) con
 
 void Session::scan(tn_scanner* scanner, const tn_scan_request& request) const {
   throw_if_failed(backend_->scan(scanner, &request));
+}
+
+void Session::suggest(tn_scanner* scanner, const tn_scan_request& request, size_t count) const {
+  throw_if_failed(backend_->suggest(scanner, &request, count));
 }
 
 void Session::multiply(const tn_multiply_request& request) const {

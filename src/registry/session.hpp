@@ -2,6 +2,7 @@
 
 #include <truenear/plugin.h>
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -30,12 +31,20 @@ class Session {
   void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
   // Empty if the back end keeps no cache in files.
   [[nodiscard]] std::string_view cache_format() const;
-  [[nodiscard]] std::span<const std::byte> cache_of(const tn_segment* segment) const;
-  // Null if the back end does not take the cache.
+  [[nodiscard]] tn_segment_info info_of(const tn_segment* segment) const;
   [[nodiscard]] SegmentHandle segment_from_cache(const float* rows, size_t row_count,
-                                                 std::span<const std::byte> cache) const;
+                                                 std::span<const std::byte> cache,
+                                                 const tn_segment* like) const;
+  [[nodiscard]] bool lays_out() const {
+    return backend_->layout_new != nullptr && backend_->segment_info != nullptr;
+  }
+  // Null if the back end has nothing better than appended rows. What `poll` throws comes through.
+  [[nodiscard]] SegmentHandle new_layout(tn_layout_request request,
+                                         const std::function<void()>& poll) const;
   [[nodiscard]] ScannerHandle new_scanner(const float* queries, size_t query_count) const;
   void scan(tn_scanner* scanner, const tn_scan_request& request) const;
+  [[nodiscard]] bool suggests() const { return backend_->suggest != nullptr; }
+  void suggest(tn_scanner* scanner, const tn_scan_request& request, size_t count) const;
   void multiply(const tn_multiply_request& request) const;
 
  private:

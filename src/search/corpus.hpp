@@ -23,6 +23,10 @@ class Corpus {
   [[nodiscard]] tn_key_kind id_kind() const { return id_kind_; }
   [[nodiscard]] tn_key_kind label_kind() const { return label_kind_; }
   [[nodiscard]] size_t live_count() const { return live_count_; }
+  // Removed rows included.
+  [[nodiscard]] size_t slot_count() const {
+    return store().slot_count() + (annex_ != nullptr ? annex_->rows().slot_count() : 0);
+  }
 
   [[nodiscard]] uint32_t permanent_segments() const { return permanent_segments_; }
   [[nodiscard]] size_t segment_count() const {

@@ -61,7 +61,6 @@ class DenseBatch {
       const size_t end_row = std::min(segment.size(), first_row + tile_rows);
       const size_t first_column = live_before(segment, first_row);
       score_tile({.struct_size = sizeof(tn_multiply_request),
-                  .segment = segment.backend_segment(),
                   .first_row = first_row,
                   .queries = queries_.data + first_query * query_stride(),
                   .query_count = std::min(tile_queries, queries_.rows - first_query),
@@ -84,7 +83,7 @@ class DenseBatch {
     while (columns != 0) {
       while (!segment.is_live(request.first_row)) ++request.first_row;
       request.row_count = columns;
-      rows_.session().multiply(request);
+      segment.codes()->multiply(rows_.session(), request);
       size_t live = 0;
       for (size_t row = 0; row < columns; ++row) live += segment.is_live(request.first_row + row);
       const size_t useful = request.query_count * columns / kValuesFinishedPerThread;

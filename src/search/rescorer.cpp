@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/sizes.hpp"
+
 namespace truenear::core {
 namespace {
 
@@ -41,7 +43,7 @@ void Rescorer::refresh_cutoffs() {
   for (size_t query = 0; query < cutoffs_.size(); ++query) cutoffs_[query] = cutoff(query);
 }
 
-void Rescorer::add(size_t query, Slot slot, double bound) {
+void Rescorer::add(size_t query, Slot slot, double bound, float excess) {
   cutoffs_[query] = cutoff(query);
   if (bound < cutoffs_[query]) return;
   Backlog& backlog = backlogs_[query];
@@ -51,29 +53,31 @@ void Rescorer::add(size_t query, Slot slot, double bound) {
   }
   if (backlog.candidates.capacity() == 0) backlog.candidates.reserve(128);
   backlog.candidates.push_back({bound, slot});
-  if (backlog.candidates.size() < backlog.review_at) return;
-  review(query);
-  cutoffs_[query] = cutoff(query);
-}
-
-void Rescorer::settle(size_t query) {
-  const size_t depth = collector_.depth();
-  if (depth == 0 || cutoffs_[query] != -kUnreachable) return;
-  if (backlogs_[query].candidates.size() >= depth) review(query);
-  cutoffs_[query] = cutoff(query);
-}
-
-void Rescorer::catch_up() {
-  const size_t depth = collector_.depth();
-  for (size_t query = 0; depth != 0 && query < backlogs_.size(); ++query) {
-    const Backlog& backlog = backlogs_[query];
-    if (backlog.candidates.size() >= backlog.reviewed + std::max(depth, backlog.reviewed / 2))
-      review(query);
+  if (bound - excess >= cutoffs_[query] && collector_.depth() != 0) {
+    ++backlog.promising;
+    if (!backlog.is_listed) promising_queries_.push_back(static_cast<uint32_t>(query));
+    backlog.is_listed = true;
   }
-  refresh_cutoffs();
+  if (backlog.candidates.size() >= backlog.review_at) review(query, collector_.depth());
 }
 
-void Rescorer::review(size_t query) {
+void Rescorer::raise_cutoffs() {
+  const size_t depth = collector_.depth();
+  // A review takes as long as its backlog is, and all the rows of a leading group look promising.
+  const size_t entries_paid_by_each = has_groups_ ? 2 : 16;
+  for (const uint32_t query : promising_queries_) {
+    Backlog& backlog = backlogs_[query];
+    backlog.is_listed = false;
+    const size_t enough = cutoff(query) == -kUnreachable ? depth : divide_up(depth, 16);
+    if (backlog.promising >= enough &&
+        backlog.promising * entries_paid_by_each >= backlog.candidates.size()) {
+      review(query, std::min(backlog.promising, depth));
+    }
+  }
+  promising_queries_.clear();
+}
+
+void Rescorer::review(size_t query, size_t most_rescored) {
   Backlog& backlog = backlogs_[query];
   const size_t depth = collector_.depth();
   // Waiting gains nothing where the cutoff is fixed, or where it separates too little.
@@ -82,7 +86,7 @@ void Rescorer::review(size_t query) {
   if (depth == 0 || backlog.is_flooded || has_no_bounds) {
     rescore_last(query, backlog.candidates.size());
   } else {
-    rescore_most_promising(query);
+    rescore_most_promising(query, most_rescored);
     if (has_groups_) drop_outdone(query);
     drop_hopeless(query);
     if (backlog.candidates.size() + review_interval_ > backlog_limit(depth)) {
@@ -94,16 +98,17 @@ void Rescorer::review(size_t query) {
   }
   // A backlog that does not shrink is looked at ever less often, so that each entry costs O(1).
   const size_t size = backlog.candidates.size();
-  backlog.reviewed = size;
+  backlog.promising = 0;
   backlog.review_at = std::min(size + std::max(size, review_interval_), backlog_limit(depth));
+  cutoffs_[query] = cutoff(query);
 }
 
-void Rescorer::finish(const std::function<void()>& poll) {
+uint64_t Rescorer::finish(const std::function<void()>& poll) {
   const size_t rows_per_poll = 1 + kValuesPerPoll / corpus_.store().dim();
   for (size_t query = 0; query < backlogs_.size(); ++query) {
     drop_hopeless(query);
     if (has_groups_) {
-      rescore_most_promising(query);
+      rescore_most_promising(query, collector_.depth());
       drop_hopeless(query);
       move_champions_last(query);
     } else {
@@ -113,7 +118,9 @@ void Rescorer::finish(const std::function<void()>& poll) {
       rescore_last(query, rows_per_poll);
       poll();
     }
+    backlogs_[query].promising = 0;
   }
+  return std::exchange(rescored_, 0);
 }
 
 // Drops those that are under the cutoff of one candidate's group. If a group owns most of them, it
@@ -144,10 +151,10 @@ void Rescorer::drop_hopeless(size_t query) {
   candidates.resize(kept);
 }
 
-void Rescorer::rescore_most_promising(size_t query) {
+void Rescorer::rescore_most_promising(size_t query, size_t count) {
   std::span<Candidate> candidates = backlogs_[query].candidates;
   if (has_groups_) candidates = candidates.last(move_champions_last(query));
-  rescore_last(query, move_best_last(candidates, collector_.depth()));
+  rescore_last(query, move_best_last(candidates, count));
 }
 
 // Moves the highest bound of each group to the end, and returns how many groups there are.

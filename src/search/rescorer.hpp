@@ -20,19 +20,18 @@ class Rescorer {
   // The most candidates that wait for one query, given the collector's depth.
   static size_t backlog_limit(size_t depth) { return 3072 + 16 * depth; }
 
-  // Each is as of the last refresh_cutoffs(), or of its query's last candidate.
+  // Each is as of the last refresh_cutoffs(), or of the last report with a candidate for its query.
   [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
   void refresh_cutoffs();
 
-  void add(size_t query, Slot slot, double bound);
-  // Gives the query its first cutoff now, if it has enough candidates. A back end that reports its
-  // best rows first is then spared most of the others.
-  void settle(size_t query);
-  // Raises each cutoff for which enough candidates have come in, without waiting for more.
-  void catch_up();
+  // `excess` is about how far the bound is above the merit.
+  void add(size_t query, Slot slot, double bound, float excess);
+  // After each report: rescores candidates that are likely to raise their cutoffs, if enough have
+  // come. A higher cutoff spares the back end reading, and not only reporting.
+  void raise_cutoffs();
   // Rescores all that still could matter, calling `poll` now and then so that it can cancel.
-  void finish(const std::function<void()>& poll);
-  [[nodiscard]] uint64_t rescored() const { return rescored_; }
+  // Returns how many rows were rescored since the last such call.
+  uint64_t finish(const std::function<void()>& poll);
 
  private:
   struct Candidate {
@@ -41,8 +40,9 @@ class Rescorer {
   };
   struct Backlog {
     std::vector<Candidate> candidates = {};
-    size_t review_at = 0;  // the size at which to look at it again
-    size_t reviewed = 0;   // its size after the last look
+    size_t review_at = 0;    // the size at which to look at it again
+    size_t promising = 0;    // new entries that were expected to beat the cutoff
+    bool is_listed = false;  // in promising_queries_
     bool is_flooded =
         false;  // its bounds have proved no use in choosing, so nothing waits for long
     // The last group that was found to have a cutoff of its own, for one that owns many rows.
@@ -54,10 +54,10 @@ class Rescorer {
   [[nodiscard]] double cutoff(size_t query) const {
     return collector_.cutoff(first_query_ + query);
   }
-  void review(size_t query);
+  void review(size_t query, size_t most_rescored);
   void drop_outdone(size_t query);
   void drop_hopeless(size_t query);
-  void rescore_most_promising(size_t query);
+  void rescore_most_promising(size_t query, size_t count);
   static size_t move_best_last(std::span<Candidate> candidates, size_t count);
   size_t move_champions_last(size_t query);
   void rescore_last(size_t query, size_t count);
@@ -72,6 +72,7 @@ class Rescorer {
   bool has_groups_;
   std::vector<double> cutoffs_;
   std::vector<Backlog> backlogs_;
+  std::vector<uint32_t> promising_queries_;  // of the report under way
   struct Champion {
     uint32_t group;
     uint32_t place;  // counted from 1 at the end of the backlog; 0 in an empty cell

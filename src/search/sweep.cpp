@@ -63,6 +63,8 @@ double Queries::share_after(size_t done) const {
 void SweepStats::add(const SweepStats& other) {
   rows_scanned += other.rows_scanned;
   rows_rescored += other.rows_rescored;
+  rows_read += other.rows_read;
+  rows_held = std::max(rows_held, other.rows_held);
   threads = std::max(threads, other.threads);
   if (kernel == nullptr) kernel = other.kernel;
 }
@@ -70,8 +72,9 @@ void SweepStats::add(const SweepStats& other) {
 SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& collector,
                  Progress& progress, const HitSink& sink) {
   Scan scan(eligible, collector, queries.count, progress);
+  const Corpus& corpus = collector.corpus();
   const size_t batch_size = scan.batch_size();
-  std::vector<float> batch(batch_size * collector.corpus().store().dim());
+  std::vector<float> batch(batch_size * corpus.store().dim());
   const auto load_batch = [&](size_t first) {
     const size_t count = std::min(batch_size, queries.count - first);
     queries.load(first, count, batch.data());
@@ -92,10 +95,14 @@ SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& co
     finish_batch(collector, count, scan.threads());
     for (size_t query = 0; query < count; ++query) sink(first + query, collector.hits(query));
   }
-  return {.rows_scanned = uint64_t{eligible.count()} * queries.count,
-          .rows_rescored = scan.rescored(),
-          .threads = scan.threads(),
-          .kernel = scan.kernel()};
+  return {
+      .rows_scanned = uint64_t{eligible.count()} * queries.count,
+      .rows_rescored = scan.rescored(),
+      .rows_read =
+          static_cast<double>(scan.values_read()) / static_cast<double>(corpus.store().dim()),
+      .rows_held = static_cast<double>(corpus.slot_count()) * static_cast<double>(queries.count),
+      .threads = scan.threads(),
+      .kernel = scan.kernel()};
 }
 
 }  // namespace truenear::core

@@ -1,6 +1,7 @@
 // Runs any number of queries through a collector, a batch at a time.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -30,6 +31,8 @@ struct Queries {
 struct SweepStats {
   uint64_t rows_scanned = 0;
   uint64_t rows_rescored = 0;
+  double rows_read = 0;  // the codes that were read, in whole rows
+  double rows_held = 0;  // all the rows, times the queries
   size_t threads = 0;
   const char* kernel = nullptr;
 
@@ -40,6 +43,7 @@ struct SweepStats {
     output.rows_rescored = rows_rescored;
     output.threads = threads;
     output.kernel = kernel;
+    output.codes_read = rows_held != 0 ? std::min(1.0, rows_read / rows_held) : 0;
   }
 };
 

@@ -21,6 +21,14 @@ size_t rank_in_sample(size_t k, const Eligible& sample, const Eligible& eligible
   return static_cast<size_t>(expected + 4 * std::sqrt(expected)) + 3;
 }
 
+// A layout scatters the sample over all its panels, and suggests good rows by itself.
+bool is_mostly_laid_out(const Corpus& corpus) {
+  size_t rows = 0;
+  for (size_t index = 0; index < corpus.segment_count(); ++index)
+    rows += corpus.segment(index).laid_out_rows();
+  return 2 * rows > corpus.slot_count();
+}
+
 class GuessingCollector final : public TopKCollector {
  public:
   GuessingCollector(const Corpus& corpus, size_t k, std::span<const float> guesses)
@@ -55,7 +63,7 @@ SweepStats sweep_top_k(const Corpus& corpus, const Queries& queries, const Eligi
   };
   // A device would pay for the sample with a round trip, and scan all its rows regardless.
   if (k < kLeastDepthToGuess || eligible.count() / 16 < k || queries.count == 0 ||
-      corpus.store().session().work_shape().callers != 0) {
+      corpus.store().session().work_shape().callers != 0 || is_mostly_laid_out(corpus)) {
     return search(queries, eligible, k, sink);
   }
   const Eligible sample = eligible.thinned(kSampleStride);

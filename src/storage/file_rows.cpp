@@ -59,12 +59,6 @@ void FileRows::expect(size_t first_row, std::span<const uint32_t> checksums) {
   }
 }
 
-void FileRows::attach_codes(std::unique_ptr<Mapping> payload, size_t payload_bytes) {
-  codes_mapping_ = std::move(payload);
-  codes_ = std::span(codes_mapping_->data(), payload_bytes).subspan(kCodeFormatBytes);
-  codes_are_stored = true;
-}
-
 void FileRows::write(size_t first_row, const core::VectorInput& vectors, size_t first_vector,
                      size_t count, const core::ThreadLimit& threads) {
   const size_t row_bytes = dim_ * sizeof(float);

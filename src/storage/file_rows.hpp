@@ -24,17 +24,11 @@ class FileRows final : public core::RowMemory {
   // Does the work of is_sound() for many rows at once, and tells whether all are.
   bool check(size_t first_row, size_t end_row, const core::ThreadLimit& threads) const;
 
-  // Codes for all the rows, in the format of the gallery's back end, past the format's name.
-  void attach_codes(std::unique_ptr<Mapping> payload, size_t payload_bytes);
-  // Whether the file holds such codes, be they attached or not.
-  bool codes_are_stored = false;
-
   void write(size_t first_row, const core::VectorInput& vectors, size_t first_vector, size_t count,
              const core::ThreadLimit& threads) override;
   void require_sound(size_t row) const override;
   void require_sound(size_t first_row, size_t end_row,
                      const core::ThreadLimit& threads) const override;
-  [[nodiscard]] std::span<const std::byte> cached_codes() const override { return codes_; }
 
  private:
   FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Header& header,
@@ -47,8 +41,6 @@ class FileRows final : public core::RowMemory {
   std::unique_ptr<Mapping> mapping_;
   std::vector<uint32_t> checksums_;
   mutable std::vector<std::atomic<bool>> found_sound_;
-  std::unique_ptr<Mapping> codes_mapping_;
-  std::span<const std::byte> codes_;
 };
 
 // The checksum of each of `count` packed rows.

@@ -149,22 +149,24 @@ void GalleryFile::write_edits(LogWriter& log, const core::Gallery& gallery) cons
 void GalleryFile::finish_commit(LogWriter& log, const core::Gallery& gallery,
                                 size_t first_coded_segment) {
   const core::RowStore& rows = gallery.rows();
-  std::vector<FileRows*> coded;
+  std::vector<std::shared_ptr<core::SegmentCodes>> coded;
   for (size_t index = first_coded_segment; index < rows.segment_count(); ++index) {
     const core::Segment& segment = rows.segment(index);
-    if (rows.session().cache_format().empty() || segment.room() != 0 ||
-        file_rows(segment).codes_are_stored) {
+    std::shared_ptr<core::SegmentCodes> codes = segment.codes();
+    if (rows.session().cache_format().empty() || codes->is_stored ||
+        (!codes->sealed && segment.room() != 0)) {
       continue;
     }
-    log.codes(index, rows.session(), segment.backend_segment());
-    coded.push_back(&file_rows(segment));
+    log.codes(index, rows.session(),
+              codes->sealed ? codes->sealed->handle() : codes->growing.get());
+    coded.push_back(std::move(codes));
   }
   if (log.point().end == point_.end) return;
   CommitPoint next = counters_of(gallery);
   next.end = log.point().end;
   next.chain = log.point().chain;
   publish(next);
-  for (FileRows* stored : coded) stored->codes_are_stored = true;
+  for (const auto& codes : coded) codes->is_stored = true;
 }
 
 // The records are durable before a commit point names them, so that damage to them can be told from
@@ -219,17 +221,16 @@ void GalleryFile::discard() noexcept {
   }
 }
 
-void GalleryFile::store_codes(const core::Gallery& gallery) noexcept {
+void GalleryFile::store_codes(const core::Gallery& gallery) {
   if (!writable_ || process_ != getpid() || outcome_is_unknown_) return;
   try {
     LogWriter log(*file_.file, point_);
     finish_commit(log, gallery, 0);
     if (second_copy_is_stale_) write_commit_point(*file_.file, Copy::kSecond, point_);
     file_->sync();
-  } catch (const std::exception& error) {
-    core::log(TN_LOG_WARN,
-              "codes were not stored, and will be rebuilt at each opening: ", error.what());
+  } catch (...) {
     discard();
+    throw;
   }
 }
 

@@ -31,8 +31,9 @@ class GalleryFile final : public core::RowSpace {
   // Makes the gallery's open changes durable. After a failure, roll them back and call discard().
   void commit(const core::Gallery& gallery);
   void discard() noexcept;
-  // Stores the codes of full segments that grew in steps too small to pay for that.
-  void store_codes(const core::Gallery& gallery) noexcept;
+  // Stores new layouts, and the codes of full segments that grew in steps too small to pay for
+  // that. It does nothing where this process may not write.
+  void store_codes(const core::Gallery& gallery);
   // For a file that was just renamed: commits wait until its name is durable.
   void sync_name();
 
@@ -44,7 +45,7 @@ class GalleryFile final : public core::RowSpace {
   void write_rows(LogWriter& log, const core::Gallery& gallery, size_t index,
                   size_t first_row) const;
   void write_edits(LogWriter& log, const core::Gallery& gallery) const;
-  // Commits the log, with the codes of those full segments from this one on that have none.
+  // Commits the log, with the codes from this segment on that are final and not in the file yet.
   void finish_commit(LogWriter& log, const core::Gallery& gallery, size_t first_coded_segment);
   void publish(const CommitPoint& next);
 

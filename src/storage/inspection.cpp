@@ -59,7 +59,7 @@ class Inspection {
   void save(const std::string& path, core::Progress& progress) const {
     Snapshot snapshot(path, nullptr, header_, point_, rows_.size(), threads_);
     for (const SoundRow& row : rows_) {
-      snapshot.add(row.vector, row.id, row.label);
+      snapshot.add(row.vector, row.id, row.label, progress);
       progress.report(1.0);
     }
     snapshot.finish_and_publish_durably();

@@ -42,7 +42,8 @@ void LogWriter::record(RecordType type, size_t segment, std::string_view payload
 void LogWriter::codes(size_t segment, const core::Session& session, const tn_segment* handle) {
   std::array<char, kCodeFormatBytes> format{};
   session.cache_format().copy(format.data(), format.size());
-  const std::span<const std::byte> cache = session.cache_of(handle);
+  const tn_segment_info info = session.info_of(handle);
+  const std::span cache(static_cast<const std::byte*>(info.cache), info.cache_size);
   const Place place = Place::aligned(point_.end, format.size() + cache.size());
   const uint32_t checksum =
       core::crc32c(core::crc32c(0, format.data(), format.size()), cache.data(), cache.size());

@@ -17,7 +17,7 @@ class LogWriter {
   // The room for a segment's vectors, which are written apart. It must start at the log's end.
   void extent(size_t segment, const Place& place);
   void record(RecordType type, size_t segment, std::string_view payload);
-  // The back end's cache for a full segment.
+  // The back end's cache for the first rows of a segment.
   void codes(size_t segment, const core::Session& session, const tn_segment* handle);
 
  private:

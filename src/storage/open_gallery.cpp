@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/log.hpp"
 #include "storage/snapshot.hpp"
 
 namespace truenear::storage {
@@ -18,7 +19,8 @@ NamedFile open_existing(const std::string& path, bool writable) {
 
 OpenGallery::OpenGallery(InMemory, Header header, core::Settings settings, uint64_t next_id)
     : settings_(std::move(settings)), header_(std::move(header)) {
-  state_.gallery = std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, nullptr);
+  state_.gallery =
+      std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, nullptr, builder_);
   state_.gallery->restore_counters(next_id, TN_KEYS_NONE, TN_KEYS_NONE);
 }
 
@@ -55,10 +57,9 @@ OpenGallery::OpenGallery(const ExistingFile& where, core::Settings settings,
   state_ = load(std::move(file), progress);
 }
 
-OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file,
-                                     core::Progress& progress) const {
+OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file, core::Progress& progress) {
   auto gallery =
-      std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, file.get());
+      std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, file.get(), builder_);
   file->load(*gallery, progress);
   if (state_.gallery) gallery->inherit_annex(*state_.gallery, progress);
   return {std::move(file), std::move(gallery)};
@@ -123,6 +124,7 @@ void OpenGallery::save(const std::string& path, core::Progress& progress) const 
 // The new file is loaded before it is published, so that nothing can fail between the two.
 void OpenGallery::compact(core::Progress& progress) {
   if (in_transaction_) core::fail_input("a gallery cannot be compacted inside a transaction");
+  const core::LayoutBuilder::Pause pause(builder_);
   if (!state_.file) return gallery().reclaim_all();
   require_changeable(nullptr);
   Snapshot snapshot(path_, state_.file->file().file.get(), header_, counters_of(gallery()),
@@ -134,6 +136,10 @@ void OpenGallery::compact(core::Progress& progress) {
   state_.file->sync_name();
 }
 
+void OpenGallery::store_codes() {
+  if (state_.file && !in_transaction_) state_.file->store_codes(*state_.gallery);
+}
+
 void OpenGallery::refresh(core::Progress& progress) {
   if (is_writable() || state_.file->catch_up(gallery(), progress)) return;
   auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
@@ -141,13 +147,20 @@ void OpenGallery::refresh(core::Progress& progress) {
     core::fail(TN_ERROR_FILE, path_, " now holds a gallery of another dimension, metric or model; ",
                "open it anew");
   }
+  const core::LayoutBuilder::Pause pause(builder_);
   State fresh = load(std::move(file), progress);
   std::swap(state_, fresh);
 }
 
 void OpenGallery::close() noexcept {
+  const core::LayoutBuilder::Pause pause(builder_);
   roll_back();
-  if (state_.file) state_.file->store_codes(*state_.gallery);
+  try {
+    store_codes();
+  } catch (const std::exception& error) {
+    core::log(TN_LOG_WARN,
+              "codes were not stored, and will be rebuilt at each opening: ", error.what());
+  }
   state_.gallery.reset();
   state_.file.reset();
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/fair_lock.hpp"
+#include "gallery/layout_builder.hpp"
 #include "storage/gallery_file.hpp"
 
 namespace truenear::storage {
@@ -66,6 +67,8 @@ class OpenGallery {
   [[nodiscard]] bool writes_to(const std::string& path) const;
   void save(const std::string& path, core::Progress& progress) const;
   void compact(core::Progress& progress);
+  // Outside a transaction, puts the layouts that were built since into the file, if it may.
+  void store_codes();
   void refresh(core::Progress& progress);
   void close() noexcept;
 
@@ -75,7 +78,7 @@ class OpenGallery {
     std::unique_ptr<core::Gallery> gallery;
   };
 
-  [[nodiscard]] State load(std::unique_ptr<GalleryFile> file, core::Progress& progress) const;
+  [[nodiscard]] State load(std::unique_ptr<GalleryFile> file, core::Progress& progress);
   void require_changeable(const char* model) const;
 
   mutable core::FairLock lock_;
@@ -83,6 +86,7 @@ class OpenGallery {
   Header header_;
   std::string path_;
   State state_;
+  core::LayoutBuilder builder_{lock_, state_.gallery, settings_.threads};
   bool in_transaction_ = false;
 };
 

@@ -1,64 +1,35 @@
 #include "storage/replay.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "base/log.hpp"
-#include "base/thread_pool.hpp"
+#include "storage/stored_codes.hpp"
 
 namespace truenear::storage {
 namespace {
 
 using core::Slot;
 
-struct NewSegment {
-  const SegmentChanges* changes;
-  std::unique_ptr<FileRows> rows;
-};
-
-// Codes are a cache: those of another format or that are damaged are passed over and built anew.
-void attach_codes(const NamedFile& file, std::string_view format, const NewSegment& segment) {
-  if (format.empty() || segment.changes->runs.front().size() != segment.rows->capacity()) return;
-  for (const Unread& codes : segment.changes->codes) {
-    std::array<char, kCodeFormatBytes + 1> name{};
-    file->read(codes.place.payload, name.data(), kCodeFormatBytes);
-    if (format != name.data()) continue;
-    if (std::unique_ptr<Mapping> mapping = codes.map_if_sound(*file.file)) {
-      return segment.rows->attach_codes(std::move(mapping), codes.place.length);
-    }
-    core::log(TN_LOG_WARN, file.path, " is damaged at byte ", codes.place.header,
-              ": cached codes fail their checksum, and are rebuilt from the rows");
-  }
-}
-
 core::Gallery::StoredLabels stored(const LabelList& list) { return {list.names, list.entries}; }
 
 void apply(const NamedFile& file, const Header& header, const Changes& changes,
-           const CommitPoint& point, core::Gallery& gallery, core::Progress& progress) {
-  std::vector<NewSegment> fresh;
+           const CommitPoint& point, core::Gallery& gallery, StoredCodes& codes,
+           core::Progress& progress) {
   size_t row_count = gallery.rows().live_count();
   for (const auto& [index, segment] : changes.segments) {
-    if (segment.extent) {
-      fresh.push_back({&segment, std::make_unique<FileRows>(file, header, *segment.extent)});
-    }
     if (!segment.runs.empty()) row_count += segment.runs.front().size();
   }
   gallery.auto_placement().prepare_for(row_count, progress);
-  const std::string_view format = gallery.rows().session().cache_format();
-  core::parallel_for(fresh.size(), gallery.rows().threads().at_most(fresh.size()),
-                     [&](size_t index) {
-                       attach_codes(file, format, fresh[index]);
-                       progress.report(0.0);
-                     });
+  codes.map(changes, progress);
 
   gallery.restore_counters(point.next_id, point.id_kind, point.label_kind);
-  auto next_fresh = fresh.begin();
   for (const auto& [index, segment] : changes.segments) {
     if (segment.runs.empty()) continue;
     const RowRun& run = segment.runs.front();
-    std::unique_ptr<FileRows> rows = segment.extent ? std::move(next_fresh++->rows) : nullptr;
+    auto rows =
+        segment.extent ? std::make_unique<FileRows>(file, header, *segment.extent) : nullptr;
     (rows ? *rows : file_rows(gallery.rows().segment(index))).expect(run.first_row, run.checksums);
-    gallery.append_stored(std::move(rows), run.ids, stored(run.labels));
+    auto sealed = rows ? codes.take(index, *rows, run.size()) : nullptr;
+    gallery.append_stored(std::move(rows), std::move(sealed), run.ids, stored(run.labels));
     progress.report(static_cast<double>(gallery.rows().live_count()) /
                     static_cast<double>(row_count));
   }
@@ -139,14 +110,16 @@ void replay(const NamedFile& file, const Header& header, const Changes& changes,
     file.fail_damaged(kLogStart,
                       "the records from there on do not fit together: ", malformed.cause);
   }
+  StoredCodes codes(file, gallery.rows());
   gallery.begin();
   try {
-    apply(file, header, changes, point, gallery, progress);
+    apply(file, header, changes, point, gallery, codes, progress);
   } catch (...) {
     gallery.roll_back();
     throw;
   }
   gallery.keep();
+  codes.publish_the_rest();
 }
 
 }  // namespace truenear::storage

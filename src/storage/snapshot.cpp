@@ -42,6 +42,7 @@ Snapshot::Snapshot(const std::string& path, const Header& header, const CommitPo
                    size_t row_count, const core::ThreadLimit& threads)
     : header_(header),
       threads_(threads),
+      row_count_(row_count),
       segment_rows_(std::min(row_count, core::largest_segment(header.dim))),
       vectors_(segment_rows_ * header.row_bytes()),
       partial_path_(partial_path_of(path)),
@@ -67,12 +68,12 @@ Snapshot::~Snapshot() {
   }
 }
 
-void Snapshot::add(const float* vector, const core::Key& id,
-                   const std::optional<core::Key>& label) {
+void Snapshot::add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
+                   core::Progress& progress) {
   std::copy_n(vector, header_.dim, vectors_.as<float>() + run_.ids.size() * header_.dim);
   run_.ids.push(id, log_.point().id_kind);
   labels_->push(label, log_.point().label_kind);
-  if (run_.ids.size() == segment_rows_) write_segment();
+  if (++rows_added_ == row_count_ || run_.ids.size() == segment_rows_) write_segment(progress);
 }
 
 void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
@@ -85,7 +86,7 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
     if (!has_removed) segment.memory().require_sound(0, segment.size(), threads_);
     core::for_each_set_bit(segment.live_mask(), [&](size_t row) {
       if (has_removed) segment.memory().require_sound(row);
-      add(segment.row(row), segment.id(row), gallery.labels().key_of(segment.label(row)));
+      add(segment.row(row), segment.id(row), gallery.labels().key_of(segment.label(row)), progress);
     });
     done += segment.live_count();
     progress.report(static_cast<double>(done) / static_cast<double>(rows.live_count() + 1));
@@ -93,7 +94,7 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
 }
 
 // Codes are always those of `cpu`, whatever scans the gallery now: every machine can use them.
-void Snapshot::write_segment() {
+void Snapshot::write_segment(core::Progress& progress) {
   const size_t count = run_.ids.size();
   const float* vectors = vectors_.as<float>();
   const Place extent = Place::aligned(log_.point().end, count * header_.row_bytes());
@@ -104,16 +105,29 @@ void Snapshot::write_segment() {
   checksum_rows(vectors, count, header_.dim, run_.checksums.data(), threads_);
   log_.record(RecordType::kRows, segment_count_, encode(run_));
 
-  const core::Session session(*core::cpu_placement().table, 0, header_.dim, header_.metric);
-  const core::SegmentHandle handle = session.new_segment(vectors, count);
-  session.append(handle.get(), 0, count, core::encoding_threads(threads_, count, header_.dim));
-  log_.codes(segment_count_++, session, handle.get());
+  if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_.dim, header_.metric);
+  const size_t threads = core::encoding_threads(threads_, count, header_.dim);
+  core::SegmentHandle handle{nullptr, nullptr};
+  if (count >= core::kLeastLayoutRows) {
+    handle = session_->new_layout({.rows = vectors,
+                                   .row_count = count,
+                                   .gallery_rows = row_count_,
+                                   .like = last_layout_.get(),
+                                   .threads = threads},
+                                  [&] { progress.report(0.0); });
+  }
+  const bool is_layout = handle != nullptr;
+  if (!is_layout) {
+    handle = session_->new_segment(vectors, count);
+    session_->append(handle.get(), 0, count, threads);
+  }
+  log_.codes(segment_count_++, *session_, handle.get());
+  if (is_layout) last_layout_ = std::move(handle);
   run_ = {};
   labels_.emplace(run_.labels);
 }
 
 const NamedFile& Snapshot::finish() {
-  if (run_.ids.size() != 0) write_segment();
   write_commit_point(*file_.file, Copy::kFirst, log_.point());
   write_commit_point(*file_.file, Copy::kSecond, log_.point());
   file_->sync();

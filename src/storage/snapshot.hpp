@@ -23,7 +23,8 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
 
   // Exactly row_count times. The label's text must last until finish().
-  void add(const float* vector, const core::Key& id, const std::optional<core::Key>& label);
+  void add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
+           core::Progress& progress);
   void add_all(const core::Gallery& gallery, core::Progress& progress);
   // Makes the contents durable. The file is locked, and named for the path that it will have.
   const NamedFile& finish();
@@ -35,10 +36,11 @@ class Snapshot {
  private:
   Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
            size_t row_count, const core::ThreadLimit& threads);
-  void write_segment();
+  void write_segment(core::Progress& progress);
 
   const Header& header_;
   const core::ThreadLimit& threads_;
+  size_t row_count_;
   size_t segment_rows_;
   core::Pages vectors_;
   std::string partial_path_;
@@ -47,8 +49,12 @@ class Snapshot {
   bool published_ = false;
   LogWriter log_;
   size_t segment_count_ = 0;
+  size_t rows_added_ = 0;
   RowRun run_;
   std::optional<LabelListBuilder> labels_{run_.labels};
+  std::optional<core::Session> session_;
+  // Its rows have been overwritten, but `cpu` reads only its basis.
+  core::SegmentHandle last_layout_{nullptr, nullptr};
 };
 
 CommitPoint counters_of(const core::Gallery& gallery);

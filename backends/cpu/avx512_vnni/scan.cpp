@@ -5,14 +5,13 @@
 
 #include <immintrin.h>
 
-#include "cpu/tiles/dot_tile.hpp"
 #include "cpu/tiles/scan.hpp"
 
 namespace truenear::cpu {
 namespace {
 
 struct Avx512Vnni {
-  using Integers = int32_t __attribute__((vector_size(64)));
+  using Integers = uint32_t __attribute__((vector_size(64)));
   using Floats = float __attribute__((vector_size(64)));
   using Factor = __m512i;
   template <size_t kQueries>
@@ -21,7 +20,7 @@ struct Avx512Vnni {
   static constexpr size_t kLanes = 16;
   static constexpr size_t kMostSums = 16;
   static constexpr size_t kMostQueries = 8;
-  static constexpr bool kSeesOffset = true;
+  static constexpr Lanes kKind = Lanes::k32Bit;
 
   TRUENEAR_AVX512_VNNI static void load_factor(Factor& factor, const uint32_t* step) {
     factor = _mm512_set1_epi32(static_cast<int>(*step));
@@ -47,18 +46,25 @@ struct Avx512Vnni {
     const uint32_t high = _mm512_cmp_ps_mask(margins[1], _mm512_set1_ps(threshold), _CMP_GE_OQ);
     return low | high << kLanes;
   }
+
+  TRUENEAR_AVX512_VNNI static bool any_reaches(const Floats (&margins)[2], float threshold) {
+    return reaching(margins, threshold) != 0;
+  }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX512_VNNI void scan_avx512_vnni(const Strip& strip,
-                                                            const CodedQueries& queries,
-                                                            const Verdicts& out) {
-  tiles::scan<Avx512Vnni>(strip, queries, out);
+[[gnu::flatten]] TRUENEAR_AVX512_VNNI size_t advance_avx512_vnni(const Leg& leg,
+                                                                 const PairList& list) {
+  return tiles::advance<Avx512Vnni>(leg, list);
 }
+
+// Estimates, from AVX2's and the instructions' throughput.
+constexpr Costs kCosts{
+    .waiting = 10, .test = 32, .rescoring = 48, .appending = 360, .reflecting = 40};
 
 }  // namespace
 
-const Kernel kAvx512VnniKernel{"i8-32x8-avx512-vnni", codes::kNoLimits, scan_avx512_vnni,
-                               multiply_avx2};
+const Kernel kAvx512VnniKernel{"i8-32x8-avx512-vnni", Avx512Vnni::kKind, kCosts,
+                               advance_avx512_vnni, multiply_avx2};
 
 }  // namespace truenear::cpu
 

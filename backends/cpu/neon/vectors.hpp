@@ -14,7 +14,7 @@
 namespace truenear::cpu {
 
 struct NeonVectors {
-  using Integers = int32_t __attribute__((vector_size(16)));
+  using Integers = uint32_t __attribute__((vector_size(16)));
   using Floats = float __attribute__((vector_size(16)));
   using Factor = float;
 
@@ -36,6 +36,13 @@ struct NeonVectors {
 
   TRUENEAR_INLINE static void add_product(Floats& sums, const Floats& values, float factor) {
     sums = vfmaq_n_f32(sums, values, factor);
+  }
+
+  TRUENEAR_INLINE static bool any_reaches(const Floats (&margins)[8], float threshold) {
+    float32x4_t top = margins[0];
+#pragma GCC unroll 8
+    for (size_t vector = 1; vector < 8; ++vector) top = vmaxq_f32(top, margins[vector]);
+    return vmaxvq_f32(top) >= threshold;
   }
 
   TRUENEAR_INLINE static uint32_t reaching(const Floats (&margins)[8], float threshold) {

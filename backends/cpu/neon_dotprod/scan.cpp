@@ -5,7 +5,6 @@
 #ifdef TRUENEAR_NEON_DOTPROD
 
 #include "cpu/neon/vectors.hpp"
-#include "cpu/tiles/dot_tile.hpp"
 #include "cpu/tiles/scan.hpp"
 
 namespace truenear::cpu {
@@ -15,23 +14,26 @@ struct NeonDotprod : NeonVectors {
   template <size_t kQueries>
   using Tile = tiles::DotTile<NeonDotprod, kQueries>;
 
-  static constexpr bool kSeesOffset = false;
+  static constexpr Lanes kKind = Lanes::k32BitSigned;
 
   TRUENEAR_NEON_DOTPROD static void add_dots(Integers& sums, const Integers& rows, Factor factor) {
     asm volatile("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(rows), "w"(factor));
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_DOTPROD void scan_neon_dotprod(const Strip& strip,
-                                                              const CodedQueries& queries,
-                                                              const Verdicts& out) {
-  tiles::scan<NeonDotprod>(strip, queries, out);
+[[gnu::flatten]] TRUENEAR_NEON_DOTPROD size_t advance_neon_dotprod(const Leg& leg,
+                                                                   const PairList& list) {
+  return tiles::advance<NeonDotprod>(leg, list);
 }
+
+// Estimates, from AVX2's and the instructions' throughput.
+constexpr Costs kCosts{
+    .waiting = 4, .test = 32, .rescoring = 24, .appending = 180, .reflecting = 20};
 
 }  // namespace
 
-const Kernel kNeonDotprodKernel{"i8-16x6-neon-dotprod", codes::kNoLimits, scan_neon_dotprod,
-                                multiply_portable};
+const Kernel kNeonDotprodKernel{"i8-16x6-neon-dotprod", NeonDotprod::kKind, kCosts,
+                                advance_neon_dotprod, multiply_portable};
 
 }  // namespace truenear::cpu
 

@@ -8,7 +8,6 @@
 #include <type_traits>
 
 #include "cpu/neon/vectors.hpp"
-#include "cpu/tiles/dot_tile.hpp"
 #include "cpu/tiles/scan.hpp"
 
 namespace truenear::cpu {
@@ -33,57 +32,43 @@ struct MatrixTile {
     asm volatile("usmmla %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(rows), "w"(queries));
   }
 
-  TRUENEAR_INLINE void load(const int32_t (*products)[codes::kPanelRows], size_t first_row) {
+  TRUENEAR_INLINE void start(const uint32_t (&starts)[kQueries]) {
 #pragma GCC unroll 4
     for (size_t pair = 0; pair < kPairs; ++pair) {
+      const uint32x4_t both =
+          vzip1q_u32(vdupq_n_u32(starts[2 * pair]), vdupq_n_u32(starts[second_of(pair)]));
 #pragma GCC unroll 4
-      for (size_t vector = 0; vector < kVectors; ++vector) {
-        const size_t row = first_row + vector * kLanes;
-        const int32x4_t first = vld1q_s32(products[2 * pair] + row);
-        const int32x4_t second = vld1q_s32(products[second_of(pair)] + row);
-        low[pair][vector] = vzip1q_s32(first, second);
-        high[pair][vector] = vzip2q_s32(first, second);
-      }
+      for (size_t vector = 0; vector < kVectors; ++vector)
+        low[pair][vector] = high[pair][vector] = both;
     }
   }
 
-  // A lone step is paired with itself times zero.
-  template <size_t kSteps>
-  TRUENEAR_INLINE void add(const uint8_t* rows, const uint32_t* query_codes, size_t stride) {
+  TRUENEAR_INLINE void add(const uint8_t* rows, const uint32_t* const (&words)[kQueries],
+                           size_t word) {
     Integers factors[kPairs];
 #pragma GCC unroll 4
     for (size_t pair = 0; pair < kPairs; ++pair) {
-      int32x2_t first{};
-      int32x2_t second{};
-      std::memcpy(&first, query_codes + 2 * pair * stride, kSteps * sizeof(uint32_t));
-      std::memcpy(&second, query_codes + second_of(pair) * stride, kSteps * sizeof(uint32_t));
-      factors[pair] = vcombine_s32(first, second);
+      factors[pair] =
+          vcombine_u32(vld1_u32(words[2 * pair] + word), vld1_u32(words[second_of(pair)] + word));
     }
 #pragma GCC unroll 4
     for (size_t vector = 0; vector < kVectors; ++vector, rows += sizeof(Integers)) {
       Integers early;
       Integers late;
       tiles::load_lanes(early, rows);
-      tiles::load_lanes(late, rows + (kSteps - 1) * codes::kStepBytes);
+      tiles::load_lanes(late, rows + kStepBytes);
 #pragma GCC unroll 4
       for (size_t pair = 0; pair < kPairs; ++pair) {
-        add_matrices(low[pair][vector], vzip1q_s32(early, late), factors[pair]);
-        add_matrices(high[pair][vector], vzip2q_s32(early, late), factors[pair]);
+        add_matrices(low[pair][vector], vzip1q_u32(early, late), factors[pair]);
+        add_matrices(high[pair][vector], vzip2q_u32(early, late), factors[pair]);
       }
     }
   }
 
-  TRUENEAR_INLINE void store(int32_t (*products)[codes::kPanelRows], size_t first_row) const {
-#pragma GCC unroll 4
-    for (size_t pair = 0; pair < kPairs; ++pair) {
-#pragma GCC unroll 4
-      for (size_t vector = 0; vector < kVectors; ++vector) {
-        const size_t row = first_row + vector * kLanes;
-        vst1q_s32(products[2 * pair] + row, vuzp1q_s32(low[pair][vector], high[pair][vector]));
-        vst1q_s32(products[second_of(pair)] + row,
-                  vuzp2q_s32(low[pair][vector], high[pair][vector]));
-      }
-    }
+  TRUENEAR_INLINE void get(Integers& out, size_t query, size_t vector) const {
+    const Integers& early = low[query / 2][vector];
+    const Integers& late = high[query / 2][vector];
+    out = query % 2 == 0 ? vuzp1q_u32(early, late) : vuzp2q_u32(early, late);
   }
 };
 
@@ -92,22 +77,24 @@ struct NeonI8mm : NeonVectors {
   using Tile =
       std::conditional_t<(kQueries < 4), tiles::DotTile<NeonI8mm, kQueries>, MatrixTile<kQueries>>;
 
-  static constexpr bool kSeesOffset = true;
+  static constexpr Lanes kKind = Lanes::k32Bit;
 
   TRUENEAR_NEON_I8MM static void add_dots(Integers& sums, const Integers& rows, Factor factor) {
     asm volatile("usdot %0.4s, %1.16b, %2.4b[0]" : "+w"(sums) : "w"(rows), "w"(factor));
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_I8MM void scan_neon_i8mm(const Strip& strip,
-                                                        const CodedQueries& queries,
-                                                        const Verdicts& out) {
-  tiles::scan<NeonI8mm>(strip, queries, out);
+[[gnu::flatten]] TRUENEAR_NEON_I8MM size_t advance_neon_i8mm(const Leg& leg, const PairList& list) {
+  return tiles::advance<NeonI8mm>(leg, list);
 }
+
+// Estimates, from AVX2's and the instructions' throughput.
+constexpr Costs kCosts{
+    .waiting = 6, .test = 48, .rescoring = 36, .appending = 270, .reflecting = 30};
 
 }  // namespace
 
-const Kernel kNeonI8mmKernel{"i8-16x6-neon-i8mm", codes::kNoLimits, scan_neon_i8mm,
+const Kernel kNeonI8mmKernel{"i8-16x6-neon-i8mm", NeonI8mm::kKind, kCosts, advance_neon_i8mm,
                              multiply_portable};
 
 }  // namespace truenear::cpu

@@ -1,67 +1,83 @@
-#include <array>
-#include <cstring>
-
-#include "cpu/kernel.hpp"
+// 16 rows by 2 queries in 16-bit lanes, in the compiler's portable vector types.
+#include "cpu/tiles/scan.hpp"
+#include "cpu/tiles/word_tile.hpp"
 
 namespace truenear::cpu {
 namespace {
 
-using codes::kPanelRows;
-using codes::kStepBytes;
-using codes::kStepDims;
-
-// One sum for each byte of a step keeps the inner loop free of shuffles, so that compilers
-// vectorise it. The product of two codes fits 16 bits, and so does the sum of two.
-std::array<int32_t, kStepBytes> multiply(const uint8_t* steps, const uint32_t* query,
-                                         size_t step_total) {
-  constexpr size_t kWidth = 16;
-  const auto repeated = [](uint32_t word) {
-    std::array<int8_t, kStepDims> step{};
-    std::memcpy(step.data(), &word, sizeof(word));
-    std::array<int16_t, kWidth> wide{};
-    for (size_t index = 0; index < kWidth; ++index) wide[index] = int16_t{step[index % kStepDims]};
-    return wide;
+struct Portable {
+  using Integers = uint32_t __attribute__((vector_size(16)));
+  using Floats = float __attribute__((vector_size(16)));
+  using Signed = int32_t __attribute__((vector_size(16)));
+  using Halves = uint16_t __attribute__((vector_size(16)));
+  using SignedHalves = int16_t __attribute__((vector_size(16)));
+  // The first and the second code of each lane.
+  struct Factor {
+    Halves even;
+    Halves odd;
   };
-  std::array<int32_t, kStepBytes> sums{};
-  for (size_t step = 0; step < step_total; step += 2) {
-    const bool is_pair = step + 1 < step_total;
-    const uint8_t* first = steps + step * kStepBytes;
-    const uint8_t* second = is_pair ? first + kStepBytes : first;
-    const std::array<int16_t, kWidth> first_factors = repeated(query[step]);
-    const std::array<int16_t, kWidth> second_factors = repeated(is_pair ? query[step + 1] : 0);
-    for (size_t start = 0; start < kStepBytes; start += kWidth) {
-#pragma GCC unroll 1
-      for (size_t index = 0; index < kWidth; ++index) {
-        sums[start + index] += static_cast<int16_t>(
-            (first[start + index] - codes::kCodeOffset) * first_factors[index] +
-            (second[start + index] - codes::kCodeOffset) * second_factors[index]);
-      }
-    }
+  template <size_t kQueries>
+  using Tile = tiles::WordTile<Portable, kQueries>;
+
+  static constexpr Lanes kKind = Lanes::k16Bit;
+  static constexpr size_t kLanes = 4;
+  static constexpr size_t kMostQueries = 2;
+
+  template <class Vector, class Value>
+  static void fill(Vector& lanes, Value value) {
+    lanes = value - Vector{};
   }
-  return sums;
+
+  static void load_factor(Factor& factor, const uint32_t* step) {
+    const auto codes = reinterpret_cast<Halves>(*step - Integers{});
+    factor = {reinterpret_cast<Halves>(reinterpret_cast<SignedHalves>(codes << 8) >> 8),
+              reinterpret_cast<Halves>(reinterpret_cast<SignedHalves>(codes) >> 8)};
+  }
+
+  static void multiply(Integers& products, const Integers& rows, const Factor& factor) {
+    const auto bytes = reinterpret_cast<Halves>(rows);
+    products = reinterpret_cast<Integers>((bytes & 0xFF) * factor.even + (bytes >> 8) * factor.odd);
+  }
+
+  static void add(Integers& sums, const Integers& products) {
+    sums = reinterpret_cast<Integers>(reinterpret_cast<Halves>(sums) +
+                                      reinterpret_cast<Halves>(products));
+  }
+
+  static void widen(Integers& sums, const Integers& multiplier) {
+    const Signed both =
+        (reinterpret_cast<Signed>(sums << 16) >> 16) + (reinterpret_cast<Signed>(sums) >> 16);
+    sums = reinterpret_cast<Integers>(both) * (multiplier >> 16);
+  }
+
+  static void add_product(Floats& sums, const Floats& values, float factor) {
+    sums += values * factor;
+  }
+
+  static uint32_t reaching(const Floats (&margins)[8], float threshold) {
+    Integers bits{};
+    for (uint32_t vector = 0; vector < 8; ++vector) {
+      bits |= reinterpret_cast<Integers>(margins[vector] >= threshold) & Integers{1, 2, 4, 8}
+                                                                             << (vector * 4);
+    }
+    return bits[0] | bits[1] | bits[2] | bits[3];
+  }
+
+  static bool any_reaches(const Floats (&margins)[8], float threshold) {
+    return reaching(margins, threshold) != 0;
+  }
+};
+
+[[gnu::flatten]] size_t advance_portable(const Leg& leg, const PairList& list) {
+  return tiles::advance<Portable>(leg, list);
 }
 
-void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
-  for (size_t place = 0; place < strip.count; ++place) {
-    const codes::Panel& panel = *strip.panels[place];
-    for (size_t query = 0; query < queries.count; ++query) {
-      const auto sums =
-          multiply(panel.steps(), queries.codes + query * queries.steps, queries.steps);
-      uint32_t passing = 0;
-      for (size_t row = 0; row < kPanelRows; ++row) {
-        const int32_t* parts = &sums[row * kStepDims];
-        const float margin = codes::margin(parts[0] + parts[1] + parts[2] + parts[3],
-                                           queries.terms[query], panel.terms(row));
-        out.margins_of(query, place)[row] = margin;
-        passing |= static_cast<uint32_t>(margin >= queries.thresholds[query]) << row;
-      }
-      out.passing[place * queries.count + query] = passing;
-    }
-  }
-}
+constexpr Costs kCosts{
+    .waiting = 1.5, .test = 16, .rescoring = 12, .appending = 80, .reflecting = 12};
 
 }  // namespace
 
-const Kernel kPortableKernel{"i8-32x1-portable", codes::kNoLimits, scan, multiply_portable};
+const Kernel kPortableKernel{"i8-16x2-portable", Portable::kKind, kCosts, advance_portable,
+                             multiply_portable};
 
 }  // namespace truenear::cpu

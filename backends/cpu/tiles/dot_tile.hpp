@@ -7,10 +7,27 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
+#include <utility>
 
-#include "cpu/tiles/select.hpp"
+#include "cpu/kernel.hpp"
 
 namespace truenear::cpu::tiles {
+
+template <class Vector, class Value>
+TRUENEAR_INLINE void load_lanes(Vector& lanes, const Value* source) {
+  std::memcpy(&lanes, source, sizeof(lanes));
+}
+
+// Calls body(i) for each i below kCount, as a constant. Unlike an unrolled loop, this is resolved
+// early enough for the compiler to keep an array in registers.
+template <size_t kCount, class Body>
+TRUENEAR_INLINE void repeat(const Body& body) {
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) TRUENEAR_INLINED {
+    (body(std::integral_constant<size_t, kIndex>{}), ...);
+  }
+  (std::make_index_sequence<kCount>{});
+}
 
 // The fewer the queries, the more rows it takes. If registers are still left, odd and even steps
 // get sums of their own, so that fewer instructions wait for the one before.
@@ -18,7 +35,7 @@ template <class Set, size_t kQueries>
 struct DotTile {
   using Integers = typename Set::Integers;
   static constexpr size_t kVectors =
-      std::min(codes::kPanelRows / Set::kLanes, std::bit_floor(Set::kMostSums / kQueries));
+      std::min(kPanelRows / Set::kLanes, std::bit_floor(Set::kMostSums / kQueries));
   static constexpr size_t kRows = kVectors * Set::kLanes;
   static constexpr size_t kSums = kVectors * kQueries;
   static constexpr size_t kChains = kSums < 8 ? 2 : 1;
@@ -29,46 +46,44 @@ struct DotTile {
   static constexpr size_t query_of(size_t sum) {
     return kVectors > kQueries ? sum % kQueries : sum / kVectors;
   }
-  static constexpr size_t row_of(size_t sum) {
-    return (kVectors > kQueries ? sum / kQueries : sum % kVectors) * Set::kLanes;
+  static constexpr size_t vector_of(size_t sum) {
+    return kVectors > kQueries ? sum / kQueries : sum % kVectors;
   }
 
-  TRUENEAR_INLINE void load(const int32_t (*products)[codes::kPanelRows], size_t first_row) {
+  TRUENEAR_INLINE void start(const uint32_t (&starts)[kQueries]) {
 #pragma GCC unroll 32
     for (size_t sum = 0; sum < kSums; ++sum) {
-      load_lanes(sums[0][sum], products[query_of(sum)] + first_row + row_of(sum));
+      Set::fill(sums[0][sum], starts[query_of(sum)]);
       if constexpr (kChains == 2) sums[1][sum] = Integers{};
     }
   }
 
-  template <size_t kSteps>
-  TRUENEAR_INLINE void add(const uint8_t* rows, const uint32_t* query_codes, size_t stride) {
+  // Two steps, whose codes are at `word` among each query's words.
+  TRUENEAR_INLINE void add(const uint8_t* rows, const uint32_t* const (&words)[kQueries],
+                           size_t word) {
 #pragma GCC unroll 2
-    for (size_t step = 0; step < kSteps; ++step, rows += codes::kStepBytes) {
+    for (size_t step = 0; step < 2; ++step, rows += kStepBytes) {
       Integers bytes[kVectors];
       typename Set::Factor factors[kQueries];
 #pragma GCC unroll 32
       for (size_t sum = 0; sum < kSums; ++sum) {
         // Each operand is loaded at its first use.
         const size_t query = query_of(sum);
-        Integers& row_bytes = bytes[row_of(sum) / Set::kLanes];
+        const size_t vector = vector_of(sum);
         if (query == 0) {
-          load_lanes(row_bytes, rows + row_of(sum) * codes::kStepDims);
-          if constexpr (!Set::kSeesOffset) row_bytes ^= static_cast<int32_t>(0x80808080U);
+          load_lanes(bytes[vector], rows + vector * sizeof(Integers));
+          if constexpr (Set::kKind == Lanes::k32BitSigned) bytes[vector] ^= 0x80808080U;
         }
-        if (row_of(sum) == 0) Set::load_factor(factors[query], query_codes + query * stride + step);
-        Set::add_dots(sums[step % kChains][sum], row_bytes, factors[query]);
+        if (vector == 0) Set::load_factor(factors[query], words[query] + word + step);
+        Set::add_dots(sums[step % kChains][sum], bytes[vector], factors[query]);
       }
     }
   }
 
-  TRUENEAR_INLINE void store(int32_t (*products)[codes::kPanelRows], size_t first_row) const {
-#pragma GCC unroll 32
-    for (size_t sum = 0; sum < kSums; ++sum) {
-      Integers total = sums[0][sum];
-      if constexpr (kChains == 2) total += sums[1][sum];
-      std::memcpy(products[query_of(sum)] + first_row + row_of(sum), &total, sizeof(total));
-    }
+  TRUENEAR_INLINE void get(Integers& out, size_t query, size_t vector) const {
+    const size_t sum = kVectors > kQueries ? vector * kQueries + query : query * kVectors + vector;
+    out = sums[0][sum];
+    if constexpr (kChains == 2) out += sums[1][sum];
   }
 };
 

@@ -1,153 +1,243 @@
-// The scan of every instruction set that adds products of bytes straight into 32-bit lanes.
+// The kernel of every instruction set, given its vectors and a few operations on them.
 //
 // All of this is inlined into one function of the set, and so takes on its target. The set's own
 // operations take vectors by reference, so that they are right even where they are not inlined.
-// A `Set` has what tiles/select.hpp asks for, and:
+// A `Set` has:
 //
-//   kMostQueries     the queries of its widest tile
-//   Tile<kQueries>   the sums that it keeps in registers, such as a DotTile
-//   kSeesOffset      whether it multiplies the rows' bytes as they lie, with their offset of 128
+//   kKind                             how it adds up products
+//   kLanes, Integers, Floats          its vectors of 32-bit values; the integers are unsigned
+//   kMostQueries, Tile<kQueries>      the sums that it keeps in registers, such as a DotTile
+//   fill(lanes, value)                which GCC does lane by lane outside the target
+//   widen(sums, multiplier)           for 16-bit lanes: adds each row's two, times the multiplier
+//   add_product(sums, values, factor) sums += values * factor, in floats
+//   reaching(margins, threshold)      a bit for each of a panel's rows that reaches it
+//   any_reaches(margins, threshold)   whether there is such a row
+//
+// The list is taken a *window* of 64 pairs at a time, whose sums stay in the first-level cache. All
+// of a window is multiplied, then tested, then packed: in one loop, each step would wait for the
+// long chain of the one before.
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 #include "base/sizes.hpp"
-#include "cpu/tiles/select.hpp"
+#include "cpu/tiles/pair_tile.hpp"
 
 namespace truenear::cpu::tiles {
 
-// Each dimension adds at most 255 * 127 in magnitude to a sum, or 128 * 127 while only the start
-// holds its share. So no sum over any of the dimensions, with or without the start, can overflow.
-static_assert(int64_t{TN_MAX_DIM} * UINT8_MAX * INT8_MAX <= INT32_MAX);
-
 inline constexpr size_t kCacheLine = 64;
-// A tile runs this many steps between prefetches, and a stream this many before the next's turn.
-inline constexpr size_t kTurnSteps = 16;
-inline constexpr size_t kStreamSteps = 4;
 
-// Spreads the fetching of the next panel over the work on this one.
-struct Lookahead {
-  const char* next = nullptr;
-  size_t lines_left = 0;
-  size_t lines_per_turn = 0;
-
-  // A tile that crosses the panel in several passes fetches a share of the turn's lines in each.
-  TRUENEAR_INLINE void advance(size_t passes) {
-    const size_t lines = std::min(lines_left, core::divide_up(lines_per_turn, passes));
-    for (size_t line = 0; line < lines; ++line, next += kCacheLine) __builtin_prefetch(next, 0, 2);
-    lines_left -= lines;
-  }
-};
-
-// The running products of one panel with a few queries.
-template <class Set, size_t kQueries>
-struct PanelSums {
-  using Tile = typename Set::template Tile<kQueries>;
-
-  alignas(kCacheLine) int32_t products[kQueries][codes::kPanelRows];
-
-  TRUENEAR_INLINE void start(const CodedQueries& queries, size_t first_query) {
-    for (size_t query = 0; query < kQueries; ++query) {
-      typename Set::Integers lanes;
-      Set::fill(lanes, Set::kSeesOffset ? queries.starts[first_query + query] : 0);
-#pragma GCC unroll 8
-      for (size_t row = 0; row < codes::kPanelRows; row += Set::kLanes) {
-        std::memcpy(products[query] + row, &lanes, sizeof(lanes));
-      }
-    }
-  }
-
-  // A query's codes lie `stride` words after the one before.
-  TRUENEAR_INLINE void add(const uint8_t* steps, const uint32_t* query_codes, size_t stride,
-                           size_t step_total, Lookahead& lookahead) {
-    const size_t paired = step_total / 2 * 2;
-#pragma GCC unroll 1
-    for (size_t row = 0; row < codes::kPanelRows; row += Tile::kRows) {
-      const uint8_t* rows = steps + row * codes::kStepDims;
-      Tile tile;
-      tile.load(products, row);
-      if (paired != step_total) {
-        tile.template add<1>(rows + paired * codes::kStepBytes, query_codes + paired, stride);
-      }
-      for (size_t step = 0; step < paired; step += 2) {
-        if (step % kTurnSteps == 0) lookahead.advance(codes::kPanelRows / Tile::kRows);
-        tile.template add<2>(rows + step * codes::kStepBytes, query_codes + step, stride);
-      }
-      tile.store(products, row);
-    }
-  }
-
-  TRUENEAR_INLINE void finish(const Strip& strip, size_t place, const CodedQueries& queries,
-                              size_t first_query, const Verdicts& out) const {
-#pragma GCC unroll 1
-    for (size_t query = 0; query < kQueries; ++query) {
-      select<Set>(strip, place, products[query], queries, first_query + query, out);
-    }
-  }
-};
-
-// One panel by the queries from `query` on, in tiles of kQueries and then one of the rest.
-template <class Set, size_t kQueries>
-TRUENEAR_INLINE void scan_panel(const Strip& strip, size_t place, const CodedQueries& queries,
-                                size_t query, Lookahead& lookahead, const Verdicts& out) {
-  for (; query + kQueries <= queries.count; query += kQueries) {
-    PanelSums<Set, kQueries> sums;
-    sums.start(queries, query);
-    sums.add(strip.panels[place]->steps(), queries.codes + query * queries.steps, queries.steps,
-             queries.steps, lookahead);
-    sums.finish(strip, place, queries, query, out);
-  }
-  if constexpr (kQueries > 1) {
-    if (query < queries.count) {
-      return scan_panel<Set, kQueries - 1>(strip, place, queries, query, lookahead, out);
-    }
-  }
+template <size_t kBytes>
+TRUENEAR_INLINE void prefetch(const void* start) {
+  repeat<kBytes / kCacheLine>([=](auto line) TRUENEAR_INLINED {
+    __builtin_prefetch(static_cast<const char*>(start) + line * kCacheLine);
+  });
 }
 
-// Reads all of a strip's panels side by side, for exactly kQueries queries or else for fewer.
-template <class Set, size_t kQueries>
-TRUENEAR_INLINE void scan_side_by_side(const Strip& strip, const CodedQueries& queries,
-                                       const Verdicts& out) {
-  if constexpr (kQueries > 1) {
-    if (queries.count < kQueries) return scan_side_by_side<Set, kQueries - 1>(strip, queries, out);
-  }
-  constexpr size_t kTermLines = sizeof(codes::Panel) / kCacheLine;
-  PanelSums<Set, kQueries> sums[kStripPanels];
-  for (size_t place = 0; place < strip.count; ++place) {
-    // The terms are used last; touching them now keeps each stream unbroken.
-    Lookahead{reinterpret_cast<const char*>(strip.panels[place]), kTermLines, kTermLines}.advance(
-        1);
-    sums[place].start(queries, 0);
-  }
-  for (size_t step = 0; step < queries.steps; step += kStreamSteps) {
-    const size_t step_total = std::min(kStreamSteps, queries.steps - step);
-    for (size_t place = 0; place < strip.count; ++place) {
-      Lookahead none;
-      sums[place].add(strip.panels[place]->steps() + step * codes::kStepBytes, queries.codes + step,
-                      queries.steps, step_total, none);
-    }
-  }
-  for (size_t place = 0; place < strip.count; ++place) {
-    sums[place].finish(strip, place, queries, 0, out);
-  }
-}
-
+// A *run* is the window's pairs of one visit. They share the loading of its codes.
 template <class Set>
-TRUENEAR_INLINE void scan(const Strip& strip, const CodedQueries& queries, const Verdicts& out) {
-  if (queries.count == 0) return;
-  if (queries.count <= kMostStreamingQueries && strip.count > 1) {
-    scan_side_by_side<Set, kMostStreamingQueries>(strip, queries, out);
-  } else {
-    const size_t panel_bytes = codes::Panel::bytes(queries.steps * codes::kStepDims);
-    const size_t lines = panel_bytes / kCacheLine;
-    const size_t lines_per_turn =
-        core::divide_up(lines, core::divide_up(queries.count, Set::kMostQueries) *
-                                   core::divide_up(queries.steps, kTurnSteps));
-    for (size_t place = 0; place < strip.count; ++place) {
-      Lookahead lookahead{strip.after(place, panel_bytes), lines, lines_per_turn};
-      scan_panel<Set, Set::kMostQueries>(strip, place, queries, 0, lookahead, out);
+class Window {
+ public:
+  static constexpr size_t kMostPairs = 64;
+
+  TRUENEAR_INLINE Window(const Leg& leg, const PairList& list, size_t first)
+      : leg_(leg),
+        list_(list),
+        pairs_(list.pairs + first),
+        count_(std::min(kMostPairs, list.count - first)) {
+    const Pair* const end = pairs_ + count_;
+    for (const Pair* pair = pairs_; pair != end; ++run_count_) {
+      const uint16_t visit = pair->visit;
+      const Panel& panel = list.visits[visit].panel;
+      runs_[run_count_] = {pair, &list.visits[visit], panel.tails(leg.end[-1], leg.is_last)};
+      prefetch<sizeof(ScalesAndBiases)>(&panel.terms());
+      prefetch<kPanelRows * sizeof(float)>(runs_[run_count_].tails);
+      pair = visit == end[-1].visit ? end : pair + 1;
+      while (pair != end && pair->visit == visit) ++pair;
+    }
+    runs_[run_count_].first = end;
+  }
+
+  TRUENEAR_INLINE void multiply() {
+    for (const Stage* stage = leg_.first; stage != leg_.end;) {
+      stage = stage->first_step == 0 ? multiply_from<true>(stage) : multiply_from<false>(stage);
     }
   }
+
+  // A bit for each pair that stays.
+  [[nodiscard]] TRUENEAR_INLINE uint64_t test() const {
+    uint8_t stays[kMostPairs] = {};
+    uint8_t* verdict = stays;
+    for (size_t index = 0; index < run_count_; ++index) {
+      const Run& run = runs_[index];
+      const Pair* const end = runs_[index + 1].first;
+      const Rows rows{run.visit->panel.terms(), run.tails, run.visit->eligible};
+      if (rows.eligible != UINT32_MAX) {
+        for (const Pair* pair = run.first; pair != end; ++pair)
+          *verdict++ = test<true>(rows, *pair);
+      } else if (run.first + 1 == end) {
+        // Apart from the loop, which first loads the rows' terms into registers.
+        *verdict++ = test<false>(rows, *run.first);
+      } else {
+        for (const Pair* pair = run.first; pair != end; ++pair)
+          *verdict++ = test<false>(rows, *pair);
+      }
+    }
+    uint64_t bits = 0;
+    for (size_t index = 0; index < count_; index += 8) {
+      uint64_t bytes = 0;
+      std::memcpy(&bytes, stays + index, sizeof(bytes));
+      // The product gathers the lowest bit of each byte in the top one.
+      bits |= (bytes * 0x0102040810204080U >> 56U) << index;
+    }
+    return bits;
+  }
+
+ private:
+  // Each run fetches the codes of the one that comes this many later.
+  static constexpr size_t kLead = 4;
+  // With no more pairs than this to a panel, the work waits for memory.
+  static constexpr size_t kMostStreamedPairs = 2;
+
+  struct Run {
+    const Pair* first;
+    const Visit* visit;
+    const float* tails;
+  };
+
+  struct Rows {
+    const ScalesAndBiases& terms;
+    const float* tails;
+    uint32_t eligible;
+  };
+
+  // Returns the stage after those that it did.
+  template <bool kIsFirst>
+  TRUENEAR_INLINE const Stage* multiply_from(const Stage* stage) {
+    if (count_ <= kMostStreamedPairs * run_count_ &&
+        leg_.end - stage >= static_cast<ptrdiff_t>(kStreams) && stage->steps == kStageSteps &&
+        stage[kStreams - 1].steps == kStageSteps) {
+      for (const Pair& pair : std::span(pairs_, count_)) {
+        PairTile<Set, 1>(leg_.words + stage->query_at, list_.sums, &pair)
+            .template multiply_side_by_side<kIsFirst>(stage, list_.visits[pair.visit].panel);
+      }
+      return stage + kStreams;
+    }
+    Span span{stage, stage + 1};
+    if constexpr (Set::kKind == Lanes::k16Bit) {
+      // Only where stages are folded one by one does unrolling them repay its code.
+      if (stage->steps == kNarrowSteps) return multiply_runs<kNarrowSteps, kIsFirst>(span);
+      if (stage->steps == kStageSteps) return multiply_runs<kStageSteps, kIsFirst>(span);
+    } else if (leg_.has_one_multiplier) {
+      span.end = stage + std::min<ptrdiff_t>(kStreams, leg_.end - stage);
+    }
+    return multiply_runs<0, kIsFirst>(span);
+  }
+
+  // The panel of a run that follows the window's. After the list's last, the band's next is the
+  // likeliest to be wanted.
+  [[nodiscard]] TRUENEAR_INLINE Panel panel_after(size_t distance) const {
+    const size_t index = static_cast<size_t>(pairs_ - list_.pairs) + count_ + distance;
+    Panel panel = list_.visits[list_.pairs[std::min(index, list_.count - 1)].visit].panel;
+    if (index >= list_.count && run_count_ != count_)
+      panel.place = std::min(panel.place + 1, panel.band_panels - 1);
+    return panel;
+  }
+
+  template <size_t kSteps, bool kIsFirst>
+  TRUENEAR_INLINE const Stage* multiply_runs(const Span span) {
+    const Stage stage = *span.first;
+    const size_t lead = std::min(kLead, run_count_);
+    const uint8_t* codes[kMostPairs + kLead];
+    for (size_t index = 0; index < run_count_; ++index)
+      codes[index] = runs_[index].visit->panel.codes(stage);
+    for (size_t index = 0; index < lead; ++index) {
+      codes[run_count_ + index] = span.end != leg_.end ? runs_[index].visit->panel.codes(*span.end)
+                                                       : panel_after(index).codes(*leg_.first);
+    }
+    const uint32_t* words = leg_.words + stage.query_at;
+    for (size_t index = 0; index < run_count_; ++index) {
+      const Run& run = runs_[index];
+      const auto count = static_cast<size_t>(runs_[index + 1].first - run.first);
+      if (kSteps != 0 && count == 1) {
+        prefetch<kSteps * kStepBytes>(codes[index + lead]);
+        PairTile<Set, 1>(words, list_.sums, run.first)
+            .template multiply<kSteps, kIsFirst>(span, run.visit->panel, codes[index]);
+        continue;
+      }
+      const auto halvings = std::bit_width(core::divide_up(count, Set::kMostQueries)) - 1;
+      Lookahead ahead{codes[index + lead], std::max(kCacheLine, stage.bytes() >> halvings),
+                      codes[index + lead] + stage.bytes()};
+      multiply_tiles<Set::kMostQueries, kSteps, kIsFirst>(
+          span, run.visit->panel, codes[index], words, run.first, run.first + count, ahead);
+    }
+    return span.end;
+  }
+
+  // Spreads the fetching of a stage over a run's tiles.
+  struct Lookahead {
+    const uint8_t* next;
+    size_t share;
+    const uint8_t* end;
+
+    TRUENEAR_INLINE void advance() {
+      if (__builtin_expect(next >= end, 1)) return;
+#pragma GCC unroll 1
+      for (const uint8_t* stop = std::min(end, next + share); next < stop; next += kCacheLine)
+        __builtin_prefetch(next);
+    }
+  };
+
+  // In tiles of kQueries, and then one of the rest.
+  template <size_t kQueries, size_t kSteps, bool kIsFirst>
+  TRUENEAR_INLINE void multiply_tiles(const Span& span, const Panel& panel, const uint8_t* rows,
+                                      const uint32_t* words, const Pair* pairs, const Pair* end,
+                                      Lookahead& ahead) {
+    for (; end - pairs >= static_cast<ptrdiff_t>(kQueries); pairs += kQueries) {
+      ahead.advance();
+      PairTile<Set, kQueries>(words, list_.sums, pairs)
+          .template multiply<kSteps, kIsFirst>(span, panel, rows);
+    }
+    if constexpr (kQueries > 1) {
+      if (pairs != end)
+        multiply_tiles<kQueries - 1, kSteps, kIsFirst>(span, panel, rows, words, pairs, end, ahead);
+    }
+  }
+
+  template <bool kIsMasked>
+  [[nodiscard]] TRUENEAR_INLINE bool test(const Rows& rows, const Pair& pair) const {
+    const uint32_t* words = leg_.words + pair.words;
+    typename Set::Floats margins[kPanelRows / Set::kLanes];
+    find_margins<Set>(words, tail_word_, pair.allowance, list_.sums[pair.sums], rows.terms,
+                      rows.tails, margins);
+    const float threshold = reinterpret_cast<const AliasedFloat*>(words)[kThresholdWord];
+    if constexpr (kIsMasked) return (Set::reaching(margins, threshold) & rows.eligible) != 0;
+    return Set::any_reaches(margins, threshold);
+  }
+
+  const Leg& leg_;
+  const PairList& list_;
+  const Pair* pairs_;
+  size_t count_;
+  size_t tail_word_ = leg_.end[-1].query_at + kTailWord;
+  size_t run_count_ = 0;
+  Run runs_[kMostPairs + 1];
+};
+
+// The leg and the list are copies, which no store to the sums can change.
+template <class Set>
+TRUENEAR_INLINE size_t advance(const Leg leg, const PairList list) {
+  Pair* kept = list.pairs;
+  for (size_t first = 0; first < list.count; first += Window<Set>::kMostPairs) {
+    Window<Set> window(leg, list, first);
+    window.multiply();
+    for (uint64_t bits = window.test(); bits != 0; bits &= bits - 1) {
+      *kept++ = list.pairs[first + static_cast<size_t>(std::countr_zero(bits))];
+    }
+  }
+  return static_cast<size_t>(kept - list.pairs);
 }
 
 }  // namespace truenear::cpu::tiles

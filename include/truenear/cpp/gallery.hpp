@@ -104,6 +104,14 @@ class Gallery {
     });
   }
 
+  // Builds now the layouts that speed up searches, which are otherwise built in the background. No
+  // answer changes. A writer stores them in its file.
+  void optimize(const WriteOptions& options = {}) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_optimize)(handle_.get(), native);
+    });
+  }
+
   // Atomically replaces the file by one with no byte of any removed row, id or label. In memory it
   // frees their room.
   void compact(const WriteOptions& options = {}) {

@@ -74,7 +74,8 @@ class Matches {
   }
 
   [[nodiscard]] Stats stats() const {
-    return {matches_->rows_scanned, matches_->rows_rescored, matches_->threads, matches_->kernel};
+    return {matches_->rows_scanned, matches_->rows_rescored, matches_->threads, matches_->kernel,
+            matches_->codes_read};
   }
 
  private:

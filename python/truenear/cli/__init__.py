@@ -11,6 +11,7 @@ from truenear.cli.commands.calibrate import calibrate
 from truenear.cli.commands.cluster import cluster
 from truenear.cli.commands.compact import compact
 from truenear.cli.commands.compile import compile
+from truenear.cli.commands.optimize import optimize
 from truenear.cli.commands.dedup import dedup
 from truenear.cli.commands.export import export
 from truenear.cli.commands.identify import identify
@@ -31,6 +32,7 @@ app.command()(reports_failures(add))
 app.command()(reports_failures(remove))
 app.command()(reports_failures(info))
 app.command()(reports_failures(verify))
+app.command()(reports_failures(optimize))
 app.command()(reports_failures(compact))
 app.command()(reports_failures(export))
 app.command()(reports_failures(backends))

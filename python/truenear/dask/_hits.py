@@ -73,9 +73,11 @@ def typed(keys: KeyArray, key_type: KeyType | None) -> KeyArray:
 
 def total(stats: Sequence[SearchStats]) -> SearchStats:
     """The work of all shards, with the threads of the one that had the most."""
+    scanned = sum(each.rows_scanned for each in stats)
     return SearchStats(
-        sum(each.rows_scanned for each in stats),
+        scanned,
         sum(each.rows_rescored for each in stats),
         max((each.threads for each in stats), default=0),
         ", ".join(sorted({each.kernel for each in stats if each.kernel})),
+        sum(each.codes_read * each.rows_scanned for each in stats) / max(scanned, 1),
     )

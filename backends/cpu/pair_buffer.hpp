@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "cpu/kernel.hpp"
+#include "cpu/selection.hpp"
+
+namespace truenear::cpu {
+
+// The memory behind a PairList, and the way to fill one.
+class PairBuffer {
+ public:
+  static constexpr size_t kMostPairs = size_t{1} << 16;
+
+  // For an empty list.
+  void reserve(size_t pair_count) {
+    if (pair_count <= capacity_) return;
+    capacity_ = 0;
+    visits_.reset(new Visit[pair_count]);
+    pairs_.reset(new Pair[pair_count]);
+    sums_.reset(new Sums[pair_count]);
+    capacity_ = pair_count;
+  }
+  void clear() { visit_count_ = count_ = 0; }
+
+  // Pairs the panel with some queries: bit i of `queries` stands for the one whose words start at
+  // first_words + i * query_words. A panel's calls follow one another, and end_visit follows them.
+  template <class Allowance>
+  void add_pairs(uint32_t queries, size_t first_words, size_t query_words,
+                 const Allowance& allowance) {
+    Pair* const pairs = pairs_.get();
+    const auto visit = static_cast<uint16_t>(visit_count_);
+    size_t count = count_;
+    for_each_bit(queries, [&](uint32_t bit) {
+      pairs[count] = {static_cast<uint32_t>(first_words + bit * query_words), visit,
+                      static_cast<uint16_t>(count), allowance(bit)};
+      ++count;
+    });
+    count_ = count;
+  }
+  void end_visit(const Visit& visit) { visits_[visit_count_++] = visit; }
+
+  // Keeps the pairs for whose place in the list the test holds.
+  template <class Test>
+  void keep_if(const Test& test) {
+    size_t kept = 0;
+    for (size_t index = 0; index < count_; ++index) {
+      pairs_[kept] = pairs_[index];
+      kept += test(index) ? 1 : 0;
+    }
+    count_ = kept;
+  }
+
+  void advance(const Kernel& kernel, const Leg& leg) {
+    count_ = kernel.advance(leg, {pairs_.get(), count_, visits_.get(), sums_.get()});
+  }
+
+  [[nodiscard]] size_t size() const { return count_; }
+  [[nodiscard]] std::span<const Pair> pairs() const { return {pairs_.get(), count_}; }
+  // All that were added, also those whose pairs have been dropped.
+  [[nodiscard]] std::span<const Visit> visits() const { return {visits_.get(), visit_count_}; }
+  [[nodiscard]] const Sums& sums(const Pair& pair) const { return sums_[pair.sums]; }
+
+ private:
+  size_t capacity_ = 0;
+  size_t count_ = 0;
+  size_t visit_count_ = 0;
+  std::unique_ptr<Visit[]> visits_;
+  std::unique_ptr<Pair[]> pairs_;
+  std::unique_ptr<Sums[]> sums_;
+};
+
+}  // namespace truenear::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace truenear::core {
+
+// Counts threads that are in the middle of something. A forked child has none of those threads, so
+// there it starts again from 0.
+class ProcessCounter {
+ public:
+  [[nodiscard]] uint32_t count() const {
+    const uint64_t value = value_.load();
+    return static_cast<uint32_t>(value) == 0 ? 0 : count_in(value, getpid());
+  }
+
+  // Both return the count before. It never falls under 0.
+  uint32_t enter() { return add(1); }
+  uint32_t leave() { return add(-1); }
+
+ private:
+  static uint32_t count_in(uint64_t value, pid_t process) {
+    return value >> 32U == static_cast<uint32_t>(process) ? static_cast<uint32_t>(value) : 0;
+  }
+
+  uint32_t add(int change) {
+    const pid_t process = getpid();
+    for (uint64_t value = value_.load();;) {
+      const uint32_t before = count_in(value, process);
+      const uint32_t after = before == 0 && change < 0 ? 0 : before + static_cast<uint32_t>(change);
+      if (value_.compare_exchange_weak(value,
+                                       uint64_t{static_cast<uint32_t>(process)} << 32U | after)) {
+        return before;
+      }
+    }
+  }
+
+  std::atomic<uint64_t> value_{0};
+};
+
+}  // namespace truenear::core

@@ -1,0 +1,166 @@
+#include "gallery/layout_builder.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <thread>
+
+#include "base/last_error.hpp"
+#include "base/log.hpp"
+#include "base/thread_pool.hpp"
+#include "gallery/layout_job.hpp"
+
+namespace truenear::core {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Shares of the cost of building. A layout saves about two thirds of a scan.
+constexpr double kWorkToBuildFirst = 2;
+constexpr double kWorkToBuildBehind = 0.25;
+// One search makes up to three scans, and must not start work that nothing will repay.
+constexpr uint32_t kLeastScans = 4;
+
+constexpr std::chrono::microseconds kTurn{1000};
+constexpr std::chrono::microseconds kLongestWait{5000};
+constexpr std::chrono::microseconds kNap{50};
+
+void log_failure(const char* cause) {
+  log(TN_LOG_WARN, "searches are slower for now, because a layout could not be built: ", cause);
+}
+
+}  // namespace
+
+LayoutBuilder::Pause::Pause(LayoutBuilder& builder) : builder_(builder) {
+  builder.pauses_.enter();
+  while (builder.threads_.background().count() != 0) std::this_thread::sleep_for(kNap);
+}
+
+LayoutBuilder::Admission::Admission(LayoutBuilder& builder, double work, Progress& progress) {
+  builder.weigh(work, progress);
+  if (builder.threads_.background().count() == 0 || builder.threads_.most() > 1) return;
+  takes_turns_with_ = &builder;
+  builder.scans_.enter();
+  for (const auto deadline = Clock::now() + kLongestWait;
+       builder.has_turn_ && Clock::now() < deadline;) {
+    std::this_thread::sleep_for(kNap);
+  }
+}
+
+LayoutBuilder::Admission::~Admission() {
+  if (takes_turns_with_ == nullptr) return;
+  if (takes_turns_with_->wants_turn_) takes_turns_with_->has_turn_ = true;
+  takes_turns_with_->scans_.leave();
+}
+
+void LayoutBuilder::weigh(double work, Progress& progress) {
+  const size_t due = LayoutJob::rows_due(*gallery_);
+  if (due == 0 || pauses_.count() != 0 || lock_.is_held_twice_by_this_thread()) return;
+  const double cost = std::ldexp(gallery_->rows().session().work_shape().layout_cost,
+                                 static_cast<int>(failures_.load()));
+  if (work >= kWorkToBuildFirst * cost) {
+    const tn_status status = to_status(set_last_error, [&] { build_here(progress, false); });
+    if (status == TN_ERROR_CANCELLED) throw_if_failed(status);
+    if (status == TN_OK) return;
+    back_off();
+    return log_failure(last_error());
+  }
+  const auto rows = static_cast<double>(gallery_->rows().slot_count() + 1);
+  const double seen = work_seen_.fetch_add(work * rows);
+  const bool has_earned = seen >= kWorkToBuildBehind * cost * static_cast<double>(due);
+  if (++scans_seen_ >= kLeastScans && (has_earned || has_failed_)) start_background();
+}
+
+// The outer call may be an add, whose hidden rows are in the present codes alone.
+void LayoutBuilder::build_all(Progress& progress) {
+  if (lock_.is_held_twice_by_this_thread()) {
+    fail_input("a gallery cannot be optimised from the progress callback of a call on it");
+  }
+  build_here(progress, true);
+}
+
+// Each failure doubles the work that the next attempt waits for.
+void LayoutBuilder::back_off() {
+  ++failures_;
+  work_seen_ = 0;
+}
+
+void LayoutBuilder::build_here(Progress& progress, bool shows_share) {
+  const Pause pause(*this);
+  const auto total = static_cast<double>(LayoutJob::rows_due(*gallery_));
+  double done = 0;
+  while (std::optional<LayoutJob> job = LayoutJob::next(*gallery_)) {
+    const double share = shows_share ? std::min(1.0, done / total) : 0;
+    job->build(threads_, [&] { progress.report(share); });
+    job->publish(*gallery_, threads_);
+    done += static_cast<double>(job->row_count());
+  }
+  work_seen_ = 0;
+  scans_seen_ = 0;
+}
+
+// Whoever raises the count of background threads from 0 owns failure_.
+void LayoutBuilder::start_background() {
+  ProcessCounter& background = threads_.background();
+  if (background.count() != 0) return;
+  if (background.enter() != 0 || pauses_.count() != 0) {
+    background.leave();
+  } else if (has_failed_.exchange(false)) {
+    const auto cause = failure_;
+    background.leave();
+    log_failure(cause.data());
+  } else if (!start_thread(
+                 [](void* self) { static_cast<LayoutBuilder*>(self)->work_in_background(); },
+                 this)) {
+    background.leave();
+    back_off();
+    log_failure("the system allows no more threads; call optimize");
+  }
+}
+
+void LayoutBuilder::work_in_background() noexcept {
+  const tn_status status = to_status(set_last_error, [this] {
+    const DefaultFloatEnvironment environment;
+    const ThreadLimit one(1);
+    const auto is_paused = [](void* self, double /*share*/) -> int32_t {
+      return static_cast<LayoutBuilder*>(self)->pauses_.count() != 0 ? 1 : 0;
+    };
+    Progress waiting({.callback = is_paused, .context = this});
+    for (std::optional<LayoutJob> job;;) {
+      has_turn_ = false;
+      {
+        const FairLock::Hold hold(lock_, FairLock::Access::kRead, waiting);
+        if (job) job->publish(*gallery_, one);
+        job.reset();
+        job = LayoutJob::next(*gallery_);
+      }
+      if (!job) break;
+      job->build(one, [this] { take_turn(); });
+    }
+    work_seen_ = 0;
+    scans_seen_ = 0;
+  });
+  if (status != TN_OK && status != TN_ERROR_CANCELLED) {
+    std::strncpy(failure_.data(), last_error(), failure_.size() - 1);
+    back_off();
+    has_failed_ = true;
+  }
+  has_turn_ = false;
+  // The gallery may be gone as soon as the count falls, and the counter must outlast that call.
+  const ThreadLimit threads = threads_;
+  threads.background().leave();
+}
+
+void LayoutBuilder::take_turn() {
+  if (scans_.count() != 0 && (!has_turn_ || Clock::now() >= turn_ends_)) {
+    has_turn_ = false;
+    wants_turn_ = true;
+    while (!has_turn_ && scans_.count() != 0 && pauses_.count() == 0)
+      std::this_thread::sleep_for(kNap);
+    wants_turn_ = false;
+    turn_ends_ = Clock::now() + kTurn;
+  }
+  has_turn_ = true;
+  if (pauses_.count() != 0) fail(TN_ERROR_CANCELLED, "the building of layouts was stopped");
+}
+
+}  // namespace truenear::core

@@ -1,0 +1,102 @@
+#include "search/scan_parts.hpp"
+
+#include <algorithm>
+
+#include "base/sizes.hpp"
+#include "base/thread_pool.hpp"
+
+namespace truenear::core {
+namespace {
+
+constexpr size_t kPanelRows = kRowsPerWord / 2;
+
+std::vector<uint64_t> full_mask(size_t size) {
+  std::vector<uint64_t> mask(divide_up(size, kRowsPerWord), UINT64_MAX);
+  if (size % kRowsPerWord != 0) mask.back() = row_bit(size) - 1;
+  return mask;
+}
+
+bool is_full(std::span<const uint64_t> mask, size_t size) {
+  uint64_t common = UINT64_MAX;
+  for (const uint64_t word : mask.first(size / kRowsPerWord)) common &= word;
+  return common == UINT64_MAX && (size % kRowsPerWord == 0 || mask.back() == row_bit(size) - 1);
+}
+
+// Moves the set bits or the clear ones, whichever are fewer.
+std::vector<uint64_t> reorder(std::span<const uint64_t> mask, std::span<const uint16_t> places) {
+  std::vector<uint64_t> moved(mask.size());
+  std::vector<uint64_t> clear;
+  if (2 * count_set_bits(mask) > places.size()) {
+    moved = clear = full_mask(places.size());
+    for (size_t word = 0; word < mask.size(); ++word) clear[word] ^= mask[word];
+    mask = clear;
+  }
+  for_each_set_bit(mask,
+                   [&](size_t row) { moved[places[row] / kRowsPerWord] ^= row_bit(places[row]); });
+  return moved;
+}
+
+}  // namespace
+
+ScanParts::ScanParts(const Corpus& corpus, const Eligible& eligible) {
+  held_.reserve(corpus.segment_count());
+  parts_.reserve(corpus.segment_count() + 1);
+  sizes_.reserve(parts_.capacity());
+  for (uint32_t index = 0; index < corpus.segment_count(); ++index) {
+    const Segment& segment = corpus.segment(index);
+    const SegmentCodes& codes = *held_.emplace_back(segment.codes());
+    const uint64_t* mask = eligible.mask(index).data();
+    const auto sealed_rows = static_cast<uint32_t>(codes.sealed_rows());
+    // A callback may search while a file is replayed, before the segment shows its rows.
+    if (segment.size() < sealed_rows) continue;
+    if (codes.sealed) {
+      add({codes.sealed->handle(), mask, {index, 0}, codes.sealed->order()}, sealed_rows,
+          codes.sealed->places());
+    }
+    if (segment.size() == sealed_rows) continue;
+    add({codes.growing.get(), mask + sealed_rows / kRowsPerWord, {index, sealed_rows}},
+        segment.size() - sealed_rows, {});
+  }
+}
+
+void ScanParts::add(Part part, size_t size, std::span<const uint16_t> places) {
+  std::span mask(part.mask, divide_up(size, kRowsPerWord));
+  size_t rows = size;
+  if (!is_full(mask, size)) {
+    if (part.order != nullptr) mask = reordered_masks_.emplace_back(reorder(mask, places));
+    rows = 0;
+    for (const uint64_t word : mask) {
+      rows += (static_cast<uint32_t>(word) != 0 ? kPanelRows : 0) +
+              (word >> kPanelRows != 0 ? kPanelRows : 0);
+    }
+    rows = std::min(rows, size);
+  }
+  part.mask = mask.data();
+  parts_.push_back(part);
+  sizes_.push_back(size);
+  panel_rows_ += rows;
+  if (part.order != nullptr) laid_out_rows_ += rows;
+}
+
+void ScanParts::gather(const Corpus& corpus, const Eligible& eligible, size_t threads) {
+  constexpr size_t kRowsPerTask = 256;
+  const RowStore& store = corpus.store();
+  gathered_slots_ = eligible.slots();
+  const size_t count = gathered_slots_.size();
+  gathered_rows_ = std::make_unique<ResidentRows>(store.dim(), round_up(count, kRowsPerWord));
+  parallel_for(divide_up(count, kRowsPerTask), threads, [&](size_t task) {
+    for (size_t row = task * kRowsPerTask; row < std::min(count, (task + 1) * kRowsPerTask);
+         ++row) {
+      std::copy_n(corpus.row(gathered_slots_[row]), store.dim(),
+                  gathered_rows_->writable_rows() + row * store.dim());
+    }
+  });
+  gathered_ = store.session().new_segment(gathered_rows_->rows(), gathered_rows_->capacity());
+  store.session().append(gathered_.get(), 0, count, threads);
+  parts_ = {{.handle = gathered_.get(),
+             .mask = reordered_masks_.emplace_back(full_mask(count)).data(),
+             .slots = gathered_slots_.data()}};
+  sizes_ = {count};
+}
+
+}  // namespace truenear::core
