@@ -53,25 +53,28 @@ class PairTile {
   template <bool kIsFirst>
   TRUENEAR_INLINE void multiply_side_by_side(const Stage* stages, const Panel& panel) {
     constexpr size_t kStageWords = kQueryStageWords + kStageSteps;
-    Tile tiles[kStreams];
-    const uint8_t* rows[kStreams];
-#pragma GCC unroll 4
-    for (size_t stream = 0; stream < kStreams; ++stream) {
-      start(tiles[stream], stream * kStageWords);
-      rows[stream] = panel.codes(stages[stream]);
-    }
 #pragma GCC unroll 1
-    for (size_t step = 0; step < kStageSteps; step += 2) {
+    for (size_t row = 0; row < kPanelRows; row += Tile::kRows) {
+      Tile tiles[kStreams];
+      const uint8_t* rows[kStreams];
 #pragma GCC unroll 4
       for (size_t stream = 0; stream < kStreams; ++stream) {
-        tiles[stream].add(rows[stream] + step * kStepBytes, words_,
-                          stream * kStageWords + kQueryStageWords + step);
+        start(tiles[stream], stream * kStageWords);
+        rows[stream] = panel.codes(stages[stream]) + row * kStepDims;
       }
-    }
-    fold<kIsFirst>(tiles[0], 0, 0);
+#pragma GCC unroll 1
+      for (size_t step = 0; step < kStageSteps; step += 2) {
 #pragma GCC unroll 4
-    for (size_t stream = 1; stream < kStreams; ++stream)
-      fold<false>(tiles[stream], stream * kStageWords, 0);
+        for (size_t stream = 0; stream < kStreams; ++stream) {
+          tiles[stream].add(rows[stream] + step * kStepBytes, words_,
+                            stream * kStageWords + kQueryStageWords + step);
+        }
+      }
+      fold<kIsFirst>(tiles[0], 0, row);
+#pragma GCC unroll 4
+      for (size_t stream = 1; stream < kStreams; ++stream)
+        fold<false>(tiles[stream], stream * kStageWords, row);
+    }
   }
 
  private:
