@@ -32,7 +32,7 @@ void log_failure(const char* cause) {
 
 LayoutBuilder::Pause::Pause(LayoutBuilder& builder) : builder_(builder) {
   builder.pauses_.enter();
-  while (builder.threads_.background().count() != 0) std::this_thread::sleep_for(kNap);
+  while (builder.alive_->count() != 0) std::this_thread::sleep_for(kNap);
 }
 
 LayoutBuilder::Admission::Admission(LayoutBuilder& builder, double work, Progress& progress) {
@@ -57,6 +57,7 @@ void LayoutBuilder::weigh(double work, Progress& progress) {
   if (due == 0 || pauses_.count() != 0 || lock_.is_held_twice_by_this_thread()) return;
   const double cost = std::ldexp(gallery_->rows().session().work_shape().layout_cost,
                                  static_cast<int>(failures_.load()));
+  if (cost == 0) return;
   if (work >= kWorkToBuildFirst * cost) {
     const tn_status status = to_status(set_last_error, [&] { build_here(progress, false); });
     if (status == TN_ERROR_CANCELLED) throw_if_failed(status);
@@ -84,6 +85,12 @@ void LayoutBuilder::back_off() {
   work_seen_ = 0;
 }
 
+void LayoutBuilder::start_afresh() {
+  work_seen_ = 0;
+  scans_seen_ = 0;
+  failures_ = 0;
+}
+
 void LayoutBuilder::build_here(Progress& progress, bool shows_share) {
   const Pause pause(*this);
   const auto total = static_cast<double>(LayoutJob::rows_due(*gallery_));
@@ -94,41 +101,46 @@ void LayoutBuilder::build_here(Progress& progress, bool shows_share) {
     job->publish(*gallery_, threads_);
     done += static_cast<double>(job->row_count());
   }
-  work_seen_ = 0;
-  scans_seen_ = 0;
+  start_afresh();
 }
 
-// Whoever raises the count of background threads from 0 owns failure_.
+// Whoever raises alive_ from 0 owns failure_.
 void LayoutBuilder::start_background() {
-  ProcessCounter& background = threads_.background();
-  if (background.count() != 0) return;
-  if (background.enter() != 0 || pauses_.count() != 0) {
-    background.leave();
-  } else if (has_failed_.exchange(false)) {
-    const auto cause = failure_;
-    background.leave();
-    log_failure(cause.data());
-  } else if (!start_thread(
-                 [](void* self) { static_cast<LayoutBuilder*>(self)->work_in_background(); },
-                 this)) {
-    background.leave();
-    back_off();
-    log_failure("the system allows no more threads; call optimize");
+  if (alive_->count() != 0) return;
+  if (alive_->enter() != 0 || pauses_.count() != 0) {
+    alive_->leave();
+    return;
   }
+  if (has_failed_.exchange(false)) {
+    const auto cause = failure_;
+    alive_->leave();
+    return log_failure(cause.data());
+  }
+  threads_.background().enter();
+  const auto work = [](void* self) { static_cast<LayoutBuilder*>(self)->work_in_background(); };
+  if (start_thread(work, this)) return;
+  threads_.background().leave();
+  alive_->leave();
+  back_off();
+  log_failure("the system allows no more threads; call optimize");
 }
 
 void LayoutBuilder::work_in_background() noexcept {
   const tn_status status = to_status(set_last_error, [this] {
     const DefaultFloatEnvironment environment;
     const ThreadLimit one(1);
-    const auto is_paused = [](void* self, double /*share*/) -> int32_t {
-      return static_cast<LayoutBuilder*>(self)->pauses_.count() != 0 ? 1 : 0;
+    // A transaction may keep the lock for hours, and gets all the threads meanwhile.
+    const auto on_long_wait = [](void* context, double /*share*/) -> int32_t {
+      const auto& self = *static_cast<LayoutBuilder*>(context);
+      self.threads_.background().leave();
+      return self.pauses_.count() != 0 ? 1 : 0;
     };
-    Progress waiting({.callback = is_paused, .context = this});
+    Progress waiting({.callback = on_long_wait, .context = this});
     for (std::optional<LayoutJob> job;;) {
       has_turn_ = false;
       {
         const FairLock::Hold hold(lock_, FairLock::Access::kRead, waiting);
+        if (threads_.background().count() == 0) threads_.background().enter();
         if (job) job->publish(*gallery_, one);
         job.reset();
         job = LayoutJob::next(*gallery_);
@@ -136,8 +148,7 @@ void LayoutBuilder::work_in_background() noexcept {
       if (!job) break;
       job->build(one, [this] { take_turn(); });
     }
-    work_seen_ = 0;
-    scans_seen_ = 0;
+    start_afresh();
   });
   if (status != TN_OK && status != TN_ERROR_CANCELLED) {
     std::strncpy(failure_.data(), last_error(), failure_.size() - 1);
@@ -145,9 +156,10 @@ void LayoutBuilder::work_in_background() noexcept {
     has_failed_ = true;
   }
   has_turn_ = false;
+  threads_.background().leave();
   // The gallery may be gone as soon as the count falls, and the counter must outlast that call.
-  const ThreadLimit threads = threads_;
-  threads.background().leave();
+  const std::shared_ptr<ProcessCounter> alive = alive_;
+  alive->leave();
 }
 
 void LayoutBuilder::take_turn() {

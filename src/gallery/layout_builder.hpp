@@ -63,11 +63,14 @@ class LayoutBuilder {
   void work_in_background() noexcept;
   void take_turn();
   void back_off();
+  void start_afresh();
 
   FairLock& lock_;
   const std::unique_ptr<Gallery>& gallery_;
   ThreadLimit threads_;
   ProcessCounter pauses_;
+  // The background thread, whether it works or waits. Only while it works is it in threads_ too.
+  std::shared_ptr<ProcessCounter> alive_ = std::make_shared<ProcessCounter>();
 
   // Of scans since the last building ended.
   std::atomic<double> work_seen_{0};
