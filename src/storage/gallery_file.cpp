@@ -75,15 +75,17 @@ void GalleryFile::require_writable() const {
     core::fail(TN_ERROR_FILE, file_.path,
                " was opened for writing before a fork, and only the parent may change it");
   }
-  if (outcome_is_unknown_) {
-    core::fail(TN_ERROR_FILE, "a failed write to ", file_.path,
-               " could not be undone, so the file ",
-               "holds either all of that change or none; close it and open it again");
-  }
+  require_known_outcome();
   if (!file_->is_at(file_.path)) {
     core::fail(TN_ERROR_FILE, file_.path, " was moved, replaced or deleted while it was open for ",
                "writing; save the gallery under another name to keep it");
   }
+}
+
+void GalleryFile::require_known_outcome() const {
+  if (!outcome_is_unknown_) return;
+  core::fail(TN_ERROR_FILE, "a failed write to ", file_.path, " could not be undone, so the file ",
+             "holds either all of that change or none; close it and open it again");
 }
 
 // Doubling keeps segments few, and what is not used yet is a hole in the file.

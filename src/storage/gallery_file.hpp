@@ -28,6 +28,7 @@ class GalleryFile final : public core::RowSpace {
 
   // Fails, with the reason, unless this process may change the file now.
   void require_writable() const;
+  void require_known_outcome() const;
   // Makes the gallery's open changes durable. After a failure, roll them back and call discard().
   void commit(const core::Gallery& gallery);
   void discard() noexcept;

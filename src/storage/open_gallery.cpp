@@ -137,7 +137,9 @@ void OpenGallery::compact(core::Progress& progress) {
 }
 
 void OpenGallery::store_codes() {
-  if (state_.file && !in_transaction_) state_.file->store_codes(*state_.gallery);
+  if (!state_.file || in_transaction_) return;
+  state_.file->require_known_outcome();
+  state_.file->store_codes(*state_.gallery);
 }
 
 void OpenGallery::refresh(core::Progress& progress) {
@@ -156,7 +158,7 @@ void OpenGallery::close() noexcept {
   const core::LayoutBuilder::Pause pause(builder_);
   roll_back();
   try {
-    store_codes();
+    if (state_.file) state_.file->store_codes(*state_.gallery);
   } catch (const std::exception& error) {
     core::log(TN_LOG_WARN,
               "codes were not stored, and will be rebuilt at each opening: ", error.what());

@@ -18,7 +18,7 @@ class HistoryMaker {
   }
 
   void add_round() {
-    const std::array<std::function<void()>, 12> makers{
+    const std::array<std::function<void()>, 13> makers{
         [&] { push("add one row", add(1)); },
         [&] { push("add one more row", add(1)); },
         [&] { push("add across segments", add(17 + random_.below(8))); },
@@ -28,6 +28,7 @@ class HistoryMaker {
         [&] { push("transaction", transaction(true)); },
         [&] { push("transaction rolled back", transaction(false)); },
         [&] { push("compact", Step::Kind::kCompact); },
+        [&] { push("optimize", Step::Kind::kOptimize); },
         [&] { push("save", Step::Kind::kSave); },
         [&] { push("save again", Step::Kind::kSave); },
         [&] { push("close and reopen", Step::Kind::kReopen); }};
@@ -143,6 +144,8 @@ void Step::perform(std::optional<Gallery>& gallery) const {
       return change(gallery.value());
     case Kind::kCompact:
       return gallery.value().compact();
+    case Kind::kOptimize:
+      return gallery.value().optimize();
     case Kind::kSave:
       return gallery.value().save(kCopyPath);
     case Kind::kReopen:

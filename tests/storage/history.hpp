@@ -38,7 +38,7 @@ struct Files {
 };
 
 struct Step {
-  enum class Kind { kCreate, kChange, kCompact, kSave, kReopen };
+  enum class Kind { kCreate, kChange, kCompact, kOptimize, kSave, kReopen };
 
   std::string name;
   Kind kind;
