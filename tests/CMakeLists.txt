@@ -11,7 +11,8 @@ find_package(Threads REQUIRED)
 add_library(truenear_test_support STATIC
   cpp/support/configurations.cpp
   cpp/support/data.cpp
-  cpp/support/oracle.cpp)
+  cpp/support/oracle.cpp
+  cpp/support/uneven.cpp)
 target_include_directories(truenear_test_support PUBLIC cpp ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(truenear_test_support PRIVATE GTest::gtest truenear_base)
 target_compile_features(truenear_test_support PUBLIC cxx_std_20)
@@ -54,8 +55,8 @@ add_library(conformance_tests OBJECT
   cpp/conformance/golden_test.cpp
   cpp/conformance/identity_test.cpp
   cpp/conformance/invariance_test.cpp
+  cpp/conformance/layouts_test.cpp
   cpp/conformance/scores_test.cpp
-  cpp/conformance/short_codes_test.cpp
   cpp/conformance/survey_test.cpp)
 truenear_test_code(conformance_tests)
 truenear_test_program(conformance_test truenear::truenear $<TARGET_OBJECTS:conformance_tests>)
@@ -100,6 +101,7 @@ truenear_test(api_test truenear::truenear
   cpp/bad_input_test.cpp
   cpp/concurrency_test.cpp
   cpp/front_end_test.cpp
+  cpp/layout_builder_test.cpp
   cpp/oracle_test.cpp
   cpp/process_test.cpp
   cpp/progress_test.cpp
@@ -110,8 +112,12 @@ target_link_libraries(api_test PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(api_test PRIVATE
   PUPPET_FILE="$<TARGET_FILE:puppet>" NO_ENTRY_FILE="$<TARGET_FILE:no_entry>")
 
-truenear_test(bound_test truenear_internal cpp/bound_test.cpp cpp/short_bound_test.cpp)
+truenear_test(bound_test truenear_internal
+  cpp/bound_test.cpp
+  cpp/staged_bound_check.cpp
+  cpp/staged_bound_test.cpp)
 target_link_libraries(bound_test PRIVATE truenear_blas_code)
+truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp

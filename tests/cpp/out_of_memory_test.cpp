@@ -6,10 +6,12 @@
 
 #include "base/scope_exit.hpp"
 #include "support/assertions.hpp"
+#include "support/builder_thread.hpp"
 #include "support/child_process.hpp"
 #include "support/configurations.hpp"
 #include "support/environment.hpp"
 #include "support/failing_new.hpp"
+#include "support/uneven.hpp"
 
 namespace truenear::test {
 namespace {
@@ -217,6 +219,77 @@ TEST(OutOfMemoryOnWorkers, SearchFailsOrIsRight) {
       ASSERT_TRUE(same_bits(Result(result), wanted));
     } else {
       ASSERT_EQ(status, TN_ERROR_MEMORY) << tn_last_error();
+    }
+  }
+}
+
+// Building allocates thousands of times, so after the first few, failures come ever further apart.
+class OutOfMemoryInLayouts : public testing::Test {
+ protected:
+  OutOfMemoryInLayouts() {
+    set_log_callback([this](LogLevel level, std::string_view /*message*/) {
+      warnings += level == LogLevel::warn ? 1 : 0;
+    });
+  }
+  ~OutOfMemoryInLayouts() override { set_log_callback(nullptr); }
+
+  static std::int64_t after(std::int64_t allowed) { return allowed + 1 + allowed / 6; }
+
+  [[nodiscard]] Gallery make_gallery(std::size_t threads) const {
+    Gallery gallery(problem.rows.dim, problem.metric, {.backend = "cpu", .threads = threads});
+    gallery.add(problem.rows.view());
+    return gallery;
+  }
+
+  [[nodiscard]] bool is_laid_out(const Gallery& gallery) const {
+    const Result result = gallery.search(problem.queries.view(), 1);
+    EXPECT_TRUE(same_bits(result, wanted));
+    return result.stats().codes_read < 0.5;
+  }
+
+  const Problem problem = uneven_problem(Metric::l2, {4200, 40, 40});
+  const Answers wanted = top(rank_all(problem), 1);
+  int warnings = 0;
+};
+
+TEST_F(OutOfMemoryInLayouts, OptimizeFailsAndCanBeTriedAgain) {
+  for (std::int64_t allowed = 0;; allowed = after(allowed)) {
+    SCOPED_TRACE("allocation " + std::to_string(allowed));
+    Gallery gallery = make_gallery(2);
+    fail_allocations_after(allowed);
+    const tn_status status = tn_gallery_optimize(gallery.native(), nullptr);
+    const bool ran_out = allow_allocations();
+    if (status != TN_OK) {
+      ASSERT_EQ(status, TN_ERROR_MEMORY) << tn_last_error();
+      ASSERT_FALSE(is_laid_out(gallery));
+      gallery.optimize();
+    }
+    ASSERT_TRUE(is_laid_out(gallery));
+    if (!ran_out) {
+      ASSERT_GT(allowed, 10);
+      return;
+    }
+  }
+}
+
+TEST_F(OutOfMemoryInLayouts, BackgroundWarnsOnceAndTriesAgainLater) {
+  for (std::int64_t allowed = 0;; allowed = after(after(allowed))) {
+    SCOPED_TRACE("allocation " + std::to_string(allowed));
+    Gallery gallery = make_gallery(1);
+    // The transaction holds the builder back until it alone allocates.
+    ASSERT_EQ(tn_gallery_begin(gallery.native(), nullptr), TN_OK);
+    const std::string builder = start_builder(gallery, problem.queries.view());
+    fail_allocations_after(allowed);
+    const bool has_ended = tn_gallery_rollback(gallery.native()) == TN_OK && comes_to_end(builder);
+    const bool ran_out = allow_allocations();
+    ASSERT_TRUE(has_ended);
+    warnings = 0;
+    ASSERT_EQ(is_laid_out(gallery), !ran_out);
+    ASSERT_TRUE(eventually([&] { return is_laid_out(gallery); }));
+    ASSERT_EQ(warnings, ran_out ? 1 : 0);
+    if (!ran_out) {
+      ASSERT_GT(allowed, 10);
+      return;
     }
   }
 }

@@ -237,6 +237,90 @@ TEST_F(Damage, UnknownRequiredRecordIsRefused) {
   EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"newer version"}));
 }
 
+// A file whose last record is a layout, which is changed behind sound checksums.
+class ForgedLayout : public testing::Test {
+ protected:
+  void SetUp() override {
+    set_log_level(LogLevel::error);
+    const SimulatedDisk disk;
+    Gallery gallery(problem.rows.dim, problem.metric, kOnCpu);
+    gallery.add(problem.rows.view());
+    gallery.save(kPath);
+    file_ = disk.visible().at(kPath);
+    const Place place = records_of(file_).back().place;
+    layout = file_.substr(place.payload, place.length);
+  }
+  void TearDown() override { set_log_level(level_); }
+
+  [[nodiscard]] Result search_with(const std::string& forged) const {
+    std::vector<Record> records = records_of(file_);
+    auto& [header, place] = records.back();
+    header.payload_checksum = core::crc32c(0, forged.data(), forged.size());
+    header.checksum = header.checksum_at(place.header);
+    std::string file = file_;
+    std::memcpy(&file[place.header], &header, sizeof(header));
+    file.replace(place.payload, forged.size(), forged);
+    const SimulatedDisk disk({{kPath, file}});
+    const storage::NamedFile opened =
+        storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
+    storage::CommitPoint point = storage::read_commit_points(opened).newest().value();
+    point.chain = 0;
+    for (const Record& record : records) point.chain = record.header.chained_to(point.chain);
+    for (const storage::Copy copy : {storage::Copy::kFirst, storage::Copy::kSecond})
+      storage::write_commit_point(*opened.file, copy, point);
+    return open(kPath, OpenMode::read, kOnCpu).search(problem.queries.view());
+  }
+
+  static constexpr std::size_t kRows = 1100;
+  const Problem problem = make_problem("gaussian", Metric::l2, {kRows, 5, 6}, 1);
+  std::string layout;
+
+ private:
+  std::string file_;
+  LogLevel level_ = log_level();
+};
+
+TEST_F(ForgedLayout, WhoseOrderLeavesOutARowIsPassedOver) {
+  const auto starts_order = [&](std::size_t at) {
+    std::vector<std::uint16_t> order(kRows);
+    std::memcpy(order.data(), &layout[at], 2 * kRows);
+    std::ranges::sort(order);
+    return order.back() == kRows - 1 && std::ranges::adjacent_find(order) == order.end();
+  };
+  std::size_t at = 0;
+  for (; !starts_order(at); at += 64) ASSERT_LT(at + 64 + 2 * kRows, layout.size());
+  for (const char byte : {'\x01', '\xff'}) {
+    const std::string forged = std::string(layout).replace(at, 2 * kRows, 2 * kRows, byte);
+    EXPECT_TRUE(same_bits(search_with(forged), top(rank_all(problem), 10)));
+  }
+}
+
+// Such codes are trusted, so they may lose rows, but every hit is a row with its own score.
+TEST_F(ForgedLayout, InventsNoHit) {
+  const Answers ranking = rank_all(problem);
+  std::size_t answered = 0;
+  for (std::size_t at = storage::kCodeFormatBytes; at + 8 <= layout.size(); at += 8 + at / 64 * 8) {
+    for (const char byte : {'\0', '\x7f', '\xff'}) {
+      SCOPED_TRACE("byte " + std::to_string(at));
+      try {
+        const Answers found = answers(search_with(std::string(layout).replace(at, 8, 8, byte)));
+        for (std::size_t query = 0; query < found.size(); ++query) {
+          auto next = ranking[query].begin();
+          for (const Entry& hit : found[query]) {
+            next = std::find(next, ranking[query].end(), hit);
+            ASSERT_TRUE(next != ranking[query].end()) << hit;
+            ++next;
+          }
+        }
+        ++answered;
+      } catch (const BackendError&) {
+        continue;
+      }
+    }
+  }
+  EXPECT_GT(answered, 50U);
+}
+
 // Rows are checked before they are used, so one that was wiped unnoticed was not read.
 TEST(CachedCodes, SpareASearchFromReadingTheRows) {
   const Table rows = gaussian(256, kDim, 1);

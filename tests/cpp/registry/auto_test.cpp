@@ -2,7 +2,9 @@
 #include <cstdio>
 
 #include "registry/fixture.hpp"
+#include "support/builder_thread.hpp"
 #include "support/child_process.hpp"
+#include "support/uneven.hpp"
 
 namespace truenear::test {
 namespace {
@@ -68,6 +70,22 @@ TEST_F(Auto, MovesToTheFastestSoundDeviceOnceItIsLarge) {
   grow_to(gallery, kRows + 100);
   EXPECT_TRUE(same_bits(best(gallery), best_on_cpu(kRows + 100)));
   EXPECT_GT(strings.scans, 0U);
+}
+
+TEST_F(Auto, MovesWhileALayoutIsBeingBuilt) {
+  const puppet& strings = install_fast("quick");
+  const Problem uneven = uneven_problem(Metric::l2, {8192, 40, 512});
+  Gallery moving(uneven.rows.dim, uneven.metric, {.threads = 1});
+  moving.add(uneven.rows.view());
+  const MatrixView queries = uneven.queries.view(0, 2);
+  const Answers wanted = answers(moving.search(queries, 1));
+  const std::string builder = start_builder(moving, uneven.rows.view(0, 200));
+  moving.add(uneven.rows.view());
+  ASSERT_EQ(moving.backend(), "quick");
+  ASSERT_TRUE(comes_to_end(builder));
+  const std::size_t scans = strings.scans;
+  EXPECT_TRUE(same_bits(moving.search(queries, 1), wanted));
+  EXPECT_GT(strings.scans, scans);
 }
 
 TEST_F(Auto, PassesOverWhatIsSlowOrOptsOutAndSaysNothing) {

@@ -63,6 +63,14 @@ TEST_F(BrokenPlugin, HasABadTable) {
   EXPECT_EQ(listed("impostor").name, "");
 }
 
+// Its table has other functions in the same places, so none may be called.
+TEST_F(BrokenPlugin, WasBuiltForTheFirstAbi) {
+  puppet& strings = install("old");
+  strings.table.abi = 1;
+  expect_unavailable("old", {"plug-in ABI 1", "needs 2", "build it again"});
+  EXPECT_EQ(strings.probes, 0U);
+}
+
 TEST_F(BrokenPlugin, FindsNothingToRunOn) {
   install("lonely").fault = PUPPET_NO_VENDOR_LIBRARY;
   install("bare").device_count = 0;
@@ -236,7 +244,7 @@ TEST_F(Plugins, AreProbedOnceWhicheverThreadsRace) {
 TEST_F(Plugins, GetWorkInTheShapeTheyAskFor) {
   constexpr std::size_t kMultiplications = 200000;
   puppet& strings = install("shaped");
-  strings.shape = {sizeof(tn_work_shape), 1, 7, kMultiplications};
+  strings.shape = {sizeof(tn_work_shape), 1, 7, kMultiplications, 0, 0, 0, 0};
   const Problem large = make_problem("gaussian", Metric::l2, {12000, 20, kDim}, 1);
   const Answers wanted = top(rank_all(large), 10);
   Gallery gallery = open("shaped", 4);

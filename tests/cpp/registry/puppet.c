@@ -77,7 +77,7 @@ static void session_free(tn_session* session) {
   free(session);
 }
 
-static tn_status segment_new(tn_session* session, const float* rows, size_t capacity,
+static tn_status segment_new(tn_session* session, const void* rows, size_t capacity,
                              tn_segment** segment) {
   return example->segment_new(session->inner, rows, capacity, segment);
 }
