@@ -1,87 +1,177 @@
-"""Shows that the bound test fails whenever the bound is too narrow.
+"""Shows that the bound tests fail whenever a bound is too narrow.
 
-Copies the source tree, breaks the bound in one way at a time, rebuilds the bound test and demands
-that it fails. Run it from anywhere; name mutations to try only those.
+Copies the source tree and plants every mutation in it, each behind a switch that an environment
+variable turns on, so that one build serves them all. Then it turns them on one at a time, and
+demands that the tests fail. Run it from anywhere; name mutations to try only those.
 """
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ("CMakeLists.txt", "backends", "cmake", "examples", "include", "src", "tests")
-ENCODER = "backends/codes/encoder.cpp"
-TERMS = "backends/codes/terms.hpp"
 BLAS = "backends/blas/bound.hpp"
-SHORT = "backends/cpu/short/encoder.cpp"
-BASIS = "backends/cpu/short/basis.cpp"
-CPU_KERNELS = ("cpu_portable", "cpu_avx2")
-AVX2 = ("cpu_avx2",)
+CENTRING = "backends/codes/centring.hpp"
+ENCODER = "backends/codes/encoder.cpp"
+QUANTISE = "backends/codes/quantise.hpp"
+TERMS = "backends/codes/terms.hpp"
+QUERIES = "backends/cpu/coded_queries.cpp"
+ROTATION = "backends/cpu/rotation.cpp"
+ROWS = "backends/cpu/row_coder.cpp"
+SCREEN = "backends/cpu/screen.cpp"
+
+# Each of these has a GoogleTest filter.
+SUITES = {
+    "portable": "*.Holds*/cpu_portable",
+    "avx2": "*.Holds*/cpu_avx2",
+    "one-stage": "OneStageBound.*",
+    "blas": "*.Holds*/blas",
+}
+STAGED = ("portable", "avx2")
+ONE_STAGE = ("one-stage",)
+ALL_CODES = (*STAGED, *ONE_STAGE)
+
+# The core is most of the library, and the tests need only its services to back ends. The linker
+# drops the functions that would call the rest.
+SMALL_CORE = """
+set_property(TARGET truenear_core PROPERTY SOURCES api/library.cpp base/cores.cpp
+  base/last_error.cpp base/log.cpp base/thread_pool.cpp registry/host.cpp)
+target_compile_options(truenear_core PRIVATE -ffunction-sections)
+target_compile_options(truenear_test_support PRIVATE -ffunction-sections)
+target_link_options(bound_test PRIVATE LINKER:--gc-sections)
+"""
+
+SWITCH = """
+#ifndef MUTATION_SWITCH
+#define MUTATION_SWITCH
+#include <cstdlib>
+inline const int kMutation = std::atoi(std::getenv("MUTATION"));
+#endif
+"""
 
 
 @dataclass(frozen=True)
 class Mutation:
     name: str
     path: str
-    old: str
-    new: str
+    # Text that the file holds once, with @ where a factor is put in.
+    place: str
+    factor: float
     # Each of these depends on what is broken, and must notice.
-    kernels: tuple[str, ...] = CPU_KERNELS
+    suites: tuple[str, ...] = STAGED
+    # What is put in, given a float that is the factor while the mutation is on and otherwise 1.
+    text: str = "{} * "
 
 
-def shrink(name: str, path: str, term: str) -> Mutation:
-    return Mutation(name, path, term, f"0.9F * {term}")
+def skip_last_row(name: str, place: str) -> Mutation:
+    return Mutation(name, ROWS, place, 0, text=" - (row_count > 1 && {} == 0)")
 
 
 MUTATIONS = (
-    shrink("row-error", ENCODER, "to_normal_float(row.error)"),
-    shrink("row-norm", ENCODER, "to_normal_float(std::sqrt(row.square) + row.error)"),
-    shrink("product-query-error", ENCODER, "to_normal_float(rest.error +"),
-    shrink("product-query-norm", ENCODER, "to_normal_float(norm)"),
-    shrink("distance-query-error", ENCODER, "to_normal_float(2 * (rest.error +"),
-    shrink("distance-query-norm", ENCODER, "to_normal_float(2 * norm)"),
-    Mutation("no-float-slack", ENCODER, "kFloatSlack = ", "kFloatSlack = 0 * "),
-    Mutation("no-double-slack", ENCODER, "kDoubleSlack = ", "kDoubleSlack = 0 * "),
-    Mutation("no-underflow-slack", ENCODER, "kUnderflowSlack = ", "kUnderflowSlack = 0 * "),
-    Mutation("no-pair-cap", ENCODER, "largest(pair_peak)", "0 * largest(pair_peak)", AVX2),
-    Mutation("no-chunk-cap", ENCODER, "largest(lane_peak)", "0 * largest(lane_peak)", AVX2),
-    Mutation("raised-cutoff", TERMS, "(cutoff - query.base)", "(cutoff - query.base + 1e-30)"),
-    shrink("short-row-tail", SHORT, "tail(projected, squares[index])"),
-    shrink("short-query-tail", SHORT, "tail(projected, 1)"),
-    shrink("short-full-row-error", SHORT, "whole.error"),
-    shrink("short-row-error", SHORT, "(1 + basis_.drift()) * part.error"),
-    shrink("short-row-loss", SHORT, "loss / loss_ratio_"),
-    Mutation("short-query-error", SHORT, "(part.error + loss", "(0.5 * part.error + loss"),
-    Mutation("short-loss-ratio", SHORT, "+ loss_ratio_)", "+ 0.9 * loss_ratio_)"),
-    Mutation("short-distance-factor", SHORT, "is_distance ? 2 : 1", "is_distance ? 1.9 : 1"),
-    Mutation("short-tail-drift", SHORT, "computed - basis_", "computed - 0 * basis_"),
-    Mutation("short-no-drift", BASIS, "drift_ = ", "drift_ = 0 * "),
-    Mutation("short-no-slack", SHORT, "kShortSlack = ", "kShortSlack = 0 * "),
-    Mutation("short-raised-scale", SHORT, "kRaisedScaleSlack = ", "kRaisedScaleSlack = 0 * "),
-    Mutation("short-tiny-query", SHORT, "kShortestQuery = ", "kShortestQuery = 0x1p-140 * "),
-    Mutation("blas-rounding", BLAS, "kUnitError = ", "kUnitError = 0.05 * ", ("blas",)),
-    Mutation("blas-underflow", BLAS, "kUnderflowPadding = ", "kUnderflowPadding = 0 * ", ("blas",)),
-    Mutation("blas-double-slack", BLAS, "kDoubleSlack = ", "kDoubleSlack = 0 * ", ("blas",)),
+    # What both kinds of codes share.
+    Mutation("row-error", TERMS, "@to_normal_float(lost)", 0.9, ALL_CODES),
+    Mutation("row-norm", TERMS, "@to_normal_float(coded_norm + lost)", 0.9, ALL_CODES),
+    Mutation("denormal-terms", TERMS, "(value), @FLT_MIN)", 2**-23, ALL_CODES),
+    Mutation("raised-cutoff", TERMS, "(cutoff - query.base@)", 0, ALL_CODES, " + 1e-30 * (1 - {})"),
+    Mutation("query-norm", CENTRING, "(@factor * coded_norm)", 0.9, ALL_CODES),
+    Mutation("query-error", CENTRING, "(@factor * (lost +", 0.9, ALL_CODES),
+    Mutation("product-slack", CENTRING, "@kFloatSlack * whole_norm", 0, ALL_CODES),
+    Mutation("weight-in-slack", CENTRING, "norm + @std::abs(weight)", 0, ALL_CODES),
+    Mutation("distance-slack", CENTRING, "@2 * kFloatSlack * std::sqrt", 0, ALL_CODES),
+    Mutation("bias-slack", CENTRING, "(1 - @kFloatSlack)", 0, ALL_CODES),
+    Mutation("product-double-slack", CENTRING, "@kDoubleSlack * whole_norm", 0, ALL_CODES),
+    Mutation("distance-double-slack", CENTRING, "(1 - @kDoubleSlack)", 0, ALL_CODES),
+    Mutation("product-underflow", CENTRING, "centre_norm + @kUnderflowSlack", 0, ALL_CODES),
+    Mutation("distance-underflow", CENTRING, "@kUnderflowSlack - square", 0, ALL_CODES),
+    Mutation("code-limit", QUANTISE, "inverse_square(@kLargestCode)", 1.02, ALL_CODES),
+    Mutation("one-stage-factor", ENCODER, "@static_cast<float>(centred.factor)", 0.999, ONE_STAGE),
+    # The integer products.
+    Mutation("lane-limit", QUANTISE, "(@limits.lane_norm -", 1.05),
+    Mutation("lane-rounding", QUANTISE, "lane_norm - @kLaneRounding", 0),
+    Mutation("pair-limit", QUANTISE, "(@limits.pair_sum -", 1.03, ("avx2",)),
+    Mutation("small-multiplier", QUERIES, "std::ceil(@extents[index]", 0.9),
+    Mutation("wrong-multiplier", QUERIES, "static_cast<uint32_t>(@multiplier)", 0.9999),
+    Mutation("multiplier-cap", QUERIES, "@sum / kMultiplierTarget", 0.9),
+    # The bound after each stage.
+    Mutation("row-tail", ROWS, "@to_normal_float(std::sqrt(square))", 0.999),
+    Mutation("query-tail", QUERIES, "@centred.factor * std::sqrt(square)", 0.999),
+    Mutation("row-weights", ROWS, "*= @basis_.weights[column]", 0.99),
+    Mutation("query-weights", QUERIES, "/= @basis->weights[column]", 1.01),
+    Mutation("row-gain", ROWS, "@scale * basis_.gains[index]", 1.01),
+    Mutation("query-gain", QUERIES, "(@centred.factor * basis.gains[index])", 0.99),
+    Mutation("largest-error", ROWS, "@*std::max_element(rows.error", 0.9),
+    Mutation("largest-norm", ROWS, "@*std::max_element(rows.norm", 0.9),
+    skip_last_row("last-row-error", "rows.error + row_count@"),
+    skip_last_row("last-row-norm", "rows.norm + row_count@"),
+    Mutation("centre-product", SCREEN, "allowance += @head.factor", 0.999),
+    Mutation("final-centre-product", SCREEN, "for_centre = @head.factor", 0.999),
+    Mutation("centre-slack", SCREEN, "@head.centre_slack * floats_at", 0),
+    Mutation("final-centre-slack", SCREEN, "@head.centre_slack * visit", 0),
+    Mutation("reach", ROWS, "@to_normal_float(around_.reach)", 0),
+    Mutation("mirror-factor", ROTATION, ".factor = @2 /", 0.999),
+    Mutation("mirror-overlap", ROTATION, "@share[0] * second.overlap", 0.999),
+    # The bound of a panel.
+    Mutation("radius", ROWS, "@static_cast<float>(around_.radius)", 0.99),
+    Mutation("centre-square", ROWS, "@static_cast<float>(around_.centre_square)", 1.01),
+    Mutation("shortest-tail", ROWS, "@static_cast<float>(around_.shortest_tail)", 1.01),
+    Mutation("longest-tail", ROWS, "@static_cast<float>(around_.longest_tail)", 0.99),
+    Mutation("long-query-tail", SCREEN, "gap = @head.tail", 1.01),
+    Mutation("short-query-tail", SCREEN, "shortest_tail) - @head.tail", 0.99),
+    Mutation("lowest-bias", ROWS, "= @*lowest", 0.99),
+    Mutation("highest-bias", ROWS, "= @*highest", 0.99),
+    Mutation("extra-weight", QUERIES, "centred.weight - @usual", 1.01),
+    Mutation("height", QUERIES, "(@centred.factor / 2 +", 0.999),
+    Mutation("lift-length", ROWS, "@half_factor * square", 0.999),
+    Mutation("lift-bias", ROWS, "@weight * biases_[row]", 0.999),
+    Mutation("height-slack", QUERIES, "2 + @kNeighbourhoodSlack", 0),
+    Mutation("lift-slack", ROWS, "@kNeighbourhoodSlack * around_", 0),
+    Mutation("weight-slack", QUERIES, "@kNeighbourhoodSlack * weights", 0),
+    # The bound of blas.
+    Mutation("blas-rounding", BLAS, "(dim + 4) * @kUnitError", 0.05, ("blas",)),
+    Mutation("blas-underflow", BLAS, "+ @kUnderflowPadding", 0, ("blas",)),
+    Mutation("blas-double-slack", BLAS, "(1 - @kDoubleSlack)", 0, ("blas",)),
 )
 
 
 class Checkout:
-    """A private copy of the sources, with its own build."""
+    """A private copy of the sources with the mutations planted, and its build."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.build_folder = folder / "build"
         for name in SOURCES:
             if (ROOT / name).is_dir():
                 shutil.copytree(ROOT / name, folder / name)
             else:
                 shutil.copy(ROOT / name, folder / name)
-        self.cmake("-S", folder, "-B", self.build_folder, "-GNinja", "-DTRUENEAR_BUILD_TESTS=ON")
+        self.plant()
+        with (folder / "CMakeLists.txt").open("a") as file:
+            file.write(SMALL_CORE)
+        self.cmake("-S", folder, "-B", folder / "build", "-GNinja", "-DTRUENEAR_BUILD_TESTS=ON")
+        self.cmake("--build", folder / "build", "--target", "bound_test")
+
+    def plant(self) -> None:
+        insertions: dict[str, list[tuple[int, str]]] = defaultdict(list)
+        for number, mutation in enumerate(MUTATIONS, 1):
+            source = (self.folder / mutation.path).read_text()
+            wanted = mutation.place.replace("@", "")
+            if source.count(wanted) != 1:
+                sys.exit(f"{mutation.name}: {mutation.path} must hold {wanted!r} exactly once")
+            factor = f"(kMutation == {number} ? {float(mutation.factor)}F : 1.0F)"
+            offset = source.index(wanted) + mutation.place.index("@")
+            insertions[mutation.path].append((offset, mutation.text.format(factor)))
+        for path, pieces in insertions.items():
+            source = (self.folder / path).read_text()
+            for offset, text in sorted(pieces, reverse=True):
+                source = source[:offset] + text + source[offset:]
+            (self.folder / path).write_text(SWITCH + source)
 
     @staticmethod
     def cmake(*arguments: str | Path) -> None:
@@ -89,17 +179,15 @@ class Checkout:
         if done.returncode != 0:
             sys.exit(done.stdout + done.stderr)
 
-    def build(self) -> None:
-        self.cmake("--build", self.build_folder, "--target", "bound_test")
-
-    def outcome(self, kernel: str) -> str:
-        """Runs one kernel family's tests. A crash is no proof that the bound was checked."""
+    def outcome(self, suite: str, number: int = 0) -> str:
+        """Runs a suite with one mutation on, or none. A crash is no proof that it was noticed."""
         done = subprocess.run(
             [
-                self.build_folder / "tests" / "bound_test",
-                f"--gtest_filter=*.Holds*/{kernel}",
+                self.folder / "build" / "tests" / "bound_test",
+                f"--gtest_filter={SUITES[suite]}",
                 "--gtest_fail_fast",
             ],
+            env={**os.environ, "MUTATION": str(number)},
             capture_output=True,
             text=True,
             check=False,
@@ -109,16 +197,6 @@ class Checkout:
             return "failed" if noticed else "crashed"
         return "passed" if "[       OK ]" in done.stdout else "skipped"
 
-    def outcomes_with(self, mutation: Mutation, kernels: list[str]) -> list[str]:
-        path = self.folder / mutation.path
-        original = path.read_text()
-        if original.count(mutation.old) != 1:
-            sys.exit(f"{mutation.name}: {mutation.path} must hold {mutation.old!r} exactly once")
-        path.write_text(original.replace(mutation.old, mutation.new))
-        self.build()
-        path.write_text(original)
-        return [self.outcome(kernel) for kernel in kernels]
-
 
 def main(names: list[str]) -> int:
     if unknown := set(names) - {mutation.name for mutation in MUTATIONS}:
@@ -126,22 +204,24 @@ def main(names: list[str]) -> int:
     missed = 0
     with tempfile.TemporaryDirectory() as folder:
         checkout = Checkout(Path(folder))
-        checkout.build()
-        baseline = {kernel: checkout.outcome(kernel) for kernel in (*CPU_KERNELS, "blas")}
-        if baseline["cpu_portable"] != "passed" or set(baseline.values()) - {"passed", "skipped"}:
-            sys.exit(f"the bound test must pass before any mutation: {baseline}")
-        runnable = [kernel for kernel, outcome in baseline.items() if outcome == "passed"]
+        baseline = {suite: checkout.outcome(suite) for suite in SUITES}
+        if baseline["portable"] != "passed" or set(baseline.values()) - {"passed", "skipped"}:
+            sys.exit(f"the bound tests must pass before any mutation: {baseline}")
 
-        for mutation in MUTATIONS:
+        for number, mutation in enumerate(MUTATIONS, 1):
             if names and mutation.name not in names:
                 continue
-            kernels = [kernel for kernel in runnable if kernel in mutation.kernels]
-            if not kernels:
-                verdict = f"skipped: this machine cannot run {', '.join(mutation.kernels)}"
-            elif set(outcomes := checkout.outcomes_with(mutation, kernels)) == {"failed"}:
+            outcomes = {
+                suite: checkout.outcome(suite, number)
+                for suite in mutation.suites
+                if baseline[suite] == "passed"
+            }
+            if not outcomes:
+                verdict = f"skipped: this machine cannot run {', '.join(mutation.suites)}"
+            elif set(outcomes.values()) == {"failed"}:
                 verdict = "caught"
             else:
-                verdict = f"MISSED: {dict(zip(kernels, outcomes, strict=True))}"
+                verdict = f"MISSED: {outcomes}"
                 missed += 1
             print(f"{mutation.name:22} {verdict}", flush=True)
     return 1 if missed else 0
