@@ -1,6 +1,5 @@
 """The machine, the libraries, and the hardware limits that bound a search."""
 
-import dataclasses
 import os
 import platform
 from importlib import metadata
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import peaks, timing
+from bench import bandwidth, timing
 from bench.errors import require
 from bench.report import Table
 
@@ -17,15 +16,11 @@ REPEATS = 7
 
 
 def describe(threads: int) -> Table:
-    limits, sgemm = peaks.measure(threads), sgemm_rate()
-    multiplies = "not measured on this CPU"
-    if rate := limits.byte_multiplies_per_second:
-        multiplies = f"{rate / 1e9:.0f} billion multiplications a second ({limits.instruction})"
+    reads, sgemm = bandwidth.bytes_per_second(threads), sgemm_rate()
     facts = {
         "CPU": f"{_cpu_name()} ({platform.machine()})",
         "threads": f"{threads}, on {os.cpu_count()} CPUs",
-        "read bandwidth": f"{limits.read_bytes_per_second / 1e9:.1f} GB/s",
-        "int8 peak": multiplies,
+        "read bandwidth": f"{reads / 1e9:.1f} GB/s",
         "SGEMM": f"{sgemm / 1e9:.0f} GFLOP/s",
         "Python": platform.python_version(),
         **{package: _version(package) for package in PACKAGES},
@@ -34,7 +29,7 @@ def describe(threads: int) -> Table:
     return Table(
         "Machine",
         rows=[{"item": item, "value": value} for item, value in facts.items()],
-        records=[dataclasses.asdict(limits) | {"sgemm_flops": sgemm}],
+        records=[{"read_bytes_per_second": reads, "sgemm_flops": sgemm}],
     )
 
 

@@ -4,32 +4,23 @@
 
 namespace truenear::cpu {
 
-const Kernel& kernel_for(core::Isa isa) {
-  switch (isa) {
-#ifdef TRUENEAR_AVX2
-    case core::Isa::kAvx2:
-      return kAvx2Kernel;
-#endif
-#ifdef TRUENEAR_AVX_VNNI
-    case core::Isa::kAvxVnni:
-      return kAvxVnniKernel;
-#endif
-#ifdef TRUENEAR_AVX512_VNNI
-    case core::Isa::kAvx512Vnni:
-      return kAvx512VnniKernel;
-#endif
-#ifdef TRUENEAR_NEON_DOTPROD
-    case core::Isa::kNeonDotprod:
-      return kNeonDotprodKernel;
-#endif
-#ifdef TRUENEAR_NEON_I8MM
-    case core::Isa::kNeonI8mm:
-      return kNeonI8mmKernel;
-#endif
-    default:
-      return kPortableKernel;
+namespace {
+
+template <size_t kIndex>
+const Kernel& find_kernel(core::Isa isa) {
+  constexpr core::Isa kIsa = core::kIsas[kIndex].isa;
+  if constexpr (kIndex + 1 == core::kIsas.size()) {
+    return kernel_of<kIsa>();
+  } else if constexpr (core::is_built(kIsa)) {
+    return isa == kIsa ? kernel_of<kIsa>() : find_kernel<kIndex + 1>(isa);
+  } else {
+    return find_kernel<kIndex + 1>(isa);
   }
 }
+
+}  // namespace
+
+const Kernel& kernel_for(core::Isa isa) { return find_kernel<0>(isa); }
 
 void complete_stage(Lanes lanes, const Stage& stage, uint32_t multiplier, float tail,
                     uint32_t* query) {

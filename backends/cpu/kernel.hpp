@@ -106,14 +106,10 @@ const Kernel& kernel_for(core::Isa isa);
 void complete_stage(Lanes lanes, const Stage& stage, uint32_t multiplier, float tail,
                     uint32_t* query);
 
-// Each is defined only where base/isa.hpp defines its set's macro.
+// Each is defined only where its set core::is_built.
+template <core::Isa kIsa>
+const Kernel& kernel_of();
 void multiply_portable(const Product& product);
 void multiply_avx2(const Product& product);
-extern const Kernel kPortableKernel;
-extern const Kernel kAvx2Kernel;
-extern const Kernel kAvxVnniKernel;
-extern const Kernel kAvx512VnniKernel;
-extern const Kernel kNeonDotprodKernel;
-extern const Kernel kNeonI8mmKernel;
 
 }  // namespace truenear::cpu

@@ -74,4 +74,6 @@ class TruenearGallery:
         method, threshold = getattr(self._gallery, setting["call"]), setting["threshold"]
         if setting["call"] == "pairs":
             return lambda _: method(threshold)
+        if "explain" in setting:
+            return lambda queries: method(queries, threshold, explain=setting["explain"])
         return lambda queries: method(queries, threshold)

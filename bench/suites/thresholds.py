@@ -24,7 +24,7 @@ from bench.threshold_checker import PEER_TOLERANCE, ThresholdChecker
 GAIN_TARGET = 4
 BATCHES = (1, 1000)
 ROUNDS_OF_PAIRS = 2
-METHODS = {"range": "search_range", "identify": "identify", "pairs": "pairs"}
+METHODS = {"range": "search_range", "identify": "identify", "decide": "identify", "pairs": "pairs"}
 # Few glosses have a near-duplicate, so every so many queries are made into one: a row, plus noise
 # of this length, which leaves a score of 0.96.
 PLANTED_EVERY, PLANTED_NOISE = 10, 0.3
@@ -37,9 +37,9 @@ class Work(NamedTuple):
 
 
 DATA = {
-    "minilm": Work(0.9, ("range", "identify", "pairs"), plant_duplicates=True),
+    "minilm": Work(0.9, ("range", "identify", "decide", "pairs"), plant_duplicates=True),
     "mpnet": Work(0.9, ("range",), plant_duplicates=True),
-    "face-like": Work(0.5, ("range", "identify"), plant_duplicates=False),
+    "face-like": Work(0.5, ("range", "identify", "decide"), plant_duplicates=False),
 }
 
 
@@ -55,7 +55,8 @@ def run(options: Options) -> Table:
         f"One text query in {PLANTED_EVERY} is a noisy copy of a row. Rows have scattered labels, "
         f"{face_like.PHOTOS_PER_PERSON} to each. Hits are the rows that pass, in the checked "
         "queries; for `pairs`, the pairs for each row. The speed-up is over the faster of FAISS's "
-        "flat and Panorama indexes."
+        "flat and Panorama indexes. `decide` is `identify` with `explain=False`, against the "
+        "release's plain `identify`."
     )
     for name, work in DATA.items():
         cases = [case for case in _cases(name, work) if options.selects(case.name)]
@@ -155,7 +156,8 @@ class ThresholdBench:
         """truenear, and then the release if it takes part."""
         setting = {"call": METHODS[case.call], "threshold": self._threshold}
         rest = (setting, self._data.queries, case.batch, K)
-        ours = Entrant(self._gallery, *rest)
+        own = setting | {"explain": False} if case.call == "decide" else setting
+        ours = Entrant(self._gallery, own, *rest[1:])
         return [ours, ReleaseEntrant(self._release, *rest)] if self._release else [ours]
 
     def _range_peers(self, batch: int) -> list[Entrant]:

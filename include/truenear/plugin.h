@@ -175,7 +175,8 @@ enum {
 
 /* Scanners and multiply calls of one session work at the same time on different threads. None is
  * under way while a segment of its session is made, appended to or freed, unless the back end has
- * layout_new or an append_cost: then any call may run beside calls on other segments. */
+ * layout_new or an append_cost: then any call may run beside calls on other segments. A segment
+ * that a scanner has met is neither appended to nor freed until that scanner is. */
 typedef struct tn_backend {
   size_t struct_size;
   uint32_t abi; /* TN_PLUGIN_ABI */

@@ -27,7 +27,7 @@ extern "C" {
 
 /* A library serves a program if the majors are equal and its minor is at least the program's. */
 #define TN_ABI_MAJOR 1
-#define TN_ABI_MINOR 0
+#define TN_ABI_MINOR 1
 
 #define TN_MAX_DIM 65536
 /* No value of a row or query may be larger in magnitude, so that no score can overflow. */
@@ -436,6 +436,10 @@ typedef struct tn_identify_options {
   /* Nonzero: no two queries get one label. The assignment has the largest total of how far each
    * score is past the threshold, and a runner-up is then the best label that no query was given. */
   int32_t one_to_one;
+  /* Nonzero: labels that miss the threshold by more than the margin are not looked for, which is
+   * several times as fast. Labels and reasons are the same, but such a candidate or runner-up has
+   * no value. */
+  int32_t decide_only;
 } tn_identify_options;
 
 /* Entry i of each list is about query i. The candidate is the label that was weighed, also where

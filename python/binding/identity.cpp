@@ -18,7 +18,7 @@ namespace {
 using Matches = Owned<tn_matches, tn_matches_free>;
 
 Matches identify(const Gallery& gallery, nb::handle queries, double threshold, double margin,
-                 bool one_to_one, const Keys* only_ids, const Keys* only_labels,
+                 bool one_to_one, bool explain, const Keys* only_ids, const Keys* only_labels,
                  const Keys* exclude_ids, nb::handle on_progress) {
   const BorrowedMatrix matrix(queries);
   const Filters filters(only_ids, only_labels, exclude_ids);
@@ -26,6 +26,7 @@ Matches identify(const Gallery& gallery, nb::handle queries, double threshold, d
   auto options = filters.options<tn_identify_options>(call.progress());
   options.margin = static_cast<float>(margin);
   options.one_to_one = one_to_one ? 1 : 0;
+  options.decide_only = explain ? 0 : 1;
   tn_matches* matches = nullptr;
   call.run([&] {
     return tn_gallery_identify(gallery.handle.get(), matrix.get(), static_cast<float>(threshold),
@@ -75,8 +76,8 @@ void bind_identity(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def("runner_up_labels", Matches::objects(&tn_matches::runner_up_labels))
       .def("runner_up_scores", Matches::values(&tn_matches::runner_up_scores))
       .def("stats", [](const Matches& self) { return stats_of(*self); });
-  gallery.def("identify", &identify, required, required, required, required, nullable, nullable,
-              nullable, nullable);
+  gallery.def("identify", &identify, required, required, required, required, required, nullable,
+              nullable, nullable, nullable);
 }
 
 }  // namespace truenear::python

@@ -201,6 +201,7 @@ class Gallery:
         threshold: float,
         margin: float,
         one_to_one: bool,
+        explain: bool,
         only_ids: Keys | None,
         only_labels: Keys | None,
         exclude_ids: Keys | None,

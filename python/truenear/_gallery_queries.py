@@ -84,6 +84,7 @@ class Queries:
         one_to_one: bool = False,
         *,
         tracks: Ids | None = None,
+        explain: bool = True,
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
@@ -97,6 +98,10 @@ class Queries:
 
         `tracks` has a key for each query. Those with one key are identified as one subject, by
         their mean, and there is a result for each track. The filters are those of `search`.
+
+        Without `explain`, labels that miss the threshold by more than the margin are not looked
+        for, which is several times as fast. Labels and reasons are the same, but such a candidate
+        or runner-up is `None`.
         """
         vectors = as_vectors(queries, "queries", self._dim)
         keys = None
@@ -107,6 +112,7 @@ class Queries:
             threshold if type(threshold) is float else as_threshold(threshold),
             margin if type(margin) is float else as_number(margin, "margin"),
             one_to_one if type(one_to_one) is bool else as_flag(one_to_one, "one_to_one"),
+            explain if type(explain) is bool else as_flag(explain, "explain"),
             None if only_ids is None else id_set(only_ids, "only_ids"),
             None if only_labels is None else label_set(only_labels, "only_labels"),
             None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),

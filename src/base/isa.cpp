@@ -1,7 +1,6 @@
 #include "base/isa.hpp"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 
@@ -10,25 +9,6 @@
 
 namespace truenear::core {
 namespace {
-
-constexpr std::array kBuiltIsas{
-    Isa::kPortable,
-#ifdef TRUENEAR_AVX2
-    Isa::kAvx2,
-#endif
-#ifdef TRUENEAR_AVX_VNNI
-    Isa::kAvxVnni,
-#endif
-#ifdef TRUENEAR_AVX512_VNNI
-    Isa::kAvx512Vnni,
-#endif
-#ifdef TRUENEAR_NEON_DOTPROD
-    Isa::kNeonDotprod,
-#endif
-#ifdef TRUENEAR_NEON_I8MM
-    Isa::kNeonI8mm,
-#endif
-};
 
 bool has_bits(uint64_t value, uint64_t bits) { return (value & bits) == bits; }
 
@@ -58,7 +38,7 @@ bool allows(const CpuReport& report, Isa isa) {
 
 bool can_run(Isa isa) {
   static const CpuReport kReport = read_cpu_report();
-  return std::ranges::count(kBuiltIsas, isa) != 0 && allows(kReport, isa);
+  return is_built(isa) && allows(kReport, isa);
 }
 
 Isa best_isa() { return std::ranges::find_if(kIsas, can_run, &NamedIsa::isa)->isa; }

@@ -45,7 +45,7 @@ struct NamedIsa {
   const char* name;  // as in TRUENEAR_ISA
 };
 
-// Best first. Dispatch and the tests, tests/CMakeLists.txt included, all read this list.
+// Best first. Dispatch, the tests (tests/CMakeLists.txt too) and the benchmark all read this list.
 inline constexpr std::array kIsas{
     NamedIsa{Isa::kAvx512Vnni, "avx512-vnni"},
     NamedIsa{Isa::kAvxVnni, "avx-vnni"},
@@ -54,6 +54,27 @@ inline constexpr std::array kIsas{
     NamedIsa{Isa::kNeonDotprod, "neon-dotprod"},
     NamedIsa{Isa::kPortable, "portable"},
 };
+
+// Whether this build has code for the set.
+constexpr bool is_built(Isa isa) {
+  bool built = isa == Isa::kPortable;
+#ifdef TRUENEAR_AVX2
+  built = built || isa == Isa::kAvx2;
+#endif
+#ifdef TRUENEAR_AVX_VNNI
+  built = built || isa == Isa::kAvxVnni;
+#endif
+#ifdef TRUENEAR_AVX512_VNNI
+  built = built || isa == Isa::kAvx512Vnni;
+#endif
+#ifdef TRUENEAR_NEON_DOTPROD
+  built = built || isa == Isa::kNeonDotprod;
+#endif
+#ifdef TRUENEAR_NEON_I8MM
+  built = built || isa == Isa::kNeonI8mm;
+#endif
+  return built;
+}
 
 // Whether code marked TRUENEAR_AVX2 may run where this set was chosen.
 constexpr bool includes_avx2(Isa isa) {

@@ -74,8 +74,12 @@ std::unique_ptr<Matches> identify(const Gallery& gallery, const VectorInput& que
   const Corpus corpus(gallery, Corpus::Annex::kIncluded);
   const Eligible eligible(corpus,
                           {options.only_ids, options.only_labels, options.exclude_ids, true});
-  DistinctCollector top_two(corpus, eligible.count_labels(2));
-  const Acceptance acceptance{top_two.scorer().flip(threshold), options.margin};
+  const Acceptance acceptance{corpus.scorer().flip(threshold), options.margin,
+                              eligible.count() != 0};
+  DistinctCollector top_two(corpus, eligible.count_labels(2),
+                            options.decide_only != 0
+                                ? std::optional(acceptance.lowest_grade_that_matters())
+                                : std::nullopt);
   const Queries source = Queries::of(queries, gallery.rows().threads());
   MatchWriter writer(top_two, queries.size());
   if (options.one_to_one != 0 && queries.size() > 1) {

@@ -9,11 +9,10 @@ namespace truenear::core {
 
 OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCollector& top_two,
                    const Acceptance& acceptance, Progress& progress)
-    : acceptance_(acceptance), rankings_(queries.count) {
+    : acceptance_(acceptance), rankings_(queries.count), is_whole_(queries.count) {
   const Corpus& corpus = top_two.corpus();
-  stats_ = sweep(queries, eligible, top_two, progress, [this](size_t query, auto hits) {
-    rankings_[query].assign(hits.begin(), hits.end());
-  });
+  stats_ = sweep(queries, eligible, top_two, progress,
+                 [&](size_t query, auto hits) { take(query, hits, top_two.depth()); });
   for (size_t depth = top_two.depth();;) {
     reassign(progress);
     std::vector<size_t> unsure = unsure_queries();
@@ -22,12 +21,15 @@ OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCol
     depth = eligible.count_labels(std::min(4 * depth, queries.count + 1));
     std::erase_if(unsure, [&](size_t query) { return rankings_[query].size() == depth; });
     if (unsure.empty()) return;  // they have seen every label
-    DistinctCollector deeper(corpus, depth);
+    DistinctCollector deeper(corpus, depth, top_two.lowest_grade());
     stats_.add(sweep(queries.chosen(unsure, corpus.store().dim()), eligible, deeper, progress,
-                     [&](size_t index, auto hits) {
-                       rankings_[unsure[index]].assign(hits.begin(), hits.end());
-                     }));
+                     [&](size_t index, auto hits) { take(unsure[index], hits, depth); }));
   }
+}
+
+void OneToOne::take(size_t query, std::span<const Hit> hits, size_t depth) {
+  rankings_[query].assign(hits.begin(), hits.end());
+  is_whole_[query] = hits.size() < depth;
 }
 
 // Once a threshold is this far under every score, each further match outweighs any change of
@@ -90,7 +92,7 @@ std::vector<size_t> OneToOne::unsure_queries() const {
   std::vector<size_t> unsure;
   for (size_t query = 0; query < rankings_.size(); ++query) {
     const std::vector<Hit>& hits = rankings_[query];
-    if (hits.empty() || best_free(query) != nullptr) continue;
+    if (hits.empty() || is_whole_[query] || best_free(query) != nullptr) continue;
     const bool has_no_hope =
         picks_[query] == kUnassigned && hits.back().grade < acceptance_.lowest_grade;
     if (!has_no_hope) unsure.push_back(query);

@@ -23,6 +23,7 @@ class OneToOne {
   [[nodiscard]] const SweepStats& stats() const { return stats_; }
 
  private:
+  void take(size_t query, std::span<const Hit> hits, size_t depth);
   [[nodiscard]] double gain_origin() const;
   void reassign(Progress& progress);
   void settle_ties();
@@ -31,6 +32,7 @@ class OneToOne {
 
   Acceptance acceptance_;
   std::vector<std::vector<Hit>> rankings_;
+  std::vector<bool> is_whole_;  // the ranking has every label that matters
   std::vector<size_t> picks_;
   std::unordered_set<uint32_t> given_;
   SweepStats stats_;

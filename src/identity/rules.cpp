@@ -25,7 +25,7 @@ void require_margin(float margin) {
 Verdict Acceptance::judge(const Hit* candidate, const Hit* runner_up) const {
   tn_reason reason = TN_REASON_MATCH;
   if (candidate == nullptr) {
-    reason = TN_REASON_NO_REFERENCES;
+    reason = has_references ? TN_REASON_THRESHOLD : TN_REASON_NO_REFERENCES;
   } else if (candidate->grade < lowest_grade) {
     reason = TN_REASON_THRESHOLD;
   } else if (runner_up != nullptr && candidate->grade - runner_up->grade < margin) {

@@ -21,7 +21,10 @@ struct Verdict {
 struct Acceptance {
   float lowest_grade;
   float margin;
+  bool has_references = false;  // so that a query without a candidate has missed the threshold
 
+  // No worse hit bears on a verdict. Rounding is monotonic, so it needs no direction here.
+  [[nodiscard]] float lowest_grade_that_matters() const { return lowest_grade - margin; }
   [[nodiscard]] Verdict judge(const Hit* candidate, const Hit* runner_up) const;
 };
 

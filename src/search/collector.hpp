@@ -65,7 +65,7 @@ class Collector {
   std::optional<Hit> offer(size_t query, const Hit& hit) {
     const std::lock_guard guard(lock(query));
     keep(query, hit);
-    return queries_[query].bar;
+    return queries_[query].to_beat;
   }
   [[nodiscard]] const BetterHit& better() const { return better_; }
 
@@ -89,7 +89,7 @@ class Collector {
   }
   void require_grade(size_t query, float grade) { set_cutoff(query, scorer_.cutoff_for(grade)); }
   void require_better_than(size_t query, const Hit& hit) {
-    queries_[query].bar = hit;
+    queries_[query].to_beat = hit;
     require_grade(query, hit.grade);
   }
 
@@ -98,7 +98,7 @@ class Collector {
     std::atomic<double> cutoff{-kUnreachable};
     SpinLock lock;
     std::vector<Hit> hits;
-    std::optional<Hit> bar;
+    std::optional<Hit> to_beat;
   };
 
   BetterHit better_;

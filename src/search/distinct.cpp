@@ -13,6 +13,8 @@ constexpr size_t kMostUnindexedGroups = 64;
 void DistinctCollector::start(size_t first, size_t query_count) {
   Collector::start(first, query_count);
   groups_ = std::vector<Groups>(query_count);
+  for (size_t query = 0; lowest_grade_ && query < query_count; ++query)
+    require_grade(query, *lowest_grade_);
   if (depth() <= kMostUnindexedGroups) return;
   for (Groups& groups : groups_) {
     groups.places = std::make_unique<std::unordered_map<uint32_t, size_t>>();
@@ -39,6 +41,7 @@ double DistinctCollector::row_cutoff(size_t query, Slot slot) {
 }
 
 void DistinctCollector::keep(size_t query, const Hit& hit) {
+  if (lowest_grade_ && hit.grade < *lowest_grade_) return;
   const Hit grouped{hit.grade, hit.slot, group_of(query, hit.slot)};
   std::vector<Hit>& hits = kept(query);
   Groups& groups = groups_[query];

@@ -12,8 +12,13 @@ namespace truenear::core {
 // those are held to their own group's best before they are rescored.
 class DistinctCollector : public Collector {
  public:
-  DistinctCollector(const Corpus& corpus, size_t k) : Collector(corpus, k) {}
+  // With a lowest grade, worse hits are not wanted, and so a query may get fewer than k.
+  DistinctCollector(const Corpus& corpus, size_t k,
+                    std::optional<float> lowest_grade = std::nullopt)
+      : Collector(corpus, k), lowest_grade_(lowest_grade) {}
 
+  [[nodiscard]] std::optional<float> lowest_grade() const { return lowest_grade_; }
+  [[nodiscard]] size_t least_hits() const override { return lowest_grade_ ? 0 : depth(); }
   [[nodiscard]] double row_cutoff(size_t query, Slot slot) override;
   [[nodiscard]] bool has_groups() const override { return true; }
   [[nodiscard]] uint32_t group_of(size_t /*query*/, Slot slot) const override {
@@ -35,6 +40,7 @@ class DistinctCollector : public Collector {
   Hit* find(size_t query, uint32_t group);
   void trim(size_t query);
 
+  std::optional<float> lowest_grade_;
   std::vector<Groups> groups_;
 };
 

@@ -244,8 +244,9 @@ void Rescorer::rescore(size_t query, Slot slot) {
   ++rescored_;
   if (last_merit_ < cutoff(query)) return;
   const Hit hit{scorer_.grade_of_merit(last_merit_), slot};
-  std::optional<Hit>& bar = backlogs_[query].bar;
-  if (!bar || collector_.better()(hit, *bar)) bar = collector_.offer(first_query_ + query, hit);
+  std::optional<Hit>& to_beat = backlogs_[query].to_beat;
+  if (!to_beat || collector_.better()(hit, *to_beat))
+    to_beat = collector_.offer(first_query_ + query, hit);
 }
 
 }  // namespace truenear::core

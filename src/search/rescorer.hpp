@@ -48,7 +48,7 @@ class Rescorer {
     // The last group that was found to have a cutoff of its own, for one that owns many rows.
     uint32_t group = 0;
     double group_cutoff = -kUnreachable;
-    std::optional<Hit> bar = {};  // as of the last offer
+    std::optional<Hit> to_beat = {};  // as of the last offer
   };
 
   [[nodiscard]] double cutoff(size_t query) const {

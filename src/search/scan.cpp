@@ -203,8 +203,9 @@ void Scan::spread(size_t count, const Task& task) {
 void Scan::run(const Batch& batch) {
   const size_t first_chunk = collector_.depth() == 0 ? first_chunk_with(batch.first_wanted) : 0;
   std::vector<Group> groups(divide_up(batch.count, plan_.group_size));
-  const size_t shares =
-      plan_.suggestions != 0 ? std::max<size_t>(1, plan_.threads / groups.size()) : 0;
+  // Where a search starts with a cutoff, a better one is seldom worth looking for.
+  const bool suggests = plan_.suggestions != 0 && collector_.cutoff(0) == -kUnreachable;
+  const size_t shares = suggests ? std::max<size_t>(1, plan_.threads / groups.size()) : 0;
   for (Group& group : groups) {
     group.next_chunk.store(first_chunk, std::memory_order_relaxed);
     group.suggested.resize(shares);

@@ -15,7 +15,7 @@ function(truenear_kernel_test name isa tests)
 endfunction()
 
 set(end_to_end RunsWhatWasAskedFor Golden ExactOnHurtfulData ExactAtEveryEdge ExactInTheLargest
-    ShortCodes.AreBuiltAndScanned)
+    Layouts.AreBuiltAndScanned)
 
 if(CMAKE_CROSSCOMPILING)
   # Each model of CPU must get its own kernel, and would die of a later one's instructions.

@@ -1,12 +1,14 @@
-// Each scan kernel against plain integer arithmetic, on codes that no encoder has tamed.
+// Each scan kernel against plain integer arithmetic, on codes that no coder has tamed.
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <tuple>
 #include <vector>
 
+#include "base/pages.hpp"
 #include "cpu/kernel.hpp"
 #include "support/configurations.hpp"
 #include "support/data.hpp"
@@ -17,115 +19,177 @@ namespace {
 
 using codes::kPanelRows;
 using codes::kStepDims;
-using Pairs =
-    std::vector<std::tuple<uint32_t, uint32_t, float, bool>>;  // query, row, margin, passes
+// For each pair that stays: its panel, its query and its sums.
+using Survivors = std::vector<std::tuple<size_t, size_t, std::vector<int32_t>>>;
 // The code of a row or query, by its number.
 using Coder = std::function<int(size_t index)>;
+
+struct Shapes {
+  size_t panels;
+  size_t queries;
+  size_t dim;
+  bool is_sorted = false;
+  bool has_one_multiplier = false;
+};
 
 // Scales are powers of two and the other terms whole numbers, so fusing changes no margin.
 class Trial {
  public:
-  Trial(size_t panel_count, size_t query_count, size_t steps, const Coder& row_code,
-        const Coder& query_code)
-      : steps_(steps), random_(steps), strip_{.count = panel_count} {
-    for (size_t place = 0; place < panel_count; ++place) add_panel(place, row_code);
-    for (size_t query = 0; query < query_count; ++query) add_query(query, query_code);
-  }
-
-  [[nodiscard]] const Pairs& wanted() const { return wanted_; }
-
-  [[nodiscard]] Pairs run(const cpu::Kernel& kernel) const {
-    const cpu::CodedQueries queries{.count = terms_.size(),
-                                    .steps = steps_,
-                                    .chunks = codes::chunk_count(steps_ * kStepDims),
-                                    .codes = queries_.data(),
-                                    .chunk_starts = chunk_starts_.data(),
-                                    .starts = starts_.data(),
-                                    .terms = terms_.data(),
-                                    .thresholds = thresholds_.data()};
-    std::vector<float> margins(rows_.size() * queries.count);
-    std::vector<uint32_t> passing(strip_.count * queries.count, 0x5A5A5A5A);
-    kernel.scan(strip_, queries, {margins.data(), rows_.size(), passing.data()});
-    Pairs found;
-    for (uint32_t query = 0; query < queries.count; ++query) {
-      for (uint32_t row = 0; row < rows_.size(); ++row) {
-        const uint32_t bits = passing[row / kPanelRows * queries.count + query];
-        found.emplace_back(query, row, margins[query * rows_.size() + row],
-                           (bits >> row % kPanelRows & 1U) != 0);
+  Trial(const cpu::Kernel& kernel, Shapes shapes, const Coder& row_code, const Coder& query_code)
+      : kernel_(kernel),
+        shapes_(shapes),
+        stages_(shapes.dim, shapes.is_sorted),
+        random_(shapes.dim * shapes.queries),
+        bands_(shapes.panels * stages_.panel_bytes()),
+        words_(shapes.queries * stages_.query_words()),
+        multipliers_(shapes.queries * stages_.size()),
+        sums_(shapes.panels * shapes.queries) {
+    for (size_t panel = 0; panel < shapes.panels; ++panel) add_panel(panel, row_code);
+    for (size_t query = 0; query < shapes.queries; ++query) add_query(query, query_code);
+    for (size_t panel = 0; panel < shapes.panels; ++panel) {
+      for (size_t query = 0; query < shapes.queries; ++query) {
+        if (panel % 3 == 2 && random_.below(2) == 0) continue;
+        pairs_.push_back({static_cast<uint32_t>(query * stages_.query_words()),
+                          static_cast<uint16_t>(panel),
+                          static_cast<uint16_t>(sums_.size() - 1 - pairs_.size()), whole()});
       }
     }
-    return found;
+  }
+
+  // Takes the pairs through legs of at most this many stages.
+  void expect_right(size_t longest_leg) {
+    for (size_t first = 0, end = 0; end < stages_.size(); first = end) {
+      end = std::min(stages_.size(), first + longest_leg);
+      set_thresholds(end);
+      const Survivors wanted = by_plain_arithmetic(end);
+      const cpu::Leg leg{&stages_[first], &stages_[end - 1] + 1, end == stages_.size(),
+                         shapes_.has_one_multiplier, words_.data()};
+      pairs_.resize(
+          kernel_.advance(leg, {pairs_.data(), pairs_.size(), visits_.data(), sums_.data()}));
+      Survivors found;
+      for (const cpu::Pair& pair : pairs_) {
+        const int32_t* sums = sums_[pair.sums].rows;
+        found.emplace_back(pair.visit, query_of(pair), std::vector(sums, sums + kPanelRows));
+      }
+      ASSERT_FALSE(wanted.empty());
+      ASSERT_EQ(found, wanted) << shapes_.panels << " panels, " << shapes_.queries << " queries, "
+                               << shapes_.dim << " dimensions, stages " << first << " to " << end;
+    }
   }
 
  private:
   float whole() { return static_cast<float>(random_.below(200)); }
   float power_of_two() { return static_cast<float>(1U << random_.below(3)); }
-
-  std::vector<uint32_t> make_codes(const Coder& coder, size_t index) const {
-    std::vector<uint32_t> words(steps_);
-    std::generate_n(reinterpret_cast<int8_t*>(words.data()), steps_ * kStepDims,
-                    [&] { return static_cast<int8_t>(coder(index)); });
-    return words;
+  [[nodiscard]] size_t query_of(const cpu::Pair& pair) const {
+    return pair.words / stages_.query_words();
+  }
+  [[nodiscard]] float term(const cpu::Pair& pair, size_t word) const {
+    return std::bit_cast<float>(words_[pair.words + word]);
   }
 
-  void add_panel(size_t place, const Coder& coder) {
-    struct alignas(codes::Panel) Line {
-      std::byte bytes[alignof(codes::Panel)];
-    };
-    const auto lines =
-        std::make_shared<std::vector<Line>>(codes::Panel::bytes(steps_ * kStepDims) / sizeof(Line));
-    memory_.push_back(lines);
-    auto* panel = reinterpret_cast<codes::Panel*>(lines->data());
-    for (size_t row = 0; row < kPanelRows; ++row) {
-      rows_.push_back(make_codes(coder, row));
-      panel->store(row, {power_of_two(), whole(), whole(), whole()}, rows_.back().data(), steps_);
+  void add_panel(size_t index, const Coder& coder) {
+    const auto panel = cpu::Panel::at(bands_.as<std::byte>(), stages_, shapes_.panels, index);
+    for (size_t stage = 0; stage < stages_.size(); ++stage) {
+      uint8_t* bytes = panel.codes(stages_[stage]);
+      for (size_t byte = 0; byte < stages_[stage].bytes(); ++byte) {
+        bytes[byte] =
+            static_cast<uint8_t>(coder(byte / kStepDims % kPanelRows) + codes::kCodeOffset);
+      }
+      if (stage + 1 == stages_.size()) continue;
+      std::generate_n(panel.tails(stages_[stage], false), kPanelRows, [&] { return whole(); });
     }
-    strip_.panels[place] = panel;
+    std::generate_n(panel.terms().scale, kPanelRows, [&] { return power_of_two(); });
+    std::generate_n(panel.terms().bias, kPanelRows, [&] { return whole(); });
+    visits_.push_back(
+        {panel, index % 2 == 0 ? UINT32_MAX : static_cast<uint32_t>(random_.next()) | 1U});
   }
 
   void add_query(size_t query, const Coder& coder) {
-    const std::vector<uint32_t> words = make_codes(coder, query);
-    queries_.insert(queries_.end(), words.begin(), words.end());
-    starts_.push_back(cpu::sum_start(words.data(), steps_));
-    for (size_t step = 0; step < steps_; step += codes::kChunkSteps) {
-      chunk_starts_.push_back(
-          cpu::chunk_start(&words[step], std::min(codes::kChunkSteps, steps_ - step)));
-    }
-    terms_.push_back({power_of_two(), whole(), whole(), -whole(), 0});
-
-    std::vector<float> margins(rows_.size());
-    for (size_t row = 0; row < rows_.size(); ++row) {
-      margins[row] = codes::margin(product(words, rows_[row]), terms_.back(),
-                                   strip_.panels[row / kPanelRows]->terms(row % kPanelRows));
-    }
-    // A row's own margin, where > would differ from >=.
-    thresholds_.push_back(query % 2 == 0 ? -INFINITY : margins[random_.below(margins.size())]);
-    for (uint32_t row = 0; row < rows_.size(); ++row) {
-      wanted_.emplace_back(query, row, margins[row], margins[row] >= thresholds_.back());
+    uint32_t* words = &words_[query * stages_.query_words()];
+    words[cpu::kScaleWord] = std::bit_cast<uint32_t>(power_of_two());
+    words[cpu::kWeightWord] = std::bit_cast<uint32_t>(-whole());
+    for (size_t index = 0; index < stages_.size(); ++index) {
+      const cpu::Stage& stage = stages_[index];
+      std::generate_n(reinterpret_cast<int8_t*>(words + stage.query_at + cpu::kQueryStageWords),
+                      stage.steps * kStepDims, [&] { return static_cast<int8_t>(coder(query)); });
+      const size_t most = cpu::kMultiplierSum / stages_.size();
+      const size_t multiplier =
+          shapes_.has_one_multiplier || query == 0 ? most : 1 + random_.below(most);
+      multipliers_[query * stages_.size() + index] = static_cast<int64_t>(multiplier);
+      cpu::complete_stage(kernel_.lanes, stage, static_cast<uint32_t>(multiplier),
+                          index + 1 < stages_.size() ? whole() : 0, words);
     }
   }
 
-  static int32_t product(const std::vector<uint32_t>& query, const std::vector<uint32_t>& row) {
-    const auto* left = reinterpret_cast<const int8_t*>(query.data());
-    const auto* right = reinterpret_cast<const int8_t*>(row.data());
-    const size_t dim = query.size() * kStepDims;
-    int32_t sum = 0;
-    for (size_t index = 0; index < dim; ++index) sum += left[index] * right[index];
-    return sum;
+  [[nodiscard]] std::vector<int32_t> sums_of(const cpu::Pair& pair, size_t end) const {
+    std::vector<int64_t> sums(kPanelRows);
+    for (size_t index = 0; index < end; ++index) {
+      const cpu::Stage& stage = stages_[index];
+      const uint8_t* rows = visits_[pair.visit].panel.codes(stage);
+      const auto* query = reinterpret_cast<const int8_t*>(
+          &words_[pair.words + stage.query_at + cpu::kQueryStageWords]);
+      const int64_t multiplier = multipliers_[query_of(pair) * stages_.size() + index];
+      for (size_t byte = 0; byte < stage.bytes(); ++byte) {
+        sums[byte / kStepDims % kPanelRows] +=
+            multiplier * (rows[byte] - codes::kCodeOffset) *
+            query[byte / codes::kStepBytes * kStepDims + byte % kStepDims];
+      }
+    }
+    return {sums.begin(), sums.end()};
   }
 
-  size_t steps_;
+  [[nodiscard]] float best_margin(const cpu::Pair& pair, const std::vector<int32_t>& sums,
+                                  size_t end) const {
+    const cpu::Visit& visit = visits_[pair.visit];
+    const cpu::Stage& stage = stages_[end - 1];
+    const float* tails = visit.panel.tails(stage, end == stages_.size());
+    float best = -INFINITY;
+    for (size_t row = 0; row < kPanelRows; ++row) {
+      const float rest = pair.allowance +
+                         visit.panel.terms().bias[row] * term(pair, cpu::kWeightWord) +
+                         tails[row] * term(pair, stage.query_at + cpu::kTailWord);
+      const float product = static_cast<float>(sums[row]) * visit.panel.terms().scale[row];
+      if ((visit.eligible >> row & 1U) != 0)
+        best = std::max(best, rest + product * term(pair, cpu::kScaleWord));
+    }
+    return best;
+  }
+
+  // Odd queries get a pair's own margin, where > would differ from >=.
+  void set_thresholds(size_t end) {
+    for (const cpu::Pair& pair : pairs_) {
+      const float threshold =
+          query_of(pair) % 2 == 0 ? -INFINITY : best_margin(pair, sums_of(pair, end), end);
+      words_[pair.words + cpu::kThresholdWord] = std::bit_cast<uint32_t>(threshold);
+    }
+  }
+
+  [[nodiscard]] Survivors by_plain_arithmetic(size_t end) const {
+    Survivors survivors;
+    for (const cpu::Pair& pair : pairs_) {
+      const std::vector<int32_t> sums = sums_of(pair, end);
+      if (best_margin(pair, sums, end) < term(pair, cpu::kThresholdWord)) continue;
+      survivors.emplace_back(pair.visit, query_of(pair), sums);
+    }
+    return survivors;
+  }
+
+  const cpu::Kernel& kernel_;
+  Shapes shapes_;
+  cpu::Stages stages_;
   Random random_;
-  cpu::Strip strip_;
-  std::vector<std::shared_ptr<void>> memory_;
-  std::vector<std::vector<uint32_t>> rows_;
-  std::vector<uint32_t> queries_;
-  std::vector<uint32_t> chunk_starts_;
-  std::vector<int32_t> starts_;
-  std::vector<codes::QueryTerms> terms_;
-  std::vector<float> thresholds_;
-  Pairs wanted_;
+  core::Pages bands_;
+  std::vector<uint32_t> words_;
+  std::vector<int64_t> multipliers_;
+  std::vector<cpu::Sums> sums_;
+  std::vector<cpu::Visit> visits_;
+  std::vector<cpu::Pair> pairs_;
 };
+
+// The largest code that a whole lane may hold.
+int within(codes::CodeLimits limits) {
+  return static_cast<int>(limits.lane_norm / std::sqrt(2 * cpu::kStageSteps));
+}
 
 class Scan : public testing::TestWithParam<Configuration> {
  protected:
@@ -134,14 +198,7 @@ class Scan : public testing::TestWithParam<Configuration> {
     if (IsSkipped() || HasFailure()) return;
     const ScopedVariable isa("TRUENEAR_ISA", GetParam().isa);
     kernel_ = &cpu::kernel_for(core::choose_isa());
-    if (kernel_->query_limits.lane_norm < codes::kNoLimits.lane_norm) {
-      // The largest code that a whole lane may hold.
-      const auto within = [](codes::CodeLimits limits) {
-        return static_cast<int>(limits.lane_norm / std::sqrt(2 * codes::kChunkSteps));
-      };
-      largest_row_code_ = within(cpu::kRowLimits);
-      largest_query_code_ = within(kernel_->query_limits);
-    }
+    if (kernel_->lanes == cpu::Lanes::k16Bit) largest_query_code_ = within(cpu::k16BitQueryLimits);
   }
 
   Coder up_to(int largest) {
@@ -150,14 +207,13 @@ class Scan : public testing::TestWithParam<Configuration> {
     };
   }
 
-  void expect_right(size_t panels, size_t queries, size_t steps) {
-    const Trial trial(panels, queries, steps, up_to(largest_row_code_), up_to(largest_query_code_));
-    EXPECT_EQ(trial.run(*kernel_), trial.wanted())
-        << panels << " panels, " << queries << " queries, " << steps << " steps";
+  void expect_right(Shapes shapes, size_t longest_leg) {
+    Trial(*kernel_, shapes, up_to(largest_row_code_), up_to(largest_query_code_))
+        .expect_right(longest_leg);
   }
 
   const cpu::Kernel* kernel_ = nullptr;
-  int largest_row_code_ = 127;
+  int largest_row_code_ = within(cpu::kRowLimits);
   int largest_query_code_ = 127;
   Random random_{1};
 };
@@ -165,28 +221,32 @@ class Scan : public testing::TestWithParam<Configuration> {
 INSTANTIATE_TEST_SUITE_P(Kernels, Scan, testing::ValuesIn(cpu_configurations()),
                          testing::PrintToStringParamName());
 
-TEST_P(Scan, TakesEveryStripWithEveryNumberOfQueries) {
-  for (size_t panels = 1; panels <= cpu::kStripPanels; ++panels) {
-    for (size_t queries = 1; queries <= 17 && !HasFailure(); ++queries) {
-      expect_right(panels, queries, 1 + random_.below(7));
+// Past 48 panels a second band begins, and past 64 pairs a second window.
+TEST_P(Scan, TakesEveryNumberOfQueriesInShortAndLongLists) {
+  for (size_t queries = 1; queries <= 17 && !HasFailure(); ++queries) {
+    for (const size_t panels : {size_t{1}, 1 + 70 / queries}) {
+      expect_right({panels, queries, 1 + random_.below(100), true}, 1 + queries % 2);
+    }
+  }
+  expect_right({2, 150, 40, true}, 1);
+}
+
+TEST_P(Scan, TakesEveryKindOfStageAndLeg) {
+  for (size_t dim = 1; dim <= 600 && !HasFailure(); dim += dim < 70 ? 7 : 53) {
+    for (const size_t queries : {1U, 2U, 7U}) {
+      for (const size_t longest_leg : {1U, 5U, 20U}) {
+        expect_right({2, queries, dim, dim % 2 == 0, dim % 4 == 1}, longest_leg);
+      }
     }
   }
 }
 
-TEST_P(Scan, TakesEveryNumberOfSteps) {
-  for (size_t steps = 1; steps <= 35; ++steps) {
-    for (size_t queries = 1; queries <= 8 && !HasFailure(); ++queries) {
-      expect_right(1 + random_.below(2), queries, steps);
-    }
-  }
-}
-
-TEST_P(Scan, HoldsTheLargestCodesInTheLargestDimension) {
+TEST_P(Scan, HoldsTheLargestCodesWithTheLargestMultipliers) {
   const Coder rows = [&](size_t row) { return largest_row_code_ * (row % 3 == 0 ? -1 : 1); };
   const Coder signs = [&](size_t query) { return largest_query_code_ * (query % 4 < 2 ? 1 : -1); };
-  for (const auto& [panels, queries] : {std::pair<size_t, size_t>{2, 1}, {1, 9}}) {
-    const Trial trial(panels, queries, codes::step_count(TN_MAX_DIM), rows, signs);
-    EXPECT_EQ(trial.run(*kernel_), trial.wanted()) << queries << " queries";
+  for (const Shapes shapes :
+       {Shapes{2, 1, TN_MAX_DIM}, Shapes{1, 3, TN_MAX_DIM, false, true}, Shapes{1, 9, 64}}) {
+    Trial(*kernel_, shapes, rows, signs).expect_right(SIZE_MAX);
   }
 }
 

@@ -156,6 +156,7 @@ SUITES = [
     ("unprunable", "/1$", 3),
     ("equal", "/1$", 1),
     ("scaling", "", 4),
+    ("kernels", "portable/gaussian", 2),
 ]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 
@@ -257,9 +258,9 @@ def test_an_approximate_index_shows_its_recall(toy_sizes, index, library):
 def test_the_thresholds_suite_passes_true_answers_with_hits(toy_sizes, alone):
     need(*() if alone else ("faiss", "threadpoolctl"))
     table = run_suite("thresholds", "minilm", alone=alone, threads=2)
-    assert (len(table.rows), table.failures) == (5, [])
+    assert (len(table.rows), table.failures) == (7, [])
     assert "WRONG" not in table.markdown()
-    assert all(record["hits"] > 0 for record in table.records[:4])
+    assert all(record["hits"] > 0 for record in table.records[:6])
     assert ("Panorama" in table.rows[0]) != alone
 
 
@@ -270,7 +271,7 @@ def test_the_thresholds_suite_fails_on_a_wrong_threshold(toy_sizes, monkeypatch)
         "_bind",
         lambda self, k, setting: bind(self, k, setting | {"threshold": 0.5}),
     )
-    assert len(run_suite("thresholds", "minilm").failures) == 5
+    assert len(run_suite("thresholds", "minilm").failures) == 7
 
 
 def test_the_threshold_checker_catches_lost_repeated_and_misscored_rows():

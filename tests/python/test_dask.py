@@ -106,6 +106,19 @@ def assert_same(found, expected):
             assert ours.tobytes() == theirs.tobytes(), name
 
 
+def test_optimising_every_shard_changes_no_answer_and_reads_less(client):
+    spectrum = 1 / np.arange(1, 129, dtype=np.float32)
+    rows = np.random.default_rng(3).standard_normal((10_000, 128), np.float32) * spectrum[::-1]
+    with ShardedGallery.from_array(
+        da.from_array(rows, chunks=(5000, 128)), client=client
+    ) as sharded:
+        before = sharded.search(rows[:5], 3)
+        sharded.optimize()
+        after = sharded.search(rows[:5], 3)
+    assert_same(after, before)
+    assert 0 < after.stats.codes_read < before.stats.codes_read / 2
+
+
 def assert_same_call(twins, method, *arguments, **keywords):
     assert_same(*(getattr(gallery, method)(*arguments, **keywords) for gallery in twins))
 

@@ -16,6 +16,33 @@ def line(backend):
     return gallery_of([[0], [1], [10], [20]], ["a", "a", "b", None], "l2", backend)
 
 
+@pytest.mark.parametrize("one_to_one", [False, True])
+def test_not_explaining_hides_only_what_cannot_matter(backend, metric, rng, one_to_one):
+    rows, labels = subjects(rng, 30, 5)
+    gallery = gallery_of(rows, labels, metric, backend)
+    queries = rows[:60] + rng.standard_normal((60, 24)) * rng.uniform(0, 2, (60, 1))
+    plain = gallery.identify(queries, 0)
+    by_score = np.argsort(oracle.goodness(plain.scores, metric))
+    margin = np.sort(np.abs(plain.scores - plain.runner_up_scores)[by_score[20:]])[10]
+    threshold = plain.scores[by_score[20]]
+    whole = gallery.identify(queries, threshold, margin, one_to_one)
+    brief = gallery.identify(queries, threshold, margin, one_to_one, explain=False)
+    assert {"match", "threshold"} <= set(whole.reasons)
+    assert brief.reasons.tolist() == whole.reasons.tolist()
+    assert brief.labels.tolist() == whole.labels.tolist()
+    lowest = oracle.goodness(threshold, metric) - margin
+    for field in ("scores", "runner_up_scores"):
+        scores = getattr(whole, field)
+        wanted = np.where(oracle.goodness(scores, metric) >= lowest, scores, np.nan)
+        np.testing.assert_array_equal(getattr(brief, field), wanted)
+    assert np.isnan(brief.runner_up_scores).any()
+
+
+def test_not_explaining_tells_a_stranger_from_an_empty_gallery(line):
+    assert line.identify([99], 1, explain=False).reasons.tolist() == ["threshold"]
+    assert line.identify([99], 1, explain=False, only_ids=[]).reasons.tolist() == ["no_references"]
+
+
 def test_verdicts_are_those_of_float64(backend, metric, rng):
     rows, labels = subjects(rng, 30, 5)
     queries = rows[:60] + rng.standard_normal((60, 24)) * rng.uniform(0, 2, (60, 1))

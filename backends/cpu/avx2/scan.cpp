@@ -43,7 +43,11 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kAvx2Kernel{"i8-32x2-avx2", Avx2::kKind, kCosts, advance_avx2, multiply_avx2};
+template <>
+const Kernel& kernel_of<core::Isa::kAvx2>() {
+  static constexpr Kernel kKernel{"i8-32x2-avx2", Avx2::kKind, kCosts, advance_avx2, multiply_avx2};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu
 

@@ -63,8 +63,12 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kAvx512VnniKernel{"i8-32x8-avx512-vnni", Avx512Vnni::kKind, kCosts,
-                               advance_avx512_vnni, multiply_avx2};
+template <>
+const Kernel& kernel_of<core::Isa::kAvx512Vnni>() {
+  static constexpr Kernel kKernel{"i8-32x8-avx512-vnni", Avx512Vnni::kKind, kCosts,
+                                  advance_avx512_vnni, multiply_avx2};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu
 

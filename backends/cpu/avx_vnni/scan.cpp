@@ -38,8 +38,12 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kAvxVnniKernel{"i8-16x6-avx-vnni", AvxVnni::kKind, kCosts, advance_avx_vnni,
-                            multiply_avx2};
+template <>
+const Kernel& kernel_of<core::Isa::kAvxVnni>() {
+  static constexpr Kernel kKernel{"i8-16x6-avx-vnni", AvxVnni::kKind, kCosts, advance_avx_vnni,
+                                  multiply_avx2};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu
 

@@ -32,8 +32,12 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kNeonDotprodKernel{"i8-16x6-neon-dotprod", NeonDotprod::kKind, kCosts,
-                                advance_neon_dotprod, multiply_portable};
+template <>
+const Kernel& kernel_of<core::Isa::kNeonDotprod>() {
+  static constexpr Kernel kKernel{"i8-16x6-neon-dotprod", NeonDotprod::kKind, kCosts,
+                                  advance_neon_dotprod, multiply_portable};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu
 

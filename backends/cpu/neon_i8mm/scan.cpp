@@ -94,8 +94,12 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kNeonI8mmKernel{"i8-16x6-neon-i8mm", NeonI8mm::kKind, kCosts, advance_neon_i8mm,
-                             multiply_portable};
+template <>
+const Kernel& kernel_of<core::Isa::kNeonI8mm>() {
+  static constexpr Kernel kKernel{"i8-16x6-neon-i8mm", NeonI8mm::kKind, kCosts, advance_neon_i8mm,
+                                  multiply_portable};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu
 

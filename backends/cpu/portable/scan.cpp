@@ -77,7 +77,11 @@ constexpr Costs kCosts{
 
 }  // namespace
 
-const Kernel kPortableKernel{"i8-16x2-portable", Portable::kKind, kCosts, advance_portable,
-                             multiply_portable};
+template <>
+const Kernel& kernel_of<core::Isa::kPortable>() {
+  static constexpr Kernel kKernel{"i8-16x2-portable", Portable::kKind, kCosts, advance_portable,
+                                  multiply_portable};
+  return kKernel;
+}
 
 }  // namespace truenear::cpu

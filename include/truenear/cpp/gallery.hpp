@@ -173,6 +173,7 @@ class Gallery {
     auto native = detail::with_filters<tn_identify_options>(options, bridge);
     native.margin = options.margin;
     native.one_to_one = options.one_to_one ? 1 : 0;
+    native.decide_only = options.explain ? 0 : 1;
     tn_matches* matches = nullptr;
     bridge.finish(TRUENEAR_CALL(tn_gallery_identify)(handle_.get(), queries.native(), threshold,
                                                      &native, &matches));

@@ -74,6 +74,9 @@ struct IdentifyOptions {
   std::optional<Keys> only_labels = std::nullopt;
   std::optional<Keys> exclude_ids = std::nullopt;
   Progress progress = nullptr;
+  // If false, labels that miss the threshold by more than the margin are not looked for, which is
+  // several times as fast. Labels and reasons are the same.
+  bool explain = true;
 };
 
 // For calibrate, pairs, neighbors and cluster.

@@ -11,12 +11,12 @@ from truenear.cli.commands.calibrate import calibrate
 from truenear.cli.commands.cluster import cluster
 from truenear.cli.commands.compact import compact
 from truenear.cli.commands.compile import compile
-from truenear.cli.commands.optimize import optimize
 from truenear.cli.commands.dedup import dedup
 from truenear.cli.commands.export import export
 from truenear.cli.commands.identify import identify
 from truenear.cli.commands.info import info
 from truenear.cli.commands.inspect import inspect
+from truenear.cli.commands.optimize import optimize
 from truenear.cli.commands.remove import remove
 from truenear.cli.commands.search import search
 from truenear.cli.commands.verify import verify

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
-from truenear._arguments import FilePath
+from truenear._arguments import FilePath, Progress
 from truenear._gallery import Gallery
 from truenear._keys import Ids, Labels
 from truenear._readers.settings import Settings
@@ -15,6 +15,7 @@ from truenear.dask._files import file_recipes
 from truenear.dask._fleet import Fleet, Recipe
 from truenear.dask._queries import Queries
 from truenear.dask._searching import Searcher
+from truenear.dask._shelf import Resident
 from truenear.dask._watch import Watch
 
 _TIMEOUT_SECONDS = 60.0
@@ -35,6 +36,10 @@ class ShardInfo:
     rows: int
     worker: str
     backend: str
+
+
+def _optimize(shard: Resident) -> None:
+    shard.gallery.optimize()
 
 
 class ShardedGallery(Queries):
@@ -154,6 +159,10 @@ class ShardedGallery(Queries):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def optimize(self, progress: Progress | None = None) -> None:
+        """Builds every shard's layouts now, in its worker's memory. No answer changes."""
+        self._fleet.run(dict.fromkeys(range(len(self._fleet)), _optimize), progress)
 
     def close(self) -> None:
         """Frees the shards on the workers. The client stays open."""

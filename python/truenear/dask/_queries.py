@@ -73,6 +73,7 @@ class Queries:
         one_to_one: bool = False,
         *,
         tracks: Ids | None = None,
+        explain: bool = True,
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
@@ -83,6 +84,7 @@ class Queries:
         if tracks is not None:
             vectors, keys = pool_tracks(vectors, tracks, self._empty.metric)
         rules: dict[str, Any] = {"threshold": threshold, "margin": margin, "one_to_one": one_to_one}
+        rules["explain"] = explain
         self._empty.identify(vectors, **rules)
         filters = _filters(only_ids, only_labels, exclude_ids, distinct=True)
         table = np.atleast_2d(vectors)

@@ -40,6 +40,7 @@ FUNCTION(tn_gallery_open,
          tn_status(const char*, tn_open_mode, const tn_gallery_options*, tn_gallery**));
 FUNCTION(tn_gallery_save, tn_status(const tn_gallery*, const char*, const tn_write_options*));
 FUNCTION(tn_gallery_compact, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_optimize, tn_status(tn_gallery*, const tn_write_options*));
 FUNCTION(tn_gallery_refresh, tn_status(tn_gallery*, const tn_write_options*));
 FUNCTION(tn_gallery_close, tn_status(tn_gallery*));
 FUNCTION(tn_verify, tn_status(const char*, const tn_write_options*, tn_file_report**));

@@ -13,7 +13,7 @@ VALUE(TN_REASON_FULL, 8);
 
 TYPE(tn_reason, int32_t);
 
-SIZE(tn_identify_options, 56);
+SIZE(tn_identify_options, 64);
 FIELD(tn_identify_options, struct_size, 0, size_t);
 FIELD(tn_identify_options, only_ids, 8, const tn_keys*);
 FIELD(tn_identify_options, only_labels, 16, const tn_keys*);
@@ -21,8 +21,9 @@ FIELD(tn_identify_options, exclude_ids, 24, const tn_keys*);
 FIELD(tn_identify_options, progress, 32, tn_progress);
 FIELD(tn_identify_options, margin, 48, float);
 FIELD(tn_identify_options, one_to_one, 52, int32_t);
+FIELD(tn_identify_options, decide_only, 56, int32_t);
 
-SIZE(tn_matches, 232);
+SIZE(tn_matches, 240);
 FIELD(tn_matches, count, 0, size_t);
 FIELD(tn_matches, labels, 8, tn_keys);
 FIELD(tn_matches, reasons, 48, const tn_reason*);
@@ -36,6 +37,7 @@ FIELD(tn_matches, rows_scanned, 200, uint64_t);
 FIELD(tn_matches, rows_rescored, 208, uint64_t);
 FIELD(tn_matches, threads, 216, size_t);
 FIELD(tn_matches, kernel, 224, const char*);
+FIELD(tn_matches, codes_read, 232, double);
 
 SIZE(tn_promotion_policy, 32);
 FIELD(tn_promotion_policy, struct_size, 0, size_t);

@@ -1,7 +1,8 @@
 /* The constants and types of plugin.h. */
 #include "pin.h"
 
-VALUE(TN_PLUGIN_ABI, 1);
+VALUE(TN_PLUGIN_ABI, 2);
+VALUE(TN_ELEMENT_FLOAT32, 0);
 VALUE(TN_BACKEND_ONLY_WHEN_NAMED, 1);
 VALUE(TN_BACKEND_ORACLE, 2);
 
@@ -25,13 +26,17 @@ FIELD(tn_probe, context, 16, void*);
 FIELD(tn_probe, add_device, 24, void (*)(void*, const tn_device*));
 FIELD(tn_probe, set_remedy, 32, void (*)(void*, const char*));
 
-SIZE(tn_work_shape, 32);
+SIZE(tn_work_shape, 64);
 FIELD(tn_work_shape, struct_size, 0, size_t);
 FIELD(tn_work_shape, callers, 8, size_t);
 FIELD(tn_work_shape, queries, 16, size_t);
 FIELD(tn_work_shape, multiplications, 24, uint64_t);
+FIELD(tn_work_shape, waiting_cost, 32, double);
+FIELD(tn_work_shape, rescoring_cost, 40, double);
+FIELD(tn_work_shape, append_cost, 48, double);
+FIELD(tn_work_shape, layout_cost, 56, double);
 
-SIZE(tn_session_config, 56);
+SIZE(tn_session_config, 64);
 FIELD(tn_session_config, struct_size, 0, size_t);
 FIELD(tn_session_config, host, 8, const tn_host*);
 FIELD(tn_session_config, dim, 16, size_t);
@@ -39,6 +44,7 @@ FIELD(tn_session_config, metric, 24, tn_metric);
 FIELD(tn_session_config, device, 32, size_t);
 FIELD(tn_session_config, module, 40, const void*);
 FIELD(tn_session_config, module_size, 48, size_t);
+FIELD(tn_session_config, element_type, 56, tn_element_type);
 
 SIZE(tn_block, 32);
 FIELD(tn_block, segment, 0, const tn_segment*);
@@ -51,14 +57,34 @@ FIELD(tn_candidate, bound, 0, double);
 FIELD(tn_candidate, query, 8, uint32_t);
 FIELD(tn_candidate, block, 12, uint32_t);
 FIELD(tn_candidate, row, 16, uint32_t);
+FIELD(tn_candidate, excess, 20, float);
 
-SIZE(tn_scan_request, 48);
+SIZE(tn_scan_request, 64);
 FIELD(tn_scan_request, struct_size, 0, size_t);
 FIELD(tn_scan_request, blocks, 8, const tn_block*);
 FIELD(tn_scan_request, block_count, 16, size_t);
 FIELD(tn_scan_request, cutoffs, 24, const double*);
 FIELD(tn_scan_request, report, 32, tn_status (*)(void*, const tn_candidate*, size_t));
 FIELD(tn_scan_request, context, 40, void*);
+FIELD(tn_scan_request, depth, 48, size_t);
+FIELD(tn_scan_request, values_read, 56, uint64_t*);
+
+SIZE(tn_segment_info, 40);
+FIELD(tn_segment_info, struct_size, 0, size_t);
+FIELD(tn_segment_info, row_count, 8, size_t);
+FIELD(tn_segment_info, order, 16, const uint16_t*);
+FIELD(tn_segment_info, cache, 24, const void*);
+FIELD(tn_segment_info, cache_size, 32, size_t);
+
+SIZE(tn_layout_request, 64);
+FIELD(tn_layout_request, struct_size, 0, size_t);
+FIELD(tn_layout_request, rows, 8, const void*);
+FIELD(tn_layout_request, row_count, 16, size_t);
+FIELD(tn_layout_request, gallery_rows, 24, size_t);
+FIELD(tn_layout_request, like, 32, const tn_segment*);
+FIELD(tn_layout_request, threads, 40, size_t);
+FIELD(tn_layout_request, proceed, 48, tn_status (*)(void*));
+FIELD(tn_layout_request, context, 56, void*);
 
 SIZE(tn_multiply_request, 72);
 FIELD(tn_multiply_request, struct_size, 0, size_t);
@@ -71,7 +97,7 @@ FIELD(tn_multiply_request, query_stride, 48, size_t);
 FIELD(tn_multiply_request, products, 56, float*);
 FIELD(tn_multiply_request, product_stride, 64, size_t);
 
-SIZE(tn_backend, 152);
+SIZE(tn_backend, 176);
 FIELD(tn_backend, struct_size, 0, size_t);
 FIELD(tn_backend, abi, 8, uint32_t);
 FIELD(tn_backend, flags, 12, uint32_t);
@@ -79,7 +105,7 @@ FIELD(tn_backend, name, 16, const char*);
 FIELD(tn_backend, probe, 24, tn_status (*)(const tn_probe*));
 FIELD(tn_backend, session_new, 32, tn_status (*)(const tn_session_config*, tn_session**));
 FIELD(tn_backend, session_free, 40, void (*)(tn_session*));
-FIELD(tn_backend, segment_new, 48, tn_status (*)(tn_session*, const float*, size_t, tn_segment**));
+FIELD(tn_backend, segment_new, 48, tn_status (*)(tn_session*, const void*, size_t, tn_segment**));
 FIELD(tn_backend, segment_append, 56, tn_status (*)(tn_segment*, size_t, size_t, size_t));
 FIELD(tn_backend, segment_free, 64, void (*)(tn_segment*));
 FIELD(tn_backend, scanner_new, 72, tn_status (*)(tn_session*, const float*, size_t, tn_scanner**));
@@ -88,8 +114,13 @@ FIELD(tn_backend, scanner_free, 88, void (*)(tn_scanner*));
 FIELD(tn_backend, kernel_name, 96, const char* (*)(const tn_session*, size_t));
 FIELD(tn_backend, multiply, 104, tn_status (*)(tn_session*, const tn_multiply_request*));
 FIELD(tn_backend, work_shape, 112, void (*)(const tn_session*, tn_work_shape*));
-FIELD(tn_backend, cache_format, 120, const char*);
-FIELD(tn_backend, segment_cache, 128, void (*)(const tn_segment*, const void**, size_t*));
+FIELD(tn_backend, segment_info, 120, void (*)(const tn_segment*, tn_segment_info*));
+FIELD(tn_backend, cache_format, 128, const char*);
 FIELD(tn_backend, segment_from_cache, 136,
-      tn_status (*)(tn_session*, const float*, size_t, const void*, size_t, tn_segment**));
-FIELD(tn_backend, may_have_device, 144, int32_t (*)(void));
+      tn_status (*)(tn_session*, const void*, size_t, const void*, size_t, const tn_segment*,
+                    tn_segment**));
+FIELD(tn_backend, layout_new, 144,
+      tn_status (*)(tn_session*, const tn_layout_request*, tn_segment**));
+FIELD(tn_backend, suggest, 152, tn_status (*)(tn_scanner*, const tn_scan_request*, size_t));
+FIELD(tn_backend, may_have_device, 160, int32_t (*)(void));
+FIELD(tn_backend, element_types, 168, uint32_t);

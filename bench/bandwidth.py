@@ -1,4 +1,4 @@
-"""The two hardware limits that bound a scan of 8-bit codes."""
+"""How fast memory can be read, which bounds a search for one query."""
 
 import ctypes
 import os
@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,18 +19,10 @@ from bench.errors import SetupError
 READ_BYTES = 2**30
 LINE_BYTES = 64
 STREAMS = (1, 2, 4, 8, 16)
-MULTIPLY_ROUNDS = 5_000_000
 REPEATS = 7
 
 
-@dataclass(frozen=True)
-class Peaks:
-    read_bytes_per_second: float
-    byte_multiplies_per_second: float | None  # None where the probe knows no instruction for it.
-    instruction: str | None
-
-
-def measure(threads: int) -> Peaks:
+def bytes_per_second(threads: int) -> float:
     probe = _compile_probe()
     with ThreadPoolExecutor(threads) as pool:
 
@@ -48,14 +39,9 @@ def measure(threads: int) -> Peaks:
             probe.read_streams(parts[thread].ctypes.data, lines, streams)
 
         times = [best_seconds(partial(read, streams)) for streams in STREAMS]
-        instruction = multiplies = None
-        if hasattr(probe, "multiply_bytes"):
-            instruction = probe.instruction().decode()
-            seconds = best_seconds(lambda _: probe.multiply_bytes(MULTIPLY_ROUNDS))
-            multiplies = threads * MULTIPLY_ROUNDS * probe.multiply_bytes(1) / seconds
     # BLAS on column-major rows is how the peers read fastest, so the limit is no lower than that.
     times.append(_least(partial(np.matmul, values[:512], values.reshape(512, -1))))
-    return Peaks(READ_BYTES / min(times), multiplies, instruction)
+    return READ_BYTES / min(times)
 
 
 def _least(call: Callable[[], object]) -> float:
@@ -66,7 +52,7 @@ def _compile_probe() -> ctypes.CDLL:
     native = "-march=native" if platform.machine() == "x86_64" else "-mcpu=native"
     source = Path(__file__).with_suffix(".c")
     with tempfile.TemporaryDirectory(prefix="truenear-bench-") as folder:
-        library = f"{folder}/peaks.so"
+        library = f"{folder}/bandwidth.so"
         compiler = shlex.split(os.environ.get("CC") or "cc")
         command = [*compiler, "-O2", native, "-shared", "-fPIC", "-o", library, str(source)]
         try:
@@ -75,8 +61,4 @@ def _compile_probe() -> ctypes.CDLL:
         except (OSError, subprocess.CalledProcessError) as error:
             raise SetupError(f"cannot build {source}; set CC to a C compiler: {error}") from error
     probe.read_streams.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
-    if hasattr(probe, "multiply_bytes"):
-        probe.multiply_bytes.argtypes = (ctypes.c_uint64,)
-        probe.multiply_bytes.restype = ctypes.c_uint64
-        probe.instruction.restype = ctypes.c_char_p
     return probe
