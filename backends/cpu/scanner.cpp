@@ -152,8 +152,10 @@ void Scanner::report_survivors() {
   for (const Pair& pair : buffer_.pairs()) {
     const uint32_t query = coded_->query_of(pair);
     float margins[kPanelRows];
-    find_margins(session_, buffer_, {&pair, 1}, 1, *coded_, query, margins);
-    selection_.for_each_reaching(margins, coded_->threshold(query), [&](size_t row) {
+    const float threshold = coded_->threshold(query);
+    if (find_margins(session_, buffer_, {&pair, 1}, 1, *coded_, query, margins) < threshold)
+      continue;
+    selection_.for_each_reaching(margins, threshold, [&](size_t row) {
       report(buffer_.visits()[pair.visit], query, static_cast<uint32_t>(row), margins[row]);
     });
   }

@@ -136,10 +136,11 @@ void estimate_merits(const Session& session, const PairBuffer& buffer,
   });
 }
 
-void find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
-                  size_t stride, const CodedQueries& queries, size_t query, float* margins) {
+float find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
+                   size_t stride, const CodedQueries& queries, size_t query, float* margins) {
   const codes::QueryTerms terms = queries.terms[query];
-  core::vectorised(session.isa, [&] {
+  return core::vectorised(session.isa, [&] {
+    Floats highest = -INFINITY - Floats{};
     for (size_t index = 0; index < pairs.size(); index += stride, margins += kPanelRows) {
       const Visit& visit = buffer.visits()[pairs[index].visit];
       float for_centre = 0;
@@ -158,7 +159,12 @@ void find_margins(const Session& session, const PairBuffer& buffer, std::span<co
                codes::margin(sums.rows[row], terms,
                              {first.scale[row], last.error[row], last.norm[row], first.bias[row]});
       });
+      for (size_t row = 0; row < kPanelRows; row += kFloatLanes)
+        raise_to(highest, floats_at(margins + row));
     }
+    raise_to(highest, __builtin_shufflevector(highest, highest, 4, 5, 6, 7, 0, 1, 2, 3));
+    raise_to(highest, __builtin_shufflevector(highest, highest, 2, 3, 0, 1, 6, 7, 4, 5));
+    return std::max(float{highest[0]}, float{highest[1]});
   });
 }
 

@@ -41,7 +41,8 @@ void estimate_merits(const Session& session, const PairBuffer& buffer,
 // The margin of each row of every `stride`-th pair, all of one query: the bound on its merit, less
 // the query's base, once the sums cover all the stages. It is minus infinity if the row is not
 // eligible.
-void find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
-                  size_t stride, const CodedQueries& queries, size_t query, float* margins);
+// Returns the highest.
+float find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
+                   size_t stride, const CodedQueries& queries, size_t query, float* margins);
 
 }  // namespace truenear::cpu

@@ -84,7 +84,8 @@ std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, float threshold,
 
   Density density(segment_starts.back(), min_size);
   std::vector<Pair> pairs;
-  for (PairStream stream(corpus, threshold, {}, progress); !stream.is_done(); pairs.clear()) {
+  for (PairStream stream(corpus, threshold, std::nullopt, progress); !stream.is_done();
+       pairs.clear()) {
     stream.next(pairs);
     for (const Pair& pair : pairs) density.link(point_of(pair.left), point_of(pair.right));
   }

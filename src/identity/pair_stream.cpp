@@ -18,12 +18,13 @@ void PairStream::LaterRows::keep(size_t query, const Hit& hit) {
   hit_count_.fetch_add(hits(query).size() - before, std::memory_order_relaxed);
 }
 
-PairStream::PairStream(const Corpus& corpus, float threshold, const Position& position,
-                       Progress& progress)
+PairStream::PairStream(const Corpus& corpus, float threshold,
+                       const std::optional<Position>& position, Progress& progress)
     : corpus_(corpus),
-      position_(position),
+      position_(position.value_or(Position{})),
+      follows_scan_(!position),
       eligible_(corpus, {}),
-      collector_(corpus, threshold, batch_),
+      collector_(corpus, threshold, *this),
       scan_(eligible_, collector_, corpus.live_count(), progress) {
   if (position_.batch_size == 0 || position_.batch_size > scan_.batch_size()) {
     position_.batch_size = scan_.batch_size();
@@ -41,18 +42,18 @@ void PairStream::load_batch() {
   const size_t dim = corpus_.store().dim();
   batch_.clear();
   packed_.clear();
-  for (Slot slot = position_.next;
-       slot.segment < corpus_.segment_count() && batch_.size() < position_.batch_size;) {
-    const Segment& segment = corpus_.segment(slot.segment);
-    if (slot.row >= segment.size()) {
-      slot = {slot.segment + 1, 0};
+  for (Slot turn = position_.next;
+       turn.segment < corpus_.segment_count() && batch_.size() < position_.batch_size;) {
+    const Segment& segment = corpus_.segment(turn.segment);
+    if (turn.row >= segment.size()) {
+      turn = {turn.segment + 1, 0};
       continue;
     }
-    if (segment.is_live(slot.row)) {
-      batch_.push_back(slot);
+    if (const Slot slot = slot_at(turn); segment.is_live(slot.row)) {
+      batch_.push_back(turn);
       packed_.insert(packed_.end(), corpus_.row(slot), corpus_.row(slot) + dim);
     }
-    ++slot.row;
+    ++turn.row;
   }
   if (batch_.empty()) fail_input("the cursor is not one that this gallery gave");
 }
@@ -65,7 +66,8 @@ void PairStream::next(std::vector<Pair>& pairs) {
                .count = batch_.size(),
                .share_before = share_done(),
                .share_after = share_after(position_.rows_done + batch_.size()),
-               .first_wanted = batch_.front()});
+               .first_wanted = follows_scan_ ? batch_.front()
+                                             : scan_.parts().first_place_after(batch_.front())});
     if (collector_.is_flooded()) {
       position_.batch_size = std::max<size_t>(1, batch_.size() / 8);
     } else if (collector_.hit_count() < kMostPairs / 4) {
@@ -75,7 +77,7 @@ void PairStream::next(std::vector<Pair>& pairs) {
 
   for (size_t query = 0; query < batch_.size(); ++query) {
     for (const Hit& hit : collector_.hits(query)) {
-      pairs.push_back({hit.grade, batch_[query], hit.slot});
+      pairs.push_back({hit.grade, slot_at(batch_[query]), hit.slot});
     }
   }
   position_.next = {batch_.back().segment, batch_.back().row + 1};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "search/scan.hpp"
@@ -22,7 +23,11 @@ class PairStream {
     size_t batch_size = 0;  // 0: as large as the scan likes
   };
 
-  PairStream(const Corpus& corpus, float threshold, const Position& position, Progress& progress);
+  // A stream that can be taken up again goes through the rows in the order of adding, since a
+  // layout may come in between. Without a position it follows the scan's order, in which it can
+  // pass over more of the earlier rows.
+  PairStream(const Corpus& corpus, float threshold, const std::optional<Position>& position,
+             Progress& progress);
 
   [[nodiscard]] const Scorer& scorer() const { return collector_.scorer(); }
   [[nodiscard]] const Position& position() const { return position_; }
@@ -36,30 +41,40 @@ class PairStream {
  private:
   class LaterRows final : public RangeCollector {
    public:
-    LaterRows(const Corpus& corpus, float threshold, const std::vector<Slot>& selves)
-        : RangeCollector(corpus, threshold), selves_(selves) {}
+    LaterRows(const Corpus& corpus, float threshold, const PairStream& stream)
+        : RangeCollector(corpus, threshold), stream_(stream) {}
 
     [[nodiscard]] double row_cutoff(size_t query, Slot slot) override {
-      return slot <= selves_[query] ? kUnreachable : cutoff(query);
+      return stream_.turn_of(slot) <= stream_.batch_[query] ? kUnreachable : cutoff(query);
     }
     void start(size_t first, size_t query_count) override;
     [[nodiscard]] size_t hit_count() const { return hit_count_; }
     // If so, the batch was given up.
-    [[nodiscard]] bool is_flooded() const { return hit_count_ > kMostPairs && selves_.size() > 1; }
+    [[nodiscard]] bool is_flooded() const {
+      return hit_count_ > kMostPairs && stream_.batch_.size() > 1;
+    }
 
    private:
     void keep(size_t query, const Hit& hit) override;
 
-    const std::vector<Slot>& selves_;
+    const PairStream& stream_;
     std::atomic<size_t> hit_count_{0};
   };
 
   [[nodiscard]] double share_after(size_t rows_done) const;
+  // A row's place in the stream's order, and the other way round.
+  [[nodiscard]] Slot turn_of(Slot slot) const {
+    return follows_scan_ ? scan_.parts().place_of(slot) : slot;
+  }
+  [[nodiscard]] Slot slot_at(Slot turn) const {
+    return follows_scan_ ? scan_.parts().slot_at(turn) : turn;
+  }
   void load_batch();
 
   const Corpus& corpus_;
   Position position_;
-  std::vector<Slot> batch_;
+  bool follows_scan_;
+  std::vector<Slot> batch_;  // as turns
   std::vector<float> packed_;
   Eligible eligible_;
   LaterRows collector_;

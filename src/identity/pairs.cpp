@@ -23,14 +23,16 @@ struct CursorState {
   uint64_t batch_size;
 };
 
-PairStream::Position position_of(const tn_pair_cursor* cursor, const RowStore& rows) {
-  if (cursor == nullptr) return {};
+std::optional<PairStream::Position> position_of(const tn_pair_cursor* cursor,
+                                                const RowStore& rows) {
+  if (cursor == nullptr) return std::nullopt;
   const auto state = std::bit_cast<CursorState>(cursor->state);
-  if (state.rows_done == 0) return {};
+  if (state.rows_done == 0) return PairStream::Position{};
   if (state.revision != rows.revision()) {
     fail_input("rows were added, removed or moved while the gallery's pairs were being read");
   }
-  return {state.next, static_cast<size_t>(state.rows_done), static_cast<size_t>(state.batch_size)};
+  return PairStream::Position{state.next, static_cast<size_t>(state.rows_done),
+                              static_cast<size_t>(state.batch_size)};
 }
 
 void save(const PairStream& stream, const RowStore& rows, tn_pair_cursor& cursor) {

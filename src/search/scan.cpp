@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/last_error.hpp"
 #include "base/sizes.hpp"
@@ -64,7 +65,10 @@ class Scan::Worker {
     }
   }
 
-  void finish(const std::function<void()>& poll) { scan_.rescored_ += rescorer_.finish(poll); }
+  void finish(const std::function<void()>& poll) {
+    scan_.rescored_ += rescorer_.finish(poll);
+    scan_.values_read_ += std::exchange(values_read_, 0);
+  }
 
  private:
   [[nodiscard]] const Session& session() const { return scan_.rows_.session(); }
@@ -86,7 +90,7 @@ class Scan::Worker {
              .depth = collector.has_groups() ? 0 : collector.depth(),
              .values_read = &values_read});
     throw_if_failed(status_);
-    scan_.values_read_ += values_read;
+    values_read_ += values_read;
   }
 
   static tn_status report(void* context, const tn_candidate* candidates, size_t count) {
@@ -133,6 +137,7 @@ class Scan::Worker {
   const float* queries_;
   Rescorer rescorer_;
   ScannerHandle scanner_{nullptr, nullptr};
+  uint64_t values_read_ = 0;
 
   std::span<const BlockRange> ranges_;  // of the call under way
   std::vector<uint64_t>* suggesting_ = nullptr;
@@ -156,6 +161,7 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
                       .shape = rows_.session().work_shape()};
   plan_ = plan_scan(work, rows_.threads().at_most(useful_threads(work)));
   if (!rows_.session().suggests()) plan_.suggestions = 0;
+  if (plan_.route == Route::kInPlace) parts_.reorder();
   if (plan_.route == Route::kGathered) parts_.gather(collector.corpus(), eligible, plan_.threads);
 
   ranges_ = cut_blocks(plan_, parts_.sizes());
@@ -171,16 +177,12 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   chunk_starts_ = cut_chunks(plan_, ranges_);
 }
 
-// Any block of a reordered part may hold any of its rows.
-size_t Scan::first_chunk_with(Slot slot) const {
+size_t Scan::first_chunk_with(Slot place) const {
   size_t chunk = 0;
   for (; chunk < chunk_count(); ++chunk) {
     const BlockRange& last = ranges_[chunk_starts_[chunk + 1] - 1];
-    ScanParts::Part part = parts_[last.part];
-    const size_t end_row =
-        part.order != nullptr ? parts_.sizes()[last.part] : last.first_row + last.row_count;
-    part.order = nullptr;
-    if (slot <= part.slot(end_row - 1)) break;
+    if (place <= parts_.place_of(parts_[last.part].slot(last.first_row + last.row_count - 1)))
+      break;
   }
   return chunk;
 }

@@ -20,12 +20,13 @@ class Scan {
     size_t count;          // at most batch_size()
     double share_before;   // of the whole call, for progress
     double share_after;
-    Slot first_wanted = {};  // where cutoffs are fixed, rows before this one may be passed over
+    Slot first_wanted = {};  // where cutoffs are fixed, places before this one may be passed over
   };
 
   Scan(const Eligible& eligible, Collector& collector, size_t query_count, Progress& progress);
 
   [[nodiscard]] size_t batch_size() const { return plan_.batch_size; }
+  [[nodiscard]] const ScanParts& parts() const { return parts_; }
   [[nodiscard]] size_t threads() const { return plan_.threads; }
   [[nodiscard]] const char* kernel() const { return rows_.session().kernel_name(plan_.group_size); }
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
@@ -37,14 +38,15 @@ class Scan {
 
  private:
   class Worker;
-  struct alignas(64) Group {
-    std::atomic<size_t> next_chunk{0};
+  struct Group {
     // From each share of the blocks, the rows that were suggested and have had their turn.
     std::vector<std::vector<uint64_t>> suggested;
+    // On a line of its own, as every candidate reads the above.
+    alignas(64) std::atomic<size_t> next_chunk{0};
   };
 
   [[nodiscard]] size_t chunk_count() const { return chunk_starts_.size() - 1; }
-  [[nodiscard]] size_t first_chunk_with(Slot slot) const;
+  [[nodiscard]] size_t first_chunk_with(Slot place) const;
   template <class Task>
   void spread(size_t count, const Task& task);
   void work_on_group(const Batch& batch, size_t index, Group& group,

@@ -1,6 +1,7 @@
 #include "search/scan_parts.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
@@ -23,7 +24,7 @@ bool is_full(std::span<const uint64_t> mask, size_t size) {
 }
 
 // Moves the set bits or the clear ones, whichever are fewer.
-std::vector<uint64_t> reorder(std::span<const uint64_t> mask, std::span<const uint16_t> places) {
+std::vector<uint64_t> moved_to(std::span<const uint64_t> mask, std::span<const uint16_t> places) {
   std::vector<uint64_t> moved(mask.size());
   std::vector<uint64_t> clear;
   if (2 * count_set_bits(mask) > places.size()) {
@@ -34,6 +35,20 @@ std::vector<uint64_t> reorder(std::span<const uint64_t> mask, std::span<const ui
   for_each_set_bit(mask,
                    [&](size_t row) { moved[places[row] / kRowsPerWord] ^= row_bit(places[row]); });
   return moved;
+}
+
+size_t rows_of_touched_panels(std::span<const uint64_t> mask) {
+  size_t panels = 0;
+  for (const uint64_t word : mask)
+    panels += (static_cast<uint32_t>(word) != 0 ? 1U : 0U) + (word >> kPanelRows != 0 ? 1U : 0U);
+  return panels * kPanelRows;
+}
+
+// The same where the rows are going to be scattered, which costs more than finding out is worth.
+size_t rows_of_panels_likely_touched(std::span<const uint64_t> mask, size_t size) {
+  const double share = static_cast<double>(count_set_bits(mask)) / static_cast<double>(size);
+  return static_cast<size_t>(
+      std::ceil(static_cast<double>(size) * (1 - std::pow(1 - share, kPanelRows))));
 }
 
 }  // namespace
@@ -50,32 +65,60 @@ ScanParts::ScanParts(const Corpus& corpus, const Eligible& eligible) {
     // A callback may search while a file is replayed, before the segment shows its rows.
     if (segment.size() < sealed_rows) continue;
     if (codes.sealed) {
-      add({codes.sealed->handle(), mask, {index, 0}, codes.sealed->order()}, sealed_rows,
-          codes.sealed->places());
+      add({codes.sealed->handle(),
+           mask,
+           {index, 0},
+           codes.sealed->order() != nullptr ? codes.sealed.get() : nullptr},
+          sealed_rows);
     }
     if (segment.size() == sealed_rows) continue;
     add({codes.growing.get(), mask + sealed_rows / kRowsPerWord, {index, sealed_rows}},
-        segment.size() - sealed_rows, {});
+        segment.size() - sealed_rows);
   }
 }
 
-void ScanParts::add(Part part, size_t size, std::span<const uint16_t> places) {
-  std::span mask(part.mask, divide_up(size, kRowsPerWord));
+void ScanParts::add(const Part& part, size_t size) {
+  const std::span mask(part.mask, divide_up(size, kRowsPerWord));
   size_t rows = size;
   if (!is_full(mask, size)) {
-    if (part.order != nullptr) mask = reordered_masks_.emplace_back(reorder(mask, places));
-    rows = 0;
-    for (const uint64_t word : mask) {
-      rows += (static_cast<uint32_t>(word) != 0 ? kPanelRows : 0) +
-              (word >> kPanelRows != 0 ? kPanelRows : 0);
-    }
-    rows = std::min(rows, size);
+    rows = std::min(size, part.layout != nullptr ? rows_of_panels_likely_touched(mask, size)
+                                                 : rows_of_touched_panels(mask));
   }
-  part.mask = mask.data();
   parts_.push_back(part);
   sizes_.push_back(size);
   panel_rows_ += rows;
-  if (part.order != nullptr) laid_out_rows_ += rows;
+  if (part.layout != nullptr) laid_out_rows_ += rows;
+}
+
+void ScanParts::reorder() {
+  is_reordered_ = true;
+  for (Part& part : parts_) {
+    if (part.layout == nullptr) continue;
+    part.order = part.layout->order();
+    const std::span mask(part.mask, divide_up(part.layout->size(), kRowsPerWord));
+    if (is_full(mask, part.layout->size())) continue;
+    part.mask = reordered_masks_.emplace_back(moved_to(mask, part.layout->places())).data();
+  }
+}
+
+const SealedPart* ScanParts::reordered(Slot slot) const {
+  const SealedPart* sealed = held_[slot.segment]->sealed.get();
+  const bool holds_it = sealed != nullptr && slot.row < sealed->places().size();
+  return is_reordered_ && holds_it ? sealed : nullptr;
+}
+
+Slot ScanParts::place_of(Slot slot) const {
+  const SealedPart* layout = reordered(slot);
+  return {slot.segment, layout != nullptr ? layout->places()[slot.row] : slot.row};
+}
+
+Slot ScanParts::slot_at(Slot place) const {
+  const SealedPart* layout = reordered(place);
+  return {place.segment, layout != nullptr ? layout->order()[place.row] : place.row};
+}
+
+Slot ScanParts::first_place_after(Slot slot) const {
+  return {slot.segment, reordered(slot) != nullptr ? 0 : slot.row};
 }
 
 void ScanParts::gather(const Corpus& corpus, const Eligible& eligible, size_t threads) {

@@ -70,13 +70,13 @@ Scorer::Scorer(tn_metric metric, size_t dim, Isa isa)
     : metric_(metric), dim_(dim), sums_(sums_for(isa)) {}
 
 void Scorer::load(const float* values, WideQuery& query) const {
-  query.values.resize(round_up(dim_, kRunningSums));
-  sums_->widen(values, dim_, query.values.data());
-  if (metric_ == TN_METRIC_COSINE) query.square = sums_->dot(query.values.data(), values, dim_);
+  query.runs.resize(divide_up(dim_, kRunningSums));
+  sums_->widen(values, dim_, reinterpret_cast<double*>(query.runs.data()));
+  if (metric_ == TN_METRIC_COSINE) query.square = sums_->dot(query.values(), values, dim_);
 }
 
 double Scorer::merit(const WideQuery& query, const float* row) const {
-  const double* values = query.values.data();
+  const double* values = query.values();
   if (is_distance(metric_)) return -sums_->squared_distance(values, row, dim_);
   if (metric_ == TN_METRIC_DOT) return sums_->dot(values, row, dim_);
   const DotAndSquare sums = sums_->dot_and_square(values, row, dim_);

@@ -36,8 +36,16 @@ double defined_merit(tn_metric metric, const float* query, const float* row, siz
 
 // A query converted once for the many rows that it meets.
 struct WideQuery {
-  std::vector<double> values;  // padded with zeros to a multiple of kRunningSums
-  double square = 0;           // under cosine
+  struct alignas(64) Run {
+    double values[kRunningSums];
+  };
+
+  [[nodiscard]] const double* values() const {
+    return reinterpret_cast<const double*>(runs.data());
+  }
+
+  std::vector<Run> runs;  // padded with zeros
+  double square = 0;      // under cosine
 };
 
 // A *merit* is the float64 value that back ends bound; a *grade* is the float32 score, negated for

@@ -7,9 +7,16 @@ namespace truenear::cpu::tiles {
 
 using AliasedFloat [[gnu::may_alias]] = float;
 
-// Memory serves several streams of reads faster than one, so a lone pair takes this many stages
-// side by side.
+// Memory serves several streams of reads faster than one, so lone pairs go this many side by side.
 inline constexpr size_t kStreams = 4;
+
+// One stage of one pair.
+struct Stream {
+  const Pair* pair;
+  const uint32_t* words;  // of query 0, for the stage
+  const uint8_t* rows;
+  bool is_first;
+};
 
 // One stage, or for 32-bit lanes several that have one multiplier.
 struct Span {
@@ -38,7 +45,7 @@ class PairTile {
     for (size_t row = 0; row < kPanelRows; row += Tile::kRows) {
       Tile tile;
       if constexpr (kSteps != 0) {
-        start(tile, 0);
+        start(tile);
         repeat<kSteps / 2>([&](auto half) TRUENEAR_INLINED {
           tile.add(rows + row * kStepDims + 2 * half * kStepBytes, words_,
                    kQueryStageWords + 2 * half);
@@ -46,41 +53,43 @@ class PairTile {
       } else {
         add_any(tile, span, panel, row);
       }
-      fold<kIsFirst>(tile, 0, row);
+      fold<kIsFirst>(tile, row);
     }
   }
 
-  template <bool kIsFirst>
-  TRUENEAR_INLINE void multiply_side_by_side(const Stage* stages, const Panel& panel) {
-    constexpr size_t kStageWords = kQueryStageWords + kStageSteps;
+  // stream_at(i) gives each of kStreams stages of `steps` steps, as a Stream.
+  template <class StreamAt>
+  TRUENEAR_INLINE static void multiply_side_by_side(size_t steps, Sums* sums,
+                                                    const StreamAt& stream_at) {
+    static_assert(kStreams == 4);
+    const Stream streams[] = {stream_at(0), stream_at(1), stream_at(2), stream_at(3)};
+    const auto tile_of = [&](size_t index) TRUENEAR_INLINED {
+      return PairTile(streams[index].words, sums, streams[index].pair);
+    };
+    PairTile pairs[] = {tile_of(0), tile_of(1), tile_of(2), tile_of(3)};
 #pragma GCC unroll 1
     for (size_t row = 0; row < kPanelRows; row += Tile::kRows) {
       Tile tiles[kStreams];
-      const uint8_t* rows[kStreams];
-#pragma GCC unroll 4
-      for (size_t stream = 0; stream < kStreams; ++stream) {
-        start(tiles[stream], stream * kStageWords);
-        rows[stream] = panel.codes(stages[stream]) + row * kStepDims;
-      }
+      repeat<kStreams>([&](auto index) TRUENEAR_INLINED { pairs[index].start(tiles[index]); });
 #pragma GCC unroll 1
-      for (size_t step = 0; step < kStageSteps; step += 2) {
-#pragma GCC unroll 4
-        for (size_t stream = 0; stream < kStreams; ++stream) {
-          tiles[stream].add(rows[stream] + step * kStepBytes, words_,
-                            stream * kStageWords + kQueryStageWords + step);
-        }
+      for (size_t step = 0; step < steps; step += 2) {
+        repeat<kStreams>([&](auto index) TRUENEAR_INLINED {
+          tiles[index].add(streams[index].rows + row * kStepDims + step * kStepBytes,
+                           pairs[index].words_, kQueryStageWords + step);
+        });
       }
-      fold<kIsFirst>(tiles[0], 0, row);
-#pragma GCC unroll 4
-      for (size_t stream = 1; stream < kStreams; ++stream)
-        fold<false>(tiles[stream], stream * kStageWords, row);
+      repeat<kStreams>([&](auto index) TRUENEAR_INLINED {
+        streams[index].is_first ? pairs[index].template fold<true>(tiles[index], row)
+                                : pairs[index].template fold<false>(tiles[index], row);
+      });
     }
   }
 
  private:
-  TRUENEAR_INLINE void start(Tile& tile, size_t word) const {
+  TRUENEAR_INLINE void start(Tile& tile) const {
     uint32_t starts[kQueries];
-    repeat<kQueries>([&](auto query) TRUENEAR_INLINED { starts[query] = words_[query][word]; });
+    repeat<kQueries>([&](auto query)
+                         TRUENEAR_INLINED { starts[query] = words_[query][kStartWord]; });
     tile.start(starts);
   }
 
@@ -103,12 +112,12 @@ class PairTile {
     }
   }
 
-  // Adds the tile, whose stage is at this word, to the pairs' sums.
+  // Adds the tile to the pairs' sums.
   template <bool kIsFirst>
-  TRUENEAR_INLINE void fold(const Tile& tile, size_t word, size_t first_row) {
+  TRUENEAR_INLINE void fold(const Tile& tile, size_t first_row) {
     repeat<kQueries>([&](auto query) TRUENEAR_INLINED {
       Integers multiplier;
-      Set::fill(multiplier, words_[query][word + kMultiplierWord]);
+      Set::fill(multiplier, words_[query][kMultiplierWord]);
       // Unlike memcpy, this tells the compiler that no pointer or size changes.
       auto* totals = reinterpret_cast<Integers*>(sums_[query]->rows + first_row);
       repeat<Tile::kRows / Set::kLanes>([&](auto vector) TRUENEAR_INLINED {

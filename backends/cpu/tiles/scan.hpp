@@ -116,14 +116,8 @@ class Window {
   // Returns the stage after those that it did.
   template <bool kIsFirst>
   TRUENEAR_INLINE const Stage* multiply_from(const Stage* stage) {
-    if (count_ <= kMostStreamedPairs * run_count_ &&
-        leg_.end - stage >= static_cast<ptrdiff_t>(kStreams) && stage->steps == kStageSteps &&
-        stage[kStreams - 1].steps == kStageSteps) {
-      for (const Pair& pair : std::span(pairs_, count_)) {
-        PairTile<Set, 1>(leg_.words + stage->query_at, list_.sums, &pair)
-            .template multiply_side_by_side<kIsFirst>(stage, list_.visits[pair.visit].panel);
-      }
-      return stage + kStreams;
+    if (count_ <= kMostStreamedPairs * run_count_) {
+      if (const Stage* next = multiply_streams(stage); next != stage) return next;
     }
     Span span{stage, stage + 1};
     if constexpr (Set::kKind == Lanes::k16Bit) {
@@ -134,6 +128,29 @@ class Window {
       span.end = stage + std::min<ptrdiff_t>(kStreams, leg_.end - stage);
     }
     return multiply_runs<0, kIsFirst>(span);
+  }
+
+  // Takes several stages of each pair side by side or, where the panels lie one after another, one
+  // stage of pairs that are far apart. Returns the stage after those that it did.
+  TRUENEAR_INLINE const Stage* multiply_streams(const Stage* stage) {
+    const bool is_by_stage = leg_.end - stage >= static_cast<ptrdiff_t>(kStreams) &&
+                             stage->steps == stage[kStreams - 1].steps;
+    const size_t visits = pairs_[count_ - 1].visit + size_t{1} - pairs_->visit;
+    // Narrow stages are the early ones of a layout, which mostly come from the cache.
+    const bool is_by_pair =
+        stage->steps > kNarrowSteps && count_ % kStreams == 0 && 8 * visits <= 9 * run_count_;
+    if (!is_by_stage && !is_by_pair) return stage;
+    const size_t rounds = is_by_stage ? count_ : count_ / kStreams;
+    for (const Pair* first = pairs_; first != pairs_ + rounds; ++first) {
+      PairTile<Set, 1>::multiply_side_by_side(
+          stage->steps, list_.sums, [&](size_t index) TRUENEAR_INLINED {
+            const Pair* pair = is_by_stage ? first : first + index * rounds;
+            const Stage& own = is_by_stage ? stage[index] : *stage;
+            return Stream{pair, leg_.words + own.query_at,
+                          list_.visits[pair->visit].panel.codes(own), own.first_step == 0};
+          });
+    }
+    return stage + (is_by_stage ? kStreams : 1);
   }
 
   // The panel of a run that follows the window's. After the list's last, the band's next is the
