@@ -16,7 +16,8 @@ using codes::to_normal_float;
 
 // The multipliers add up to this, and to at most one more for each stage.
 constexpr double kMultiplierTarget = 4096;
-static_assert(kMultiplierTarget + 1 + TN_MAX_DIM / (kStageSteps * kStepDims) + 8 <= kMultiplierSum);
+constexpr size_t kMostStages = TN_MAX_DIM / (kStageSteps * kStepDims) + 8;
+static_assert(kMultiplierTarget + 1 + kMostStages <= kMultiplierSum);
 
 QueryHead head_of(const Session& session, const Basis& basis, const CentredQuery& centred,
                   const double* values) {

@@ -90,7 +90,7 @@ void RowCoder::describe_neighbourhood() {
     centre[column] = centre_[column];
   }
   const double centre_square = dot(centre.data(), centre.data(), kHeadDims);
-  around_ = {centre_square, 0, INFINITY, 0, std::sqrt(centre_square), -INFINITY};
+  around_ = {centre_square, 0, HUGE_VAL, 0, std::sqrt(centre_square), -HUGE_VAL};
 
   const size_t tail_dims = std::max(Vectors::width_for(session_.dim), kHeadDims) - kHeadDims;
   const double weight = usual_weight(session_.metric, basis_.frame);

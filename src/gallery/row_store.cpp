@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <span>
+#include <utility>
 
 #include "base/failure.hpp"
 #include "base/sizes.hpp"
@@ -74,7 +75,7 @@ RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, Thr
                    std::string_view module, RowSpace* space)
     : dim_(dim),
       metric_(metric),
-      threads_(threads),
+      threads_(std::move(threads)),
       space_(space),
       placement_(placement),
       session_(std::make_shared<Session>(*placement.table, placement.device, dim, metric, module)),

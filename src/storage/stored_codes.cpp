@@ -8,14 +8,15 @@
 namespace truenear::storage {
 
 StoredCodes::Record StoredCodes::newest_sound(const std::vector<Unread>& records) const {
-  for (auto codes = records.rbegin(); codes != records.rend(); ++codes) {
+  for (size_t index = records.size(); index-- > 0;) {
+    const Unread& codes = records[index];
     std::array<char, kCodeFormatBytes + 1> name{};
-    file_->read(codes->place.payload, name.data(), kCodeFormatBytes);
+    file_->read(codes.place.payload, name.data(), kCodeFormatBytes);
     if (rows_.session().cache_format() != name.data()) continue;
-    if (std::unique_ptr<Mapping> mapping = codes->map_if_sound(*file_.file)) {
-      return {std::move(mapping), codes->place.length};
+    if (std::unique_ptr<Mapping> mapping = codes.map_if_sound(*file_.file)) {
+      return {std::move(mapping), codes.place.length};
     }
-    core::log(TN_LOG_WARN, file_.path, " is damaged at byte ", codes->place.header,
+    core::log(TN_LOG_WARN, file_.path, " is damaged at byte ", codes.place.header,
               ": cached codes fail their checksum, and are rebuilt from the rows");
   }
   return {};

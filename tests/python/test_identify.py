@@ -23,8 +23,8 @@ def test_not_explaining_hides_only_what_cannot_matter(backend, metric, rng, one_
     queries = rows[:60] + rng.standard_normal((60, 24)) * rng.uniform(0, 2, (60, 1))
     plain = gallery.identify(queries, 0)
     by_score = np.argsort(oracle.goodness(plain.scores, metric))
-    margin = np.sort(np.abs(plain.scores - plain.runner_up_scores)[by_score[20:]])[10]
-    threshold = plain.scores[by_score[20]]
+    margin = np.sort(np.abs(plain.scores - plain.runner_up_scores)[by_score[40:]])[1]
+    threshold = plain.scores[by_score[40]]
     whole = gallery.identify(queries, threshold, margin, one_to_one)
     brief = gallery.identify(queries, threshold, margin, one_to_one, explain=False)
     assert {"match", "threshold"} <= set(whole.reasons)
