@@ -241,6 +241,16 @@ TEST_P(Scan, TakesEveryKindOfStageAndLeg) {
   }
 }
 
+// A short last stage may be as long as the narrow ones, with whole ones in between.
+TEST_P(Scan, TakesLonePairsThroughEveryMixtureOfStages) {
+  for (size_t dim = 32; dim <= 512 && !HasFailure(); dim += 32) {
+    for (const size_t longest_leg : {4U, 5U, 20U}) {
+      expect_right({4, 1, dim, true}, longest_leg);
+      expect_right({4, 1, dim - 8, false}, longest_leg);
+    }
+  }
+}
+
 TEST_P(Scan, HoldsTheLargestCodesWithTheLargestMultipliers) {
   const Coder rows = [&](size_t row) { return largest_row_code_ * (row % 3 == 0 ? -1 : 1); };
   const Coder signs = [&](size_t query) { return largest_query_code_ * (query % 4 < 2 ? 1 : -1); };

@@ -134,7 +134,9 @@ class Window {
   // stage of pairs that are far apart. Returns the stage after those that it did.
   TRUENEAR_INLINE const Stage* multiply_streams(const Stage* stage) {
     const bool is_by_stage = leg_.end - stage >= static_cast<ptrdiff_t>(kStreams) &&
-                             stage->steps == stage[kStreams - 1].steps;
+                             std::all_of(stage + 1, stage + kStreams, [=](const Stage& next) {
+                               return next.steps == stage->steps;
+                             });
     const size_t visits = pairs_[count_ - 1].visit + size_t{1} - pairs_->visit;
     // Narrow stages are the early ones of a layout, which mostly come from the cache.
     const bool is_by_pair =
