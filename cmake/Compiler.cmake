@@ -20,6 +20,9 @@ if(TRUENEAR_SANITIZE)
   add_compile_options(-fsanitize=${TRUENEAR_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRUENEAR_SANITIZE})
+  if(TRUENEAR_SANITIZE MATCHES "address|undefined")
+    add_compile_definitions(TRUENEAR_NO_FORCED_INLINING)
+  endif()
 endif()
 
 function(truenear_warnings target)

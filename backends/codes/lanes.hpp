@@ -5,9 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#define TRUENEAR_INLINE [[gnu::always_inline]] inline
-// The same for a lambda, after its parameters.
-#define TRUENEAR_INLINED __attribute__((always_inline))
+#include "base/inlining.hpp"
 
 namespace truenear::codes {
 

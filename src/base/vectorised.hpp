@@ -1,12 +1,13 @@
 #pragma once
 
+#include "base/inlining.hpp"
 #include "base/isa.hpp"
 
 namespace truenear::core {
 
 #ifdef TRUENEAR_AVX2
 template <class Body>
-[[gnu::flatten]] TRUENEAR_AVX2 auto run_with_avx2(const Body& body) {
+TRUENEAR_FLATTEN TRUENEAR_AVX2 auto run_with_avx2(const Body& body) {
   return body();
 }
 #endif

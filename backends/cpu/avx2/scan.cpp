@@ -34,7 +34,7 @@ struct Avx2 : Avx2Vectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX2 size_t advance_avx2(const Leg& leg, const PairList& list) {
+TRUENEAR_FLATTEN TRUENEAR_AVX2 size_t advance_avx2(const Leg& leg, const PairList& list) {
   return tiles::advance<Avx2>(leg, list);
 }
 

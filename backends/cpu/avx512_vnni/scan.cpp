@@ -52,7 +52,7 @@ struct Avx512Vnni {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX512_VNNI size_t advance_avx512_vnni(const Leg& leg,
+TRUENEAR_FLATTEN TRUENEAR_AVX512_VNNI size_t advance_avx512_vnni(const Leg& leg,
                                                                  const PairList& list) {
   return tiles::advance<Avx512Vnni>(leg, list);
 }

@@ -28,7 +28,7 @@ struct AvxVnni : Avx2Vectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_AVX_VNNI size_t advance_avx_vnni(const Leg& leg, const PairList& list) {
+TRUENEAR_FLATTEN TRUENEAR_AVX_VNNI size_t advance_avx_vnni(const Leg& leg, const PairList& list) {
   return tiles::advance<AvxVnni>(leg, list);
 }
 

@@ -21,7 +21,7 @@ struct NeonDotprod : NeonVectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_DOTPROD size_t advance_neon_dotprod(const Leg& leg,
+TRUENEAR_FLATTEN TRUENEAR_NEON_DOTPROD size_t advance_neon_dotprod(const Leg& leg,
                                                                    const PairList& list) {
   return tiles::advance<NeonDotprod>(leg, list);
 }

@@ -84,7 +84,7 @@ struct NeonI8mm : NeonVectors {
   }
 };
 
-[[gnu::flatten]] TRUENEAR_NEON_I8MM size_t advance_neon_i8mm(const Leg& leg, const PairList& list) {
+TRUENEAR_FLATTEN TRUENEAR_NEON_I8MM size_t advance_neon_i8mm(const Leg& leg, const PairList& list) {
   return tiles::advance<NeonI8mm>(leg, list);
 }
 

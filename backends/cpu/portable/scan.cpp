@@ -68,7 +68,7 @@ struct Portable {
   }
 };
 
-[[gnu::flatten]] size_t advance_portable(const Leg& leg, const PairList& list) {
+TRUENEAR_FLATTEN size_t advance_portable(const Leg& leg, const PairList& list) {
   return tiles::advance<Portable>(leg, list);
 }
 
