@@ -23,8 +23,8 @@ test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
 EXTRAS := dev
 test-all: EXTRAS := dev,test-all
 
-.PHONY: demo test test-all test-arm slow-packages bench gpu-check lint format package build \
-	sanitize fuzz clean
+.PHONY: demo test test-all test-arm test-clang slow-packages bench gpu-check lint format package \
+	build sanitize fuzz clean
 .NOTPARALLEL:
 
 demo: package
@@ -34,7 +34,7 @@ test: build lint
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow
 	$(BIN)/pytest -q
 
-test-all: slow-packages test test-arm sanitize fuzz
+test-all: slow-packages test test-arm test-clang sanitize fuzz
 	TRUENEAR_TEST_SEEDS=5 ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest -q -m slow
 	$(BIN)/python tests/mutation/narrow_the_bound.py
@@ -47,6 +47,15 @@ test-arm: .venv/ready
 		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_WERROR=ON -Wno-deprecated
 	cmake --build build/arm --target conformance_test cpu_kernels_test
 	ctest --test-dir build/arm --output-on-failure --parallel $(JOBS) --tests-regex '^arm_'
+
+# The optimised library from the other compiler, which assumes other things of vector types.
+test-clang: .venv/ready
+	$(NEED) clang++:clang $(TEST_PACKAGES)
+	cmake -S . -B build/clang -G Ninja -DTRUENEAR_BUILD_TESTS=ON \
+		-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+	cmake --build build/clang --target conformance_test cpu_kernels_test
+	ctest --test-dir build/clang --output-on-failure --parallel $(JOBS) \
+		--tests-regex '^(conformance_cpu_(avx2|portable)|cpu_kernels_test)$$'
 
 # Before the build, which looks for these.
 slow-packages:

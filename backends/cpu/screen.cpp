@@ -28,7 +28,7 @@ TRUENEAR_INLINE void multiply_centres(const Neighbourhoods& around, const QueryH
   for (size_t query = 0; query < kCount; ++query) {
 #pragma GCC unroll 4
     for (size_t chain = 1; chain < kChains; ++chain) sums[query][0] += sums[query][chain];
-    floats_at(products[query * stride].data()) = sums[query][0];
+    store(products[query * stride].data(), sums[query][0]);
   }
 }
 
@@ -51,7 +51,7 @@ TRUENEAR_INLINE void bound_neighbourhoods(const Neighbourhoods& around, const Qu
   Floats outside = head.square + floats_at(around.centre_square) - 2 * products;
   raise_to(outside, Floats{});
   PerPanel distances;
-  floats_at(distances.data()) = outside;
+  store(distances.data(), outside);
 #pragma GCC unroll 1
   for (float& distance : distances) distance = std::sqrt(distance);
   outside = floats_at(distances.data()) - floats_at(around.radius);
@@ -100,7 +100,7 @@ void screen(const Session& session, const Segment& segment, size_t panel,
           is_ruled_out = reinterpret_cast<FloatBits>(margins < queries.threshold(query));
         }
         passing |= bit & ~is_ruled_out;
-        floats_at(allowances[query].data()) = allowance;
+        store(allowances[query].data(), allowance);
       }
       std::memcpy(&out.passing[first / Screening::kWordBits], &passing, sizeof(passing));
     }
@@ -113,9 +113,9 @@ void expect(const Session& session, const Neighbourhoods& around, const CodedQue
     multiply_centres(around, &queries.heads[first], count, expected, stride);
     const Floats bias = (floats_at(around.lowest_bias) + floats_at(around.highest_bias)) / 2;
     for (size_t query = 0; query < count; ++query) {
-      Floats& merit = floats_at(expected[query * stride].data());
-      merit =
-          merit * queries.heads[first + query].factor + bias * queries.terms[first + query].weight;
+      float* const merits = expected[query * stride].data();
+      store(merits, floats_at(merits) * queries.heads[first + query].factor +
+                        bias * queries.terms[first + query].weight);
     }
   });
 }

@@ -43,8 +43,8 @@ float Selection::level_reached_by(std::span<const float> values, size_t count) {
       for (size_t column = 0; column < end; column += kFloatLanes) {
         // In this order, a NaN leaves the peak as it is.
         const Floats value = floats_at(&values[start + column]);
-        Floats& peak = floats_at(peaks + column);
-        peak = value > peak ? value : peak;
+        const Floats peak = floats_at(peaks + column);
+        store(peaks + column, value > peak ? value : peak);
       }
     }
   });

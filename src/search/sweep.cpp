@@ -28,14 +28,14 @@ void finish_batch(Collector& collector, size_t query_count, size_t threads) {
 }  // namespace
 
 Queries Queries::of(const VectorInput& vectors, const ThreadLimit& threads) {
-  return {vectors.size(), [&](size_t first, size_t count, float* packed) {
-            vectors.copy(first, count, packed, threads);
+  return {vectors.size(), [&](size_t first, size_t some, float* packed) {
+            vectors.copy(first, some, packed, threads);
           }};
 }
 
 Queries Queries::of(const Corpus& corpus, const std::vector<Slot>& slots) {
-  return {slots.size(), [&](size_t first, size_t count, float* packed) {
-            for (const Slot slot : std::span(slots).subspan(first, count)) {
+  return {slots.size(), [&](size_t first, size_t some, float* packed) {
+            for (const Slot slot : std::span(slots).subspan(first, some)) {
               packed = std::copy_n(corpus.row(slot), corpus.store().dim(), packed);
             }
           }};
