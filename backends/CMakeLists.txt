@@ -21,6 +21,7 @@ truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/pacer.cpp
   cpu/portable/multiply.cpp
   cpu/portable/scan.cpp
+  cpu/query_ball.cpp
   cpu/rotation.cpp
   cpu/row_coder.cpp
   cpu/scanner.cpp
@@ -32,7 +33,8 @@ truenear_inner_library(truenear_builtin_backends OBJECT
 
 # The bounds hold with fused arithmetic too, and nothing in these files is part of a score.
 set_source_files_properties(codes/encoder.cpp cpu/coded_queries.cpp cpu/layout/fit.cpp
-  cpu/layout/order.cpp cpu/rotation.cpp cpu/row_coder.cpp cpu/screen.cpp PROPERTIES
+  cpu/layout/order.cpp cpu/query_ball.cpp cpu/rotation.cpp cpu/row_coder.cpp cpu/screen.cpp
+  PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;-fno-trapping-math")
 
 # Builds libtruenear-NAME.so beside the library, where the registry looks for it.

@@ -122,7 +122,7 @@ class Contest:
 
     def _first_call(self, batch: int, k: int) -> tuple[float, TruenearGallery]:
         """Times a call on a new gallery, and gives the optimised one, which all cases share."""
-        new = TruenearGallery(self._data.rows, self._data.metric, self._threads)
+        new = TruenearGallery.of(self._data, self._threads)
         seconds = Entrant(new, {}, self._data.queries, batch, k).time_once()
         if self._optimised:
             new.close()  # It may be building in the background.

@@ -33,6 +33,7 @@ class Dataset:
     rows: Vectors
     queries: Vectors
     metric: Metric
+    batches: int = 1  # The calls in which truenear is given the rows.
 
     def describe(self) -> str:
         return f"{len(self.rows):,} x {self.rows.shape[1]}, {self.metric}"

@@ -75,7 +75,7 @@ def columns(ours: float, theirs: float, target: float, problem: str | None) -> d
 
 
 def _warm_gallery(data: Dataset, threads: int, labels: list[str] | None) -> TruenearGallery:
-    gallery = TruenearGallery(data.rows, data.metric, threads, labels=labels)
+    gallery = TruenearGallery.of(data, threads, labels)
     for batch, total in WARM_UPS.items():
         entrant = Entrant(gallery, {}, data.queries, batch, WARM_UP_K)
         for _ in range(math.ceil(total / batch)):

@@ -1,4 +1,4 @@
-"""Generated data sets of one size in bytes: ordinary ones, and those that codes cannot prune."""
+"""Generated data sets: ordinary ones, and those that are hard on 8-bit codes."""
 
 import numpy as np
 
@@ -26,6 +26,41 @@ def clusters() -> Dataset:
         return normalise(centres[random.integers(CLUSTERS, size=len(offsets))] + offsets)
 
     return Dataset(around_centres(noise.rows / 1000), around_centres(noise.queries / 3), "cosine")
+
+
+def near_duplicates() -> Dataset:
+    """The same with queries that are near-duplicates too, so that even float32 scores tie."""
+    count, dim = 80_000, 384
+    centres = unit_vectors(15, dim, seed=9)[
+        np.random.default_rng(10).integers(15, size=count + QUERIES)
+    ]
+    vectors = normalise(centres + unit_vectors(count + QUERIES, dim, seed=11) / 1000)
+    return Dataset(vectors[:count], vectors[count:], "cosine")
+
+
+def two_clouds() -> Dataset:
+    """Gaussian clouds at +3 and -3 in every value, so that no one centre suits both."""
+    count, random = 80_000, np.random.default_rng(12)
+    vectors = random.standard_normal((count + QUERIES, 256), np.float32)
+    vectors += random.choice(np.array([-3, 3], np.float32), (len(vectors), 1))
+    return Dataset(vectors[:count], vectors[count:], "l2")
+
+
+def drifting() -> Dataset:
+    """Added in 40 batches. The last 30, and the queries, are shifted by three deviations."""
+    count = 40_000
+    vectors = np.random.default_rng(13).standard_normal((count + QUERIES, 256), np.float32)
+    vectors[count // 4 :] += 3
+    return Dataset(vectors[:count], vectors[count:], "l2", batches=40)
+
+
+def low_rank(zero_rows: int = 0) -> Dataset:
+    """Rows near a space of 32 dimensions, added in batches, of which the first may be zeros."""
+    count, dim, random = 80_000, 384, np.random.default_rng(14)
+    vectors = random.standard_normal((count + QUERIES, 32), np.float32) @ unit_vectors(32, dim, 15)
+    vectors += unit_vectors(len(vectors), dim, seed=16) / 2
+    vectors[:zero_rows] = 0
+    return Dataset(vectors[:count], vectors[count:], "l2", batches=800)
 
 
 def wild_norms() -> Dataset:

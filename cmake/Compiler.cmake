@@ -21,7 +21,7 @@ if(TRUENEAR_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRUENEAR_SANITIZE})
   if(TRUENEAR_SANITIZE MATCHES "address|undefined")
-    add_compile_definitions(TRUENEAR_NO_FORCED_INLINING)
+    add_compile_definitions(TRUENEAR_CHECKS_ACCESSES)
   endif()
 endif()
 

@@ -4,6 +4,7 @@ truenear_inner_library(truenear_base STATIC
   base/crc32c.cpp
   base/isa.cpp
   base/pages.cpp
+  base/scratch.cpp
   base/shared_library.cpp)
 target_link_libraries(truenear_base PUBLIC ${CMAKE_DL_LIBS})
 
@@ -66,6 +67,9 @@ truenear_inner_library(truenear_core OBJECT
   search/dense_finish.cpp
   search/distinct.cpp
   search/filter.cpp
+  search/float_check.cpp
+  search/judge.cpp
+  search/judge_tile.cpp
   search/plan.cpp
   search/rescorer.cpp
   search/scan.cpp
@@ -93,6 +97,9 @@ set_source_files_properties(api/library.cpp PROPERTIES
 # Lets the loops of comparisons and square roots vectorise; no result changes.
 set_source_files_properties(search/dense_finish.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+
+# Its bound holds whether or not products are fused with their additions.
+set_source_files_properties(search/float_check.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
 set(dependencies truenear_module_code truenear_base truenear_codes Threads::Threads)

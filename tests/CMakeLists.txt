@@ -48,6 +48,7 @@ add_library(conformance_tests OBJECT
   cpp/conformance/annex_test.cpp
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
+  cpp/conformance/crowds_test.cpp
   cpp/conformance/exactness_test.cpp
   cpp/conformance/files_test.cpp
   cpp/conformance/filters_test.cpp
@@ -114,6 +115,8 @@ target_compile_definitions(api_test PRIVATE
 
 truenear_test(bound_test truenear_internal
   cpp/bound_test.cpp
+  cpp/float_check_test.cpp
+  cpp/frame_test.cpp
   cpp/staged_bound_check.cpp
   cpp/staged_bound_test.cpp)
 target_link_libraries(bound_test PRIVATE truenear_blas_code)
@@ -121,6 +124,7 @@ truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp
+  cpp/small_search_test.cpp
   cpp/support/failing_new.cpp)
 
 foreach(target conformance_tests api_test)

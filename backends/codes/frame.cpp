@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kSampleSize = 256;
 // A few huge rows would drag the mean away from all the others.
 constexpr double kOutlierFactor = 8;
+// A centre that is off by this share of the rows' spread lengthens them by a quarter.
+constexpr double kToleratedDrift = 0.75;
 
 template <class Value>
 double norm_of(const Value* values, size_t count) {
@@ -68,8 +70,16 @@ double Frame::distance_to(const Frame& other) const {
   return std::sqrt(square);
 }
 
-bool Frame::is_outgrown(size_t old_count, size_t new_count) {
-  return old_count < 4 * kSampleSize && std::bit_width(old_count) != std::bit_width(new_count);
+std::optional<Frame> Frame::successor(const float* rows, size_t old_count, size_t new_count,
+                                      size_t dim, tn_metric metric) const {
+  // While the sample grows, each doubling gives a better centre. After that it can only drift, and
+  // is looked at four times a doubling.
+  const bool is_young = old_count < 4 * kSampleSize;
+  const auto dropped_bits = std::bit_width(new_count) - (is_young ? 1 : 3);
+  if (old_count >> dropped_bits == new_count >> dropped_bits) return std::nullopt;
+  Frame fresh(rows, new_count, dim, metric);
+  if (!is_young && distance_to(fresh) <= kToleratedDrift * fresh.spread) return std::nullopt;
+  return fresh;
 }
 
 }  // namespace truenear::codes

@@ -3,6 +3,7 @@
 #include <truenear/truenear.h>
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace truenear::codes {
@@ -19,9 +20,12 @@ struct Frame {
   // Estimates the centre from a sample of the rows.
   Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric);
 
-  // Whether a segment that grows from `old_count` to `new_count` rows should be coded anew from a
-  // fresh frame. That is so at each doubling until the sample is full: amortised O(1) per row.
-  static bool is_outgrown(size_t old_count, size_t new_count);
+  // For a segment that grows from `old_count` to `new_count` rows: a frame from which they should
+  // all be coded anew, if there is one. It looks only when the count has grown by a share, which
+  // keeps the cost for each row constant.
+  [[nodiscard]] std::optional<Frame> successor(const float* rows, size_t old_count,
+                                               size_t new_count, size_t dim,
+                                               tn_metric metric) const;
 
   [[nodiscard]] double distance_to(const Frame& other) const;
 

@@ -16,7 +16,7 @@ using codes::to_normal_float;
 
 // The multipliers add up to this, and to at most one more for each stage.
 constexpr double kMultiplierTarget = 4096;
-constexpr size_t kMostStages = TN_MAX_DIM / (kStageSteps * kStepDims) + 8;
+static_assert(TN_MAX_DIM <= kMostStages * kStageSteps * kStepDims);
 static_assert(kMultiplierTarget + 1 + kMostStages <= kMultiplierSum);
 
 QueryHead head_of(const Session& session, const Basis& basis, const CentredQuery& centred,
@@ -91,7 +91,7 @@ CodedQueries::CodedQueries(const Session& session, const Basis& coordinates, con
   constexpr size_t kAtOnce = 4;
   const codes::Centring centring{session.dim, session.metric, basis->frame};
   Vectors values(std::min(kAtOnce, count), session.dim);
-  std::vector<codes::Extent> extents(basis->stages.size());
+  core::Scratch<codes::Extent> extents(basis->stages.size());
   std::array<CentredQuery, kAtOnce> centred{};
   for (size_t first = 0; first < count; first += kAtOnce) {
     const size_t some = std::min(kAtOnce, count - first);
@@ -114,6 +114,16 @@ CodedQueries::CodedQueries(const Session& session, const Basis& coordinates, con
       }
     });
   }
+  for (size_t first = 0; first + kBallQueries <= heads.size(); first += kBallQueries)
+    balls.emplace_back(std::span(heads).subspan(first, kBallQueries));
+}
+
+bool CodedQueries::are_all_far(size_t ball, const Neighbourhoods& around, core::Isa isa) const {
+  if (ball >= balls.size() || !balls[ball].is_worth_trying()) return false;
+  double lead = -HUGE_VAL;
+  for (size_t query = ball * kBallQueries; query < (ball + 1) * kBallQueries; ++query)
+    lead = std::max(lead, double{heads[query].height} - threshold(query));
+  return balls[ball].reached(around, lead, isa) == 0;
 }
 
 }  // namespace truenear::cpu

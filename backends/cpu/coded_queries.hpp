@@ -1,9 +1,10 @@
 #pragma once
 
 #include <bit>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "cpu/basis.hpp"
+#include "cpu/query_ball.hpp"
 #include "cpu/session.hpp"
 
 namespace truenear::cpu {
@@ -22,6 +23,8 @@ struct QueryHead {
 
 // A scanner's queries in one basis.
 struct CodedQueries {
+  static constexpr size_t kBallQueries = 32;
+
   CodedQueries(const Session& session, const Basis& coordinates, const float* queries,
                size_t count);
 
@@ -44,6 +47,9 @@ struct CodedQueries {
       take_cutoff(query, cutoffs != nullptr ? cutoffs[query] : -HUGE_VAL);
   }
 
+  // Whether none of that run of queries can reach any of these panels.
+  [[nodiscard]] bool are_all_far(size_t ball, const Neighbourhoods& around, core::Isa isa) const;
+
   [[nodiscard]] Leg leg(size_t first, size_t end) const {
     const Stages& stages = basis->stages;
     return {.first = &stages[first],
@@ -56,9 +62,10 @@ struct CodedQueries {
   const Basis* basis;
   // Stages of a plain basis are alike, and 32-bit lanes then save the work of keeping them apart.
   bool has_one_multiplier;
-  std::vector<uint32_t> words;
-  std::vector<codes::QueryTerms> terms;
-  std::vector<QueryHead> heads;  // with a fitted basis
+  core::Scratch<uint32_t> words;
+  core::Scratch<codes::QueryTerms> terms;
+  core::Scratch<QueryHead> heads;  // with a fitted basis
+  core::Scratch<QueryBall> balls;  // of each whole run of those
 };
 
 }  // namespace truenear::cpu

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <vector>
-
+#include "base/scratch.hpp"
 #include "cpu/kernel.hpp"
 
 namespace truenear::cpu {
@@ -33,7 +32,7 @@ class Pacer {
 
   void choose_legs();
 
-  std::vector<Step> steps_;
+  core::Scratch<Step> steps_;
   double test_cost_;
   size_t pairs_seen_ = 0;
   size_t next_probe_ = 0;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "base/scratch.hpp"
 #include "cpu/kernel.hpp"
 #include "cpu/selection.hpp"
 
@@ -17,9 +18,9 @@ class PairBuffer {
   void reserve(size_t pair_count) {
     if (pair_count <= capacity_) return;
     capacity_ = 0;
-    visits_.reset(new Visit[pair_count]);
-    pairs_.reset(new Pair[pair_count]);
-    sums_.reset(new Sums[pair_count]);
+    visits_ = room_for<Visit>(pair_count);
+    pairs_ = room_for<Pair>(pair_count);
+    sums_ = room_for<Sums>(pair_count);
     capacity_ = pair_count;
   }
   void clear() { visit_count_ = count_ = 0; }
@@ -32,7 +33,7 @@ class PairBuffer {
     Pair* const pairs = pairs_.get();
     const auto visit = static_cast<uint16_t>(visit_count_);
     size_t count = count_;
-    for_each_bit(queries, [&](uint32_t bit) {
+    core::for_each_bit(queries, [&](uint32_t bit) {
       pairs[count] = {static_cast<uint32_t>(first_words + bit * query_words), visit,
                       static_cast<uint16_t>(count), allowance(bit)};
       ++count;
@@ -63,12 +64,25 @@ class PairBuffer {
   [[nodiscard]] const Sums& sums(const Pair& pair) const { return sums_[pair.sums]; }
 
  private:
+  // Unlike a vector's, its values are not zeroed.
+  struct Return {
+    void operator()(void* block) const { core::return_scratch(block, bytes); }
+    size_t bytes;
+  };
+  template <class Value>
+  using Room = std::unique_ptr<Value[], Return>;
+  template <class Value>
+  static Room<Value> room_for(size_t count) {
+    const size_t bytes = count * sizeof(Value);
+    return {static_cast<Value*>(core::take_scratch(bytes)), {bytes}};
+  }
+
   size_t capacity_ = 0;
   size_t count_ = 0;
   size_t visit_count_ = 0;
-  std::unique_ptr<Visit[]> visits_;
-  std::unique_ptr<Pair[]> pairs_;
-  std::unique_ptr<Sums[]> sums_;
+  Room<Visit> visits_;
+  Room<Pair> pairs_;
+  Room<Sums> sums_;
 };
 
 }  // namespace truenear::cpu

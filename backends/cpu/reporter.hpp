@@ -2,7 +2,9 @@
 
 #include <truenear/plugin.h>
 
-#include <vector>
+#include <span>
+
+#include "base/scratch.hpp"
 
 namespace truenear::cpu {
 
@@ -36,11 +38,18 @@ class Reporter {
     if (status != TN_OK) throw Refused{status};
   }
 
+  // So may they here.
+  void hand_over(uint32_t block, uint32_t first_row, std::span<const tn_undecided> undecided) {
+    const tn_status status = request_->hand_over(request_->context, block, first_row,
+                                                 undecided.data(), undecided.size());
+    if (status != TN_OK) throw Refused{status};
+  }
+
  private:
   static constexpr size_t kMostHeld = 4096;
 
   const tn_scan_request* request_ = nullptr;
-  std::vector<tn_candidate> candidates_;
+  core::Scratch<tn_candidate> candidates_;
 };
 
 }  // namespace truenear::cpu

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/isa.hpp"
+#include "base/scratch.hpp"
 
 namespace truenear::cpu {
 
@@ -25,7 +26,7 @@ class Vectors {
   };
 
   size_t stride_;  // odd, which keeps the vectors out of each other's cache sets
-  std::vector<Line> lines_;
+  core::Scratch<Line> lines_;
 };
 
 // Turns some chosen axes onto the first dimensions, by one Householder reflection for each. Any

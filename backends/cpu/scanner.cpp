@@ -1,6 +1,7 @@
 #include "cpu/scanner.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace truenear::cpu {
@@ -15,6 +16,14 @@ constexpr size_t kOpeningPanels = 64;
 // The rows that go first in an opening, beyond those that a search wants.
 constexpr size_t kSpareLeaders = 3;
 constexpr size_t kMostFittedBases = 4;
+
+// A float32 tile takes about as long as this many of its rows would alone, for each query. Its rows
+// take as long to prepare as a few queries.
+constexpr int kLeastTileRows = 8;
+constexpr size_t kLeastTileQueries = 4;
+constexpr double kTieShare = 0x1p-21;
+// Where the codes leave most rows undecided, they are read only for one list in this many.
+constexpr size_t kListsPerTrial = 8;
 
 constexpr double kNoCutoff = -std::numeric_limits<double>::infinity();
 
@@ -129,13 +138,21 @@ void Scanner::finish_list() {
     advance(0, stage_count);
     for (size_t query = 0; query < query_count_; ++query) report_best_first(query);
     pacer_->put_off_probing(pair_count);
+  } else if (lists_to_hand_over_ != 0) {
+    --lists_to_hand_over_;
+    hand_over_unread();
   } else {
     for (size_t first = 0, end = 0; end < stage_count && buffer_.size() != 0; first = end) {
       end = pacer_->start_leg(first, buffer_.size());
       advance(first, end);
     }
     pacer_->end_list(pair_count);
+    rows_handed_over_ = 0;
     report_survivors();
+    // One list may have met a corner of its own, such as the queries' neighbourhood.
+    const bool is_flooded = 4 * rows_handed_over_ >= 3 * pair_count * kPanelRows;
+    flooded_lists_ = is_flooded ? flooded_lists_ + 1 : 0;
+    lists_to_hand_over_ = std::min(flooded_lists_ / 2, kListsPerTrial - 1);
   }
   reporter_.flush();
   // Only a query that reported can have a new cutoff.
@@ -147,18 +164,81 @@ void Scanner::finish_list() {
   buffer_.clear();
 }
 
-// The kernel allowed each row its panel's largest errors; here it gets its own.
-void Scanner::report_survivors() {
-  for (const Pair& pair : buffer_.pairs()) {
-    const uint32_t query = coded_->query_of(pair);
-    float margins[kPanelRows];
-    const float threshold = coded_->threshold(query);
-    if (find_margins(session_, buffer_, {&pair, 1}, 1, *coded_, query, margins) < threshold)
-      continue;
-    selection_.for_each_reaching(margins, threshold, [&](size_t row) {
-      report(buffer_.visits()[pair.visit], query, static_cast<uint32_t>(row), margins[row]);
-    });
+void Scanner::hand_over_unread() {
+  undecided_.clear();
+  const std::span<const Pair> pairs = buffer_.pairs();
+  for (size_t index = 0; index < pairs.size(); ++index) {
+    const Visit& visit = buffer_.visits()[pairs[index].visit];
+    undecided_.push_back({coded_->query_of(pairs[index]), visit.eligible});
+    if (index + 1 < pairs.size() && pairs[index + 1].visit == pairs[index].visit) continue;
+    reporter_.hand_over(visit.block, visit.first_row, undecided_);
+    undecided_.clear();
   }
+}
+
+void Scanner::report_survivors() {
+  for (std::span<const Pair> rest = buffer_.pairs(); !rest.empty();) {
+    const auto end = std::ranges::find_if(
+        rest, [&](const Pair& pair) { return pair.visit != rest.front().visit; });
+    report_visit({rest.begin(), end});
+    rest = {end, rest.end()};
+  }
+}
+
+// The kernel allowed each row its panel's largest errors; here it gets its own.
+void Scanner::report_visit(std::span<const Pair> pairs) {
+  const Visit& visit = buffer_.visits()[pairs.front().visit];
+  margins_.resize(std::max(margins_.size(), pairs.size() * kPanelRows));
+  undecided_.clear();
+  const auto report_rows = [&](const tn_undecided& some, const float* margins) {
+    core::for_each_bit(some.rows,
+                       [&](uint32_t row) { report(visit, some.query, row, margins[row]); });
+  };
+  for (const Pair& pair : pairs) {
+    const uint32_t query = coded_->query_of(pair);
+    const std::span margins(&margins_[undecided_.size() * kPanelRows], kPanelRows);
+    const tn_undecided left{query, find_reaching(session_, buffer_, pair, *coded_, query,
+                                                 outdone_rows(visit, query), margins.data())};
+    if (left.rows == 0) continue;
+    if (pairs.size() >= kLeastTileQueries && request_->hand_over != nullptr &&
+        is_undecided(visit, left, margins)) {
+      undecided_.push_back(left);
+    } else {
+      report_rows(left, margins.data());
+    }
+  }
+  if (undecided_.size() >= kLeastTileQueries) {
+    for (const tn_undecided& some : undecided_)
+      rows_handed_over_ += static_cast<size_t>(std::popcount(some.rows));
+    return reporter_.hand_over(visit.block, visit.first_row, undecided_);
+  }
+  for (size_t index = 0; index < undecided_.size(); ++index)
+    report_rows(undecided_[index], &margins_[index * kPanelRows]);
+}
+
+StricterRows Scanner::outdone_rows(const Visit& visit, uint32_t query) const {
+  if (request_->outdone == nullptr) return {};
+  double cutoff = kNoCutoff;
+  const uint32_t rows =
+      request_->outdone(request_->context, query, visit.block, visit.first_row, &cutoff);
+  return {rows, codes::least_margin(coded_->terms[query], cutoff)};
+}
+
+// Whether many of the rows may as well be under the cutoff, or tie with it.
+bool Scanner::is_undecided(const Visit& visit, const tn_undecided& left,
+                           std::span<const float> margins) {
+  if (std::popcount(left.rows) < kLeastTileRows) return false;
+  const double cutoff = reporter_.cutoffs()[left.query];
+  if (cutoff == kNoCutoff) return false;
+  const size_t panel = visit.first_row / kPanelRows;
+  const LargestErrors& largest = segment_of(visit.block).largest_errors(panel);
+  const codes::QueryTerms& terms = coded_->terms[left.query];
+  const size_t lane = panel % kSummaryLanes;
+  float excess = terms.norm * largest.error[lane] + terms.error * largest.norm[lane];
+  if (visit.around != nullptr)
+    excess += coded_->heads[left.query].centre_slack * visit.around->reach[lane];
+  const float sure = codes::least_margin(terms, cutoff + kTieShare * std::abs(cutoff)) + 2 * excess;
+  return std::popcount(left.rows & ~selection_.reaching(margins, sure)[0]) >= kLeastTileRows;
 }
 
 void Scanner::report_best_first(size_t query) {

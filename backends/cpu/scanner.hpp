@@ -1,8 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "cpu/pacer.hpp"
 #include "cpu/pair_buffer.hpp"
 #include "cpu/reporter.hpp"
@@ -14,7 +14,7 @@ namespace truenear::cpu {
 // Walks a group of queries over blocks of rows. It lists the pairs of a panel and a query that the
 // summaries cannot rule out, some hundreds at a time, takes the list through the stages, and
 // reports the rows that are left.
-class Scanner {
+class Scanner : public core::InScratch {
  public:
   Scanner(const Session& session, const float* queries, size_t query_count);
 
@@ -44,7 +44,11 @@ class Scanner {
   void scan_block(size_t block);
   void start_list();
   void finish_list();
+  void hand_over_unread();
   void report_survivors();
+  void report_visit(std::span<const Pair> pairs);
+  [[nodiscard]] StricterRows outdone_rows(const Visit& visit, uint32_t query) const;
+  bool is_undecided(const Visit& visit, const tn_undecided& left, std::span<const float> margins);
   void report_best_first(size_t query);
 
   // In suggest.cpp.
@@ -60,7 +64,7 @@ class Scanner {
   uint64_t values_read_ = 0;
 
   std::optional<CodedQueries> plain_;
-  std::vector<CodedQueries> fitted_;  // the last few, since turning queries costs more
+  core::Scratch<CodedQueries> fitted_;  // the last few, since turning queries costs more
   CodedQueries* coded_ = nullptr;
   std::optional<Pacer> pacers_[2];  // for plain bases, and for fitted ones
   Pacer* pacer_ = nullptr;
@@ -70,8 +74,13 @@ class Scanner {
   bool has_scanned_ = false;
   bool is_opening_ = false;  // the list is the first, and a query has no cutoff
   Screening screening_;
-  std::vector<float> margins_;
+  core::Scratch<float> margins_;
   Selection selection_;
+
+  core::Scratch<tn_undecided> undecided_;
+  size_t rows_handed_over_ = 0;  // of the list under way
+  size_t flooded_lists_ = 0;     // one after another
+  size_t lists_to_hand_over_ = 0;
 };
 
 template <class Body>

@@ -3,13 +3,16 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/floats.hpp"
 #include "base/vectorised.hpp"
-#include "cpu/floats.hpp"
 
 namespace truenear::cpu {
 namespace {
 
-static_assert(kSummaryLanes == kFloatLanes);
+using core::FloatBits, core::Floats, core::floats_at, core::kFloatLanes, core::raise_to,
+    core::store;
+
+static_assert(kSummaryLanes == kFloatLanes && Screening::kWordBits == CodedQueries::kBallQueries);
 
 template <size_t kCount>
 TRUENEAR_INLINE void multiply_centres(const Neighbourhoods& around, const QueryHead* heads,
@@ -69,7 +72,29 @@ TRUENEAR_INLINE void bound_neighbourhoods(const Neighbourhoods& around, const Qu
 template <class Value>
 TRUENEAR_INLINE void write_eligible(const Visit& visit, float* __restrict out, const Value& value) {
   for (size_t row = 0; row < kPanelRows; ++row) out[row] = value(row);
-  for_each_bit(~visit.eligible, [=](uint32_t row) { out[row] = -INFINITY; });
+  core::for_each_bit(~visit.eligible, [=](uint32_t row) { out[row] = -INFINITY; });
+}
+
+TRUENEAR_INLINE void write_margins(const PairBuffer& buffer, const Pair& pair,
+                                   const CodedQueries& queries, size_t query, float* margins) {
+  const codes::QueryTerms terms = queries.terms[query];
+  const Visit& visit = buffer.visits()[pair.visit];
+  float for_centre = 0;
+  if (visit.around != nullptr) {
+    const QueryHead& head = queries.heads[query];
+    const size_t lane = visit.first_row / kPanelRows % kSummaryLanes;
+    PerPanel products;
+    multiply_centres<1>(*visit.around, &head, &products, 1);
+    for_centre = head.factor * products[lane] + head.centre_slack * visit.around->reach[lane];
+  }
+  const Sums& sums = buffer.sums(pair);
+  const ScalesAndBiases& first = visit.panel.terms();
+  const ErrorsAndNorms& last = visit.panel.errors(queries.basis->stages);
+  write_eligible(visit, margins, [&](size_t row) {
+    return for_centre +
+           codes::margin(sums.rows[row], terms,
+                         {first.scale[row], last.error[row], last.norm[row], first.bias[row]});
+  });
 }
 
 }  // namespace
@@ -81,12 +106,17 @@ void screen(const Session& session, const Segment& segment, size_t panel,
   const size_t count = queries.terms.size();
   PerPanel* const allowances = out.allowances.data();
   core::vectorised(session.isa, [&] {
-    if (around != nullptr) multiply_centres(*around, queries.heads.data(), count, allowances, 1);
     for (size_t first = 0; first < count; first += Screening::kWordBits) {
+      const size_t word = first / Screening::kWordBits;
+      const size_t end = std::min(count, first + Screening::kWordBits);
+      if (around != nullptr) {
+        out.passing[word] = {};
+        if (queries.are_all_far(word, *around, session.isa)) continue;
+        multiply_centres(*around, &queries.heads[first], end - first, allowances + first, 1);
+      }
       FloatBits passing{};
       FloatBits bit = FloatBits{} + 1;
-      for (size_t query = first; query < std::min(count, first + Screening::kWordBits);
-           ++query, bit += bit) {
+      for (size_t query = first; query < end; ++query, bit += bit) {
         const codes::QueryTerms& terms = queries.terms[query];
         Floats allowance =
             terms.norm * floats_at(largest.error) + terms.error * floats_at(largest.norm);
@@ -102,7 +132,7 @@ void screen(const Session& session, const Segment& segment, size_t panel,
         passing |= bit & ~is_ruled_out;
         store(allowances[query].data(), allowance);
       }
-      std::memcpy(&out.passing[first / Screening::kWordBits], &passing, sizeof(passing));
+      std::memcpy(&out.passing[word], &passing, sizeof(passing));
     }
   });
 }
@@ -136,35 +166,22 @@ void estimate_merits(const Session& session, const PairBuffer& buffer,
   });
 }
 
-float find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
-                   size_t stride, const CodedQueries& queries, size_t query, float* margins) {
-  const codes::QueryTerms terms = queries.terms[query];
+void find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
+                  size_t stride, const CodedQueries& queries, size_t query, float* margins) {
+  core::vectorised(session.isa, [&] {
+    for (size_t index = 0; index < pairs.size(); index += stride, margins += kPanelRows)
+      write_margins(buffer, pairs[index], queries, query, margins);
+  });
+}
+
+uint32_t find_reaching(const Session& session, const PairBuffer& buffer, const Pair& pair,
+                       const CodedQueries& queries, size_t query, StricterRows stricter,
+                       float* margins) {
   return core::vectorised(session.isa, [&] {
-    Floats highest = -INFINITY - Floats{};
-    for (size_t index = 0; index < pairs.size(); index += stride, margins += kPanelRows) {
-      const Visit& visit = buffer.visits()[pairs[index].visit];
-      float for_centre = 0;
-      if (visit.around != nullptr) {
-        const QueryHead& head = queries.heads[query];
-        const size_t lane = visit.first_row / kPanelRows % kSummaryLanes;
-        PerPanel products;
-        multiply_centres<1>(*visit.around, &head, &products, 1);
-        for_centre = head.factor * products[lane] + head.centre_slack * visit.around->reach[lane];
-      }
-      const Sums& sums = buffer.sums(pairs[index]);
-      const ScalesAndBiases& first = visit.panel.terms();
-      const ErrorsAndNorms& last = visit.panel.errors(queries.basis->stages);
-      write_eligible(visit, margins, [&](size_t row) {
-        return for_centre +
-               codes::margin(sums.rows[row], terms,
-                             {first.scale[row], last.error[row], last.norm[row], first.bias[row]});
-      });
-      for (size_t row = 0; row < kPanelRows; row += kFloatLanes)
-        raise_to(highest, floats_at(margins + row));
-    }
-    raise_to(highest, __builtin_shufflevector(highest, highest, 4, 5, 6, 7, 0, 1, 2, 3));
-    raise_to(highest, __builtin_shufflevector(highest, highest, 2, 3, 0, 1, 6, 7, 4, 5));
-    return std::max(float{highest[0]}, float{highest[1]});
+    write_margins(buffer, pair, queries, query, margins);
+    uint32_t rows = reaching_bits(margins, queries.threshold(query));
+    if (stricter.rows != 0) rows &= ~stricter.rows | reaching_bits(margins, stricter.threshold);
+    return rows & buffer.visits()[pair.visit].eligible;
   });
 }
 

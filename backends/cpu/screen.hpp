@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "cpu/coded_queries.hpp"
 #include "cpu/pair_buffer.hpp"
 #include "cpu/segment.hpp"
@@ -19,9 +19,9 @@ struct Screening {
   explicit Screening(size_t query_count)
       : allowances(query_count), passing(core::divide_up(query_count, kWordBits)) {}
 
-  std::vector<PerPanel> allowances;  // for each query
+  core::Scratch<PerPanel> allowances;  // for each query
   // For each panel, a bit for each query whose threshold one of its rows may reach.
-  std::vector<std::array<uint32_t, kSummaryLanes>> passing;
+  core::Scratch<std::array<uint32_t, kSummaryLanes>> passing;
 };
 
 // `panel` is any of the eight.
@@ -41,8 +41,18 @@ void estimate_merits(const Session& session, const PairBuffer& buffer,
 // The margin of each row of every `stride`-th pair, all of one query: the bound on its merit, less
 // the query's base, once the sums cover all the stages. It is minus infinity if the row is not
 // eligible.
-// Returns the highest.
-float find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
-                   size_t stride, const CodedQueries& queries, size_t query, float* margins);
+void find_margins(const Session& session, const PairBuffer& buffer, std::span<const Pair> pairs,
+                  size_t stride, const CodedQueries& queries, size_t query, float* margins);
+
+// Those of a panel's rows that need a higher threshold than the query's.
+struct StricterRows {
+  uint32_t rows = 0;
+  float threshold = 0;
+};
+
+// The same for one pair. Returns a bit for each eligible row that reaches its threshold.
+uint32_t find_reaching(const Session& session, const PairBuffer& buffer, const Pair& pair,
+                       const CodedQueries& queries, size_t query, StricterRows stricter,
+                       float* margins);
 
 }  // namespace truenear::cpu

@@ -85,9 +85,10 @@ void Segment::describe(tn_segment_info& info) const {
 void Segment::append(size_t first_row, size_t row_count, size_t threads) {
   const size_t end_row = first_row + row_count;
   std::shared_ptr<const Basis> basis = basis_;
-  if (codes::Frame::is_outgrown(first_row, end_row)) {
+  if (auto frame =
+          basis_->frame.successor(rows_, first_row, end_row, session_.dim, session_.metric)) {
     auto fresh = std::make_shared<Basis>(session_.dim, false);
-    fresh->frame = codes::Frame(rows_, end_row, session_.dim, session_.metric);
+    fresh->frame = std::move(*frame);
     basis = std::move(fresh);
     first_row = 0;
   }

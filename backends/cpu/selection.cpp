@@ -1,14 +1,18 @@
 #include "cpu/selection.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
+#include "base/floats.hpp"
 #include "base/sizes.hpp"
 #include "base/vectorised.hpp"
-#include "cpu/floats.hpp"
 
 namespace truenear::cpu {
 namespace {
+
+using core::FloatBits, core::Floats, core::floats_at, core::kFloatLanes, core::raise_to,
+    core::store;
 
 constexpr float kLowestLevel = std::numeric_limits<float>::lowest();
 constexpr size_t kMostCounted = 192;
@@ -26,6 +30,28 @@ TRUENEAR_INLINE float select_by_counting(std::span<const float> peaks, size_t co
   float level = levels[0];
   for (size_t lane = 1; lane < kFloatLanes; ++lane) level = std::max(level, float{levels[lane]});
   return level;
+}
+
+// About the same, in a time that grows only as the peaks do.
+TRUENEAR_INLINE float select_by_bisecting(std::span<const float> peaks, size_t count) {
+  constexpr int kRounds = 12;
+  float low = INFINITY;
+  float high = kLowestLevel;
+  for (const float peak : peaks) {
+    low = std::min(low, peak == kLowestLevel ? low : peak);
+    high = std::max(high, peak);
+  }
+  const auto is_reached = [&](float level) {
+    uint32_t reaching = 0;
+    for (const float peak : peaks) reaching += peak >= level ? 1 : 0;
+    return reaching >= count;
+  };
+  if (!is_reached(low)) return kLowestLevel;
+  for (int round = 0; round < kRounds; ++round) {
+    const float middle = low / 2 + high / 2;
+    (is_reached(middle) ? low : high) = middle;
+  }
+  return low;
 }
 
 }  // namespace
@@ -50,25 +76,14 @@ float Selection::level_reached_by(std::span<const float> values, size_t count) {
   });
   if (columns <= kMostCounted)
     return core::vectorised(isa_, [&] { return select_by_counting(peaks_, count); });
-  std::nth_element(peaks, peaks + columns - count, peaks + columns);
-  return peaks[columns - count];
+  return core::vectorised(isa_, [&] { return select_by_bisecting(peaks_, count); });
 }
 
 std::span<const uint32_t> Selection::reaching(std::span<const float> values, float level) {
   const size_t runs = values.size() / kRun;
   if (bits_.size() < runs) bits_.resize(runs);
   core::vectorised(isa_, [&, floor = std::max(level, kLowestLevel), out = bits_.data()] {
-    for (size_t run = 0; run < runs; ++run) {
-      FloatBits bits{};
-#pragma GCC unroll 4
-      for (uint32_t start = 0; start < kRun; start += kFloatLanes) {
-        bits |= reinterpret_cast<FloatBits>(floats_at(&values[run * kRun + start]) >= floor) &
-                FloatBits{1, 2, 4, 8, 16, 32, 64, 128} << start;
-      }
-      bits |= __builtin_shufflevector(bits, bits, 4, 5, 6, 7, 0, 1, 2, 3);
-      bits |= __builtin_shufflevector(bits, bits, 2, 3, 0, 1, 6, 7, 4, 5);
-      out[run] = bits[0] | bits[1];
-    }
+    for (size_t run = 0; run < runs; ++run) out[run] = reaching_bits(&values[run * kRun], floor);
   });
   return std::span(bits_).first(runs);
 }

@@ -2,18 +2,28 @@
 // floats come in whole runs of 32, and minus infinity hides one.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <span>
-#include <vector>
 
+#include "base/bits.hpp"
+#include "base/floats.hpp"
 #include "base/isa.hpp"
+#include "base/scratch.hpp"
 
 namespace truenear::cpu {
 
-template <class Visit>
-void for_each_bit(uint32_t bits, const Visit& visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
+// A bit for each of 32 values that reaches the level.
+TRUENEAR_INLINE uint32_t reaching_bits(const float* values, float level) {
+  using core::FloatBits;
+  FloatBits bits{};
+#pragma GCC unroll 4
+  for (uint32_t start = 0; start < 32; start += core::kFloatLanes) {
+    bits |= reinterpret_cast<FloatBits>(core::floats_at(values + start) >= level) &
+            FloatBits{1, 2, 4, 8, 16, 32, 64, 128} << start;
+  }
+  bits |= __builtin_shufflevector(bits, bits, 4, 5, 6, 7, 0, 1, 2, 3);
+  bits |= __builtin_shufflevector(bits, bits, 2, 3, 0, 1, 6, 7, 4, 5);
+  return bits[0] | bits[1];
 }
 
 class Selection {
@@ -33,7 +43,7 @@ class Selection {
   void for_each_reaching(std::span<const float> values, float level, const Visit& visit) {
     const std::span<const uint32_t> runs = reaching(values, level);
     for (size_t run = 0; run < runs.size(); ++run) {
-      for_each_bit(runs[run], [&](uint32_t bit) { visit(run * kRun + bit); });
+      core::for_each_bit(runs[run], [&](uint32_t bit) { visit(run * kRun + bit); });
     }
   }
 
@@ -50,8 +60,8 @@ class Selection {
 
  private:
   core::Isa isa_;
-  std::vector<float> peaks_;
-  std::vector<uint32_t> bits_;
+  core::Scratch<float> peaks_;
+  core::Scratch<uint32_t> bits_;
 };
 
 }  // namespace truenear::cpu

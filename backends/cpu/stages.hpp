@@ -32,6 +32,7 @@ inline constexpr size_t kBandPanels = 48;
 // The steps of a whole stage, which is what a 16-bit lane can add up, and of a narrow one.
 inline constexpr size_t kStageSteps = 16;
 inline constexpr size_t kNarrowSteps = 8;
+inline constexpr size_t kMostStages = 1024;
 // The first stage of a layout, in which panels have centres of their own.
 inline constexpr size_t kHeadDims = kNarrowSteps * kStepDims;
 
@@ -66,15 +67,18 @@ struct Stage {
 class Stages {
  public:
   // Where the dimensions come by falling variance, most scans end early, and so the first stages
-  // are narrow.
+  // are narrow. So are all the stages of a long row: its coding errors leave many candidates, and a
+  // narrow stage allows a query finer codes.
   Stages(size_t dim, bool is_sorted) {
     constexpr size_t kNarrowStages = 6;
+    const bool is_long = dim >= 2048 && dim <= kMostStages * kNarrowSteps * kStepDims;
     constexpr uint32_t kTailBytes = kPanelRows * sizeof(float);
     const size_t step_total = core::round_up(codes::step_count(dim), 2);
-    list_.reserve(kNarrowStages + step_total / kStageSteps + 1);
+    list_.reserve(step_total / kNarrowSteps + 1);
     Stage next{.codes_at = sizeof(ScalesAndBiases), .query_at = kQueryHeadWords};
     while (next.first_step < step_total) {
-      const size_t most = is_sorted && list_.size() < kNarrowStages ? kNarrowSteps : kStageSteps;
+      const size_t most =
+          is_long || (is_sorted && list_.size() < kNarrowStages) ? kNarrowSteps : kStageSteps;
       next.steps = static_cast<uint32_t>(std::min(most, step_total - next.first_step));
       next.tails_at = next.codes_at + static_cast<uint32_t>(next.bytes());
       list_.push_back(next);

@@ -65,14 +65,14 @@ struct Scanner::Survey {
     }
   }
 
-  std::vector<Stretch> stretches;
+  core::Scratch<Stretch> stretches;
   size_t panel_count = 0;
   size_t row_count = 0;
 };
 
 tn_status Scanner::suggest(const tn_scan_request& request, size_t count) {
   return serve(request, [&] {
-    std::vector<uint32_t> blocks;
+    core::Scratch<uint32_t> blocks;
     blocks.reserve(request.block_count);
     for (uint32_t block = 0; block < request.block_count; ++block) {
       if (segment_of(block).basis().is_fitted) blocks.push_back(block);
@@ -101,13 +101,13 @@ void Scanner::suggest_from(const Survey& survey, size_t count) {
   const size_t stride = core::round_up(survey.stretches.size(), Selection::kRun / kSummaryLanes);
   PerPanel hidden;
   hidden.fill(-INFINITY);
-  std::vector<PerPanel> expected(std::min(kQueriesAtOnce, query_count_) * stride, hidden);
+  core::Scratch<PerPanel> expected(std::min(kQueriesAtOnce, query_count_) * stride, hidden);
   for (size_t first = 0; first < query_count_; first += kQueriesAtOnce) {
     const size_t some = std::min(kQueriesAtOnce, query_count_ - first);
     for (size_t index = 0; index < survey.stretches.size(); ++index) {
       const Survey::Stretch& stretch = survey.stretches[index];
       expect(session_, *stretch.around, *coded_, first, some, &expected[index], stride);
-      for_each_bit(~stretch.lanes & kAllLanes, [&](uint32_t lane) {
+      core::for_each_bit(~stretch.lanes & kAllLanes, [&](uint32_t lane) {
         for (size_t query = 0; query < some; ++query)
           expected[query * stride + index][lane] = -INFINITY;
       });

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bench.data import Metric, Vectors
+import numpy as np
+
+from bench.data import Dataset, Metric, Vectors
 from bench.engines.base import Answer, Hits, Names, Pairs, Setting
 from bench.errors import require
 
@@ -41,6 +43,15 @@ class TruenearGallery:
             rows.shape[1], metric=metric, backend=backend, threads=threads
         )
         self._gallery.add(rows, labels=labels)
+
+    @classmethod
+    def of(cls, data: Dataset, threads: int, labels: list[str] | None = None) -> "TruenearGallery":
+        """Labels go with rows that come in one batch."""
+        first, *others = np.array_split(data.rows, data.batches)
+        gallery = cls(first, data.metric, threads, labels=labels)
+        for rows in others:
+            gallery.add(rows)
+        return gallery
 
     def add(self, rows: Vectors) -> None:
         self._gallery.add(rows)

@@ -1,8 +1,6 @@
 """Every CPU kernel that this machine can run. Cases are named as in `avx2/gaussian/250`."""
 
 import os
-import re
-from pathlib import Path
 from unittest import mock
 
 from bench import synthetic
@@ -14,13 +12,7 @@ from bench.report import Table, duration, progress
 from bench.standings import ONE_AND_MANY, K
 from bench.suites import Options
 
-ISA_LIST = Path(__file__).resolve().parents[2] / "src" / "base" / "isa.hpp"
 DATA = {"gaussian": synthetic.ordinary, "face-like": DATASETS["face-like"]}
-
-
-def instruction_sets() -> list[str]:
-    """From the one list that dispatch and the tests read too."""
-    return re.findall(r'NamedIsa\{[\w:]+, "([\w-]+)"', ISA_LIST.read_text(encoding="utf-8"))
 
 
 def run(options: Options) -> Table:
@@ -29,7 +21,7 @@ def run(options: Options) -> Table:
     for name, load in DATA.items():
         cases = {
             isa: [batch for batch in ONE_AND_MANY if options.selects(f"{isa}/{name}/{batch}")]
-            for isa in instruction_sets()
+            for isa in truenear._core.instruction_sets()
         }
         if any(cases.values()):
             _compare(table, name, load(), cases, options.threads)
@@ -43,12 +35,8 @@ def _compare(
     for isa, batches in cases.items():
         if not batches:
             continue
-        try:
-            with mock.patch.dict(os.environ, TRUENEAR_ISA=isa):
-                gallery = TruenearGallery(data.rows, data.metric, threads)
-        except truenear.BackendError:
-            table.rows.append({"case": f"{isa}/{name}", "kernel": "this CPU cannot run it"})
-            continue
+        with mock.patch.dict(os.environ, TRUENEAR_ISA=isa):
+            gallery = TruenearGallery(data.rows, data.metric, threads)
         gallery.optimize()
         for batch in batches:
             case = f"{isa}/{name}/{batch}"

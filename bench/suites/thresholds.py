@@ -1,4 +1,4 @@
-"""Calls at a threshold that few rows pass. Cases are named as in `minilm/range/1000`,
+"""Calls at a threshold. Cases are named as in `minilm/range/1000`,
 `face-like/identify/1` and `minilm/pairs`.
 """
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench import calibration, face_like, release
+from bench import calibration, face_like, release, synthetic
 from bench.contest import LONG_SECONDS, ROUNDS_OF_LONG_CALLS
 from bench.data import DATASETS, Dataset, normalise, unit_vectors
 from bench.engines.base import Engine
@@ -40,7 +40,13 @@ DATA = {
     "minilm": Work(0.9, ("range", "identify", "decide", "pairs"), plant_duplicates=True),
     "mpnet": Work(0.9, ("range",), plant_duplicates=True),
     "face-like": Work(0.5, ("range", "identify", "decide"), plant_duplicates=False),
+    # Thousands of rows pass for each query.
+    "minilm-crowded": Work(0.22, ("range",), plant_duplicates=False),
+    "gaussian-crowded": Work(0.085, ("range",), plant_duplicates=False),
 }
+
+
+SOURCES = DATASETS | {"gaussian": synthetic.ordinary}
 
 
 class Case(NamedTuple):
@@ -50,7 +56,7 @@ class Case(NamedTuple):
 
 
 def run(options: Options) -> Table:
-    table = Table("Thresholds that few rows pass: median time per call")
+    table = Table("Thresholds: median time per call")
     table.notes.append(
         f"One text query in {PLANTED_EVERY} is a noisy copy of a row. Rows have scattered labels, "
         f"{face_like.PHOTOS_PER_PERSON} to each. Hits are the rows that pass, in the checked "
@@ -62,7 +68,7 @@ def run(options: Options) -> Table:
         cases = [case for case in _cases(name, work) if options.selects(case.name)]
         if not cases:
             continue
-        data = DATASETS[name]()
+        data = SOURCES[name.removesuffix("-crowded")]()
         if work.plant_duplicates:
             data = with_duplicates(data)
         labels = people.names(face_like.owners(len(data.rows)))

@@ -111,6 +111,12 @@ typedef struct tn_candidate {
   float excess;   /* about how far the bound is above the merit, or 0; it affects only the speed */
 } tn_candidate;
 
+/* Some of 32 rows that follow one another, for one query. Bit i stands for the i-th of them. */
+typedef struct tn_undecided {
+  uint32_t query;
+  uint32_t rows;
+} tn_undecided;
+
 typedef struct tn_scan_request {
   size_t struct_size;
   const tn_block* blocks;
@@ -128,6 +134,18 @@ typedef struct tn_scan_request {
   /* Starts as the blocks' rows x dim x queries. A back end that multiplies fewer, or more, writes
    * how many. */
   uint64_t* values_read;
+  /* Reports eligible rows without bounds, where the back end's own cannot tell them apart. The core
+   * multiplies them in float32, which pays if several queries want a good part of the 32 rows from
+   * first_row on. That is a multiple of 32. The rules of report hold for this too. It may be
+   * null, and a plug-in that passes a request on with another context must clear or replace it
+   * and the next. */
+  tn_status (*hand_over)(void* context, uint32_t block, uint32_t first_row,
+                         const tn_undecided* undecided, size_t count);
+  /* Where rows compete in groups, those of a group that has a good row already need a higher
+   * cutoff than the query's. This returns a bit for each such row among the 32 from first_row on,
+   * and writes their cutoff. It may be null too. */
+  uint32_t (*outdone)(void* context, uint32_t query, uint32_t block, uint32_t first_row,
+                      double* cutoff);
 } tn_scan_request;
 
 /* What the core needs to know of a segment that is to take no more rows. The segment owns what this

@@ -93,6 +93,9 @@ typedef struct tn_progress {
 TN_API uint32_t tn_abi_version(void);
 /* The release, such as "0.1.0". */
 TN_API const char* tn_version(void);
+/* The instruction sets that this CPU has kernels for, best first, by the names that TRUENEAR_ISA
+ * takes. It is null past the last. */
+TN_API const char* tn_instruction_set(size_t index);
 /* The message of this thread's last failed call; valid until its next one. */
 TN_API const char* tn_last_error(void);
 

@@ -21,6 +21,11 @@ NB_MODULE(_core, module) {
   module.attr("VERSION") = tn_version();
   module.attr("MAX_DIM") = TN_MAX_DIM;
   module.attr("MAX_THREADS") = TN_MAX_THREADS;
+  module.def("instruction_sets", [] {
+    nanobind::list names;
+    while (const char* name = tn_instruction_set(names.size())) names.append(name);
+    return names;
+  });
 
   binding::bind_log(module);
   binding::bind_backends(module);

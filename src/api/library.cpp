@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "api/boundary.hpp"
+#include "base/isa.hpp"
 #include "base/log.hpp"
 
 using namespace truenear::core;
@@ -16,6 +17,13 @@ constexpr std::array<const char*, 4> kMetricNames{"cosine", "dot", "l2", "l2sq"}
 uint32_t tn_abi_version() { return uint32_t{TN_ABI_MAJOR} << 16U | TN_ABI_MINOR; }
 
 const char* tn_version() { return TRUENEAR_VERSION; }
+
+const char* tn_instruction_set(size_t index) {
+  for (const NamedIsa& entry : kIsas) {
+    if (can_run(entry.isa) && index-- == 0) return entry.name;
+  }
+  return nullptr;
+}
 
 const char* tn_last_error() { return last_error(); }
 

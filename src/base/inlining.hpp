@@ -4,7 +4,7 @@
 // function. Such builds leave inlining to the compiler, so marked code must be right without it.
 #pragma once
 
-#ifdef TRUENEAR_NO_FORCED_INLINING
+#ifdef TRUENEAR_CHECKS_ACCESSES
 #define TRUENEAR_INLINE inline
 #define TRUENEAR_INLINED
 #define TRUENEAR_FLATTEN

@@ -11,6 +11,7 @@
 #include <new>
 #include <thread>
 
+#include "base/cores.hpp"
 #include "base/float_environment.hpp"
 #include "base/spin.hpp"
 
@@ -44,8 +45,19 @@ struct Job {
   }
 };
 
+// Callers come and go, as when they take turns at Python's lock, so a crowd is remembered.
+constexpr std::chrono::milliseconds kCrowdMemory{5};
+
+struct Crowd {
+  std::atomic<ptrdiff_t> callers{0};  // under 0 after a fork from a callback
+  std::atomic<size_t> last_size{1};
+  std::atomic<std::chrono::steady_clock::time_point> forgotten_at{};
+};
+
 class Pool {
  public:
+  alignas(64) Crowd crowd;
+
   void run(Job& job) {
     post(job);
     job.work();
@@ -141,6 +153,22 @@ Pool* const pool = []() noexcept {
 }();
 
 }  // namespace
+
+Caller::Caller() {
+  Crowd& crowd = pool->crowd;
+  const ptrdiff_t size = ++crowd.callers;
+  if (size <= 1) return;
+  crowd.last_size = static_cast<size_t>(size);
+  crowd.forgotten_at = std::chrono::steady_clock::now() + kCrowdMemory;
+}
+
+Caller::~Caller() { --pool->crowd.callers; }
+
+size_t Caller::share_of_cores() {
+  const Crowd& crowd = pool->crowd;
+  if (std::chrono::steady_clock::now() >= crowd.forgotten_at.load()) return SIZE_MAX;
+  return std::max<size_t>(1, available_cores() / crowd.last_size);
+}
 
 bool start_thread(void (*body)(void* context), void* context) noexcept {
   // Signals belong to the host program's threads; a new thread inherits this mask.

@@ -8,6 +8,19 @@ namespace truenear::core {
 // Runs body(context) on a detached thread outside the pool. False if the system allows no more.
 bool start_thread(void (*body)(void* context), void* context) noexcept;
 
+// Held by a thread for the length of its own work. Where several threads keep calling, they fill
+// the cores by themselves, and helpers would only get in their way.
+class Caller {
+ public:
+  Caller();
+  ~Caller();
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+
+  // The cores divided among the callers of the last few milliseconds; no limit if it was alone.
+  [[nodiscard]] static size_t share_of_cores();
+};
+
 using Task = void (*)(void* context, size_t index);
 
 // Runs task(context, i) for every i below count, handed out in rising order, on this thread and up

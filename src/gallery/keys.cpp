@@ -105,25 +105,15 @@ void KeyList::require_kind(tn_key_kind gallery_kind) const {
   }
 }
 
-Key KeyColumn::operator[](size_t index) const {
-  if (text_.empty()) return {.integer = values_[index]};
-  const auto start = static_cast<size_t>(values_[index]);
-  const size_t end = index + 1 < size() ? static_cast<size_t>(values_[index + 1]) : text_.size();
-  return {.text = {text_.data() + start, end - start - 1}};
-}
-
 void KeyColumn::reserve(size_t count, size_t text_bytes, tn_key_kind kind) {
   reserve_more(values_, count);
   if (kind == TN_KEYS_STRING) reserve_more(text_, text_bytes + count);
 }
 
-void KeyColumn::push(const Key& key, tn_key_kind kind) {
-  if (kind == TN_KEYS_STRING) {
-    values_.push_back(static_cast<int64_t>(text_.size()));
-    text_.append(key.text).push_back('\0');
-  } else {
-    values_.push_back(key.integer);
-  }
+void KeyColumn::push_text(std::string_view text) {
+  values_.push_back(static_cast<int64_t>(text_.size()));
+  text_.insert(text_.end(), text.begin(), text.end());
+  text_.push_back('\0');
 }
 
 void KeyColumn::pop() noexcept {
@@ -135,18 +125,10 @@ void KeyOutput::reserve(size_t count) {
   if (kind_ != TN_KEYS_NONE) column_.reserve(count, 0, kind_);
 }
 
-void KeyOutput::push(const Key& key) {
-  column_.push(key, kind_);
-  ++count_;
-}
-
-void KeyOutput::push_gap() {
-  if (kind_ != TN_KEYS_NONE) {
-    present_.resize(count_, 1);
-    present_.push_back(0);
-    column_.push({}, kind_);
-  }
-  ++count_;
+void KeyOutput::mark_gap() {
+  present_.resize(count_, 1);
+  present_.push_back(0);
+  column_.push({}, kind_);
 }
 
 tn_keys KeyOutput::finish() {

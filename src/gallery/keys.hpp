@@ -6,9 +6,11 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "base/scratch.hpp"
 
 namespace truenear::core {
 
@@ -64,21 +66,31 @@ class KeyList {
 class KeyColumn {
  public:
   KeyColumn() = default;
-  explicit KeyColumn(std::vector<int64_t> integers) : values_(std::move(integers)) {}
+  explicit KeyColumn(std::span<const int64_t> integers)
+      : values_(integers.begin(), integers.end()) {}
 
   [[nodiscard]] size_t size() const { return values_.size(); }
-  [[nodiscard]] Key operator[](size_t index) const;
+  [[nodiscard]] Key operator[](size_t index) const {
+    if (text_.empty()) return {.integer = values_[index]};
+    const auto start = static_cast<size_t>(values_[index]);
+    const size_t end = index + 1 < size() ? static_cast<size_t>(values_[index + 1]) : text_.size();
+    return {.text = {text_.data() + start, end - start - 1}};
+  }
 
   // After this, pushing `count` keys with `text_bytes` of text in all cannot fail.
   void reserve(size_t count, size_t text_bytes, tn_key_kind kind);
-  void push(const Key& key, tn_key_kind kind);
+  void push(const Key& key, tn_key_kind kind) {
+    kind == TN_KEYS_STRING ? push_text(key.text) : values_.push_back(key.integer);
+  }
   void pop() noexcept;
   [[nodiscard]] size_t text_bytes() const { return text_.size(); }
   [[nodiscard]] const int64_t* integers() const { return values_.data(); }
 
  private:
-  std::vector<int64_t> values_;  // the integers, or where each string starts in text_
-  std::string text_;             // strings, each ended by a NUL
+  void push_text(std::string_view text);
+
+  Scratch<int64_t> values_;  // the integers, or where each string starts in text_
+  Scratch<char> text_;       // strings, each ended by a NUL
 };
 
 // Keys on their way to a caller.
@@ -87,18 +99,26 @@ class KeyOutput {
   explicit KeyOutput(tn_key_kind kind) : kind_(kind) {}
 
   void reserve(size_t count);
-  void push(const Key& key);
-  void push_gap();
+  void push(const Key& key) {
+    column_.push(key, kind_);
+    ++count_;
+  }
+  void push_gap() {
+    if (kind_ != TN_KEYS_NONE) mark_gap();
+    ++count_;
+  }
   void push(const std::optional<Key>& key) { key ? push(*key) : push_gap(); }
   // Points into this object, which must not change or move afterwards.
   tn_keys finish();
 
  private:
+  void mark_gap();
+
   tn_key_kind kind_;
   size_t count_ = 0;
   KeyColumn column_;
-  std::vector<uint8_t> present_;  // ends at the last gap until finish()
-  std::vector<const char*> strings_;
+  Scratch<uint8_t> present_;  // ends at the last gap until finish()
+  Scratch<const char*> strings_;
 };
 
 }  // namespace truenear::core

@@ -35,10 +35,11 @@ LayoutBuilder::Pause::Pause(LayoutBuilder& builder) : builder_(builder) {
   while (builder.alive_->count() != 0) std::this_thread::sleep_for(kNap);
 }
 
-LayoutBuilder::Admission::Admission(LayoutBuilder& builder, double work, Progress& progress) {
+LayoutBuilder::Admission::Admission(LayoutBuilder& builder, double work, Progress& progress)
+    : builder_(builder) {
   builder.weigh(work, progress);
   if (builder.threads_.background().count() == 0 || builder.threads_.most() > 1) return;
-  takes_turns_with_ = &builder;
+  takes_turns_ = true;
   builder.scans_.enter();
   for (const auto deadline = Clock::now() + kLongestWait;
        builder.has_turn_ && Clock::now() < deadline;) {
@@ -47,9 +48,9 @@ LayoutBuilder::Admission::Admission(LayoutBuilder& builder, double work, Progres
 }
 
 LayoutBuilder::Admission::~Admission() {
-  if (takes_turns_with_ == nullptr) return;
-  if (takes_turns_with_->wants_turn_) takes_turns_with_->has_turn_ = true;
-  takes_turns_with_->scans_.leave();
+  if (!takes_turns_) return;
+  if (builder_.wants_turn_) builder_.has_turn_ = true;
+  builder_.scans_.leave();
 }
 
 void LayoutBuilder::weigh(double work, Progress& progress) {

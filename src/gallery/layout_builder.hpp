@@ -52,8 +52,13 @@ class LayoutBuilder {
     Admission(const Admission&) = delete;
     Admission& operator=(const Admission&) = delete;
 
+    // For work that the codes left over, in all, and for each value of a row. A layout's finer
+    // codes would have spared most of it.
+    void add_work(double work) const { builder_.work_seen_ += work; }
+
    private:
-    LayoutBuilder* takes_turns_with_ = nullptr;
+    LayoutBuilder& builder_;
+    bool takes_turns_ = false;
   };
 
  private:

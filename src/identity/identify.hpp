@@ -1,14 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "search/corpus.hpp"
 
 namespace truenear::core {
 
 // A tn_matches together with the memory that it points to.
-struct Matches : tn_matches {
+struct Matches : tn_matches, InScratch {
   explicit Matches(const Corpus& corpus)
       : tn_matches{},
         label_output(corpus.label_kind()),
@@ -18,10 +18,10 @@ struct Matches : tn_matches {
   KeyOutput label_output;
   RowKeys candidates;
   KeyOutput runner_up_output;
-  std::vector<tn_reason> reason_storage;
-  std::vector<float> score_storage;
-  std::vector<float> runner_up_storage;
-  std::vector<uint8_t> provisional_storage;
+  Scratch<tn_reason> reason_storage;
+  Scratch<float> score_storage;
+  Scratch<float> runner_up_storage;
+  Scratch<uint8_t> provisional_storage;
 };
 
 // The caller holds the gallery's lock for reading.

@@ -1,8 +1,10 @@
 #include "identity/leave_one_out.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "search/distinct.hpp"
+#include "search/scan.hpp"
 #include "search/sweep.hpp"
 
 namespace truenear::core {
@@ -30,6 +32,12 @@ class TrialCollector final : public DistinctCollector {
     const bool is_own = corpus().label_number(slot) == corpus().label_number(self(query));
     return is_own ? kOwnLabel : kOtherLabels;
   }
+  [[nodiscard]] uint32_t members(size_t query, uint32_t group,
+                                 const Labels& labels) const override {
+    const uint32_t own =
+        DistinctCollector::members(query, corpus().label_number(self(query)), labels);
+    return group == kOwnLabel ? own : ~own;
+  }
   [[nodiscard]] double row_cutoff(size_t query, Slot slot) override {
     return slot == self(query) ? kUnreachable : DistinctCollector::row_cutoff(query, slot);
   }
@@ -51,9 +59,9 @@ class TrialCollector final : public DistinctCollector {
       offer(query, {std::numeric_limits<float>::max(), self(query)});
       return;
     }
-    scorer().load(corpus().row(self(query)), wide_);
+    const Query row = scorer().prepare(corpus().row(self(query)));
     for (size_t seeds = 0; seeds < kMostSeeds && mate != index; ++seeds) {
-      const double merit = scorer().merit(wide_, corpus().row(slots_[mate]));
+      const double merit = scorer().merit(row, corpus().row(slots_[mate]));
       offer(query, {scorer().grade_of_merit(merit), slots_[mate]});
       mate = next_of_label_[mate];
     }
@@ -62,14 +70,13 @@ class TrialCollector final : public DistinctCollector {
   const std::vector<Slot>& slots_;
   std::vector<size_t> next_of_label_;  // a ring for each label
   size_t first_ = 0;
-  WideQuery wide_;
 };
 
 }  // namespace
 
 std::vector<Trial> leave_each_out(const Corpus& corpus, const Eligible& eligible,
                                   Progress& progress) {
-  const std::vector<Slot> slots = eligible.slots();
+  const std::vector<Slot> slots = slots_by_neighbourhood(corpus, eligible, progress);
   std::vector<Trial> trials;
   trials.reserve(slots.size());
   TrialCollector collector(corpus, slots);
@@ -78,6 +85,7 @@ std::vector<Trial> leave_each_out(const Corpus& corpus, const Eligible& eligible
     trials.push_back({slots[index], std::nullopt, hits[1 - own]});
     if (hits[own].slot != slots[index]) trials.back().own = hits[own];
   });
+  std::ranges::sort(trials, {}, &Trial::slot);
   return trials;
 }
 

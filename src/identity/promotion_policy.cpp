@@ -94,7 +94,6 @@ std::vector<tn_reason> apply_policy(const Gallery& gallery, const tn_promotion_p
     if (peers.count_in_annex(labels[index]) < most) open.push_back(index);
   }
 
-  WideQuery wide;
   const auto judge = [&](size_t index, std::span<const Hit> hits) -> tn_reason {
     std::vector<const float*>& others = peers.of(labels[index]);
     if (others.size() >= most) return TN_REASON_FULL;
@@ -102,9 +101,9 @@ std::vector<tn_reason> apply_policy(const Gallery& gallery, const tn_promotion_p
     if (reason != TN_REASON_MATCH) return reason;
     if (permanent.label(hits[0].slot) != labels[index]) return TN_REASON_OTHER_LABEL;
     if (hits[0].grade >= duplicate_grade) return TN_REASON_DUPLICATE;
-    scorer.load(&vectors[index * dim], wide);
+    const Query vector = scorer.prepare(&vectors[index * dim]);
     for (const float* other : others) {
-      const float grade = scorer.grade_of_merit(scorer.merit(wide, other));
+      const float grade = scorer.grade_of_merit(scorer.merit(vector, other));
       if (grade >= duplicate_grade) return TN_REASON_DUPLICATE;
     }
     others.push_back(&vectors[index * dim]);

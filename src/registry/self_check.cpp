@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/bits.hpp"
 #include "base/failure.hpp"
 #include "registry/session.hpp"
 #include "search/score.hpp"
@@ -47,7 +48,8 @@ class Trial {
                    .cutoffs = cutoffs.data(),
                    .report = report,
                    .context = this,
-                   .values_read = &values_read});
+                   .values_read = &values_read,
+                   .hand_over = hand_over});
     require(fault_ == nullptr, fault_);
     for (size_t pair = 0; pair < reported_.size(); ++pair) {
       const size_t query = pair / kRows;
@@ -97,6 +99,17 @@ class Trial {
     auto& trial = *static_cast<Trial*>(context);
     for (const tn_candidate& candidate : std::span(candidates, count)) {
       if (trial.fault_ == nullptr) trial.fault_ = trial.accept(candidate);
+    }
+    return TN_OK;
+  }
+
+  static tn_status hand_over(void* context, uint32_t block, uint32_t first_row,
+                             const tn_undecided* undecided, size_t count) {
+    for (const tn_undecided& some : std::span(undecided, count)) {
+      for_each_bit(some.rows, [&](uint32_t row) {
+        const tn_candidate candidate{HUGE_VAL, some.query, block, first_row + row};
+        report(context, &candidate, 1);
+      });
     }
     return TN_OK;
   }

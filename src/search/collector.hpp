@@ -1,12 +1,13 @@
 // Collectors keep the exactly scored rows that a search wants, and know nothing of scanning.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <limits>
 #include <mutex>
 #include <optional>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "base/spin.hpp"
 #include "search/corpus.hpp"
 #include "search/score.hpp"
@@ -59,6 +60,12 @@ class Collector {
   // Whether the rows of a group compete for one place, so that `depth` counts groups.
   [[nodiscard]] virtual bool has_groups() const { return false; }
   [[nodiscard]] virtual uint32_t group_of(size_t /*query*/, Slot /*slot*/) const { return 0; }
+  // A bit for each of some rows' label numbers that is of the group.
+  using Labels = std::array<LabelCode, 32>;
+  [[nodiscard]] virtual uint32_t members(size_t /*query*/, uint32_t /*group*/,
+                                         const Labels& /*labels*/) const {
+    return 0;
+  }
 
   // Returns a hit that any later one must beat, if there is one yet. That spares a caller the lock
   // for ties, which no cutoff can rule out.
@@ -69,11 +76,14 @@ class Collector {
   }
   [[nodiscard]] const BetterHit& better() const { return better_; }
 
+  // After some offers, for a collector that does not raise the cutoff at each.
+  virtual void raise_cutoff(size_t /*query*/) {}
+
   // Forgets the last batch. The new one starts at query `first` of the call.
   virtual void start(size_t first, size_t query_count);
   // Once the scan is over: sorts the query's hits, best first.
   virtual void finish(size_t query);
-  [[nodiscard]] const std::vector<Hit>& hits(size_t query) const { return queries_[query].hits; }
+  [[nodiscard]] const Scratch<Hit>& hits(size_t query) const { return queries_[query].hits; }
 
  protected:
   Collector(const Corpus& corpus, size_t depth)
@@ -83,9 +93,12 @@ class Collector {
   virtual void keep(size_t query, const Hit& hit) = 0;
 
   SpinLock& lock(size_t query) { return queries_[query].lock; }
-  std::vector<Hit>& kept(size_t query) { return queries_[query].hits; }
+  Scratch<Hit>& kept(size_t query) { return queries_[query].hits; }
   void set_cutoff(size_t query, double merit) {
     queries_[query].cutoff.store(merit, std::memory_order_relaxed);
+  }
+  [[nodiscard]] bool has_hit_to_beat(size_t query) const {
+    return queries_[query].to_beat.has_value();
   }
   void require_grade(size_t query, float grade) { set_cutoff(query, scorer_.cutoff_for(grade)); }
   void require_better_than(size_t query, const Hit& hit) {
@@ -97,22 +110,31 @@ class Collector {
   struct alignas(64) QueryState {
     std::atomic<double> cutoff{-kUnreachable};
     SpinLock lock;
-    std::vector<Hit> hits;
+    Scratch<Hit> hits;
     std::optional<Hit> to_beat;
   };
 
   BetterHit better_;
   Scorer scorer_;
   size_t depth_;
-  std::vector<QueryState> queries_;
+  Scratch<QueryState> queries_;
 };
+
+// From this depth on, raising a cutoff takes so many rows that it is done seldom, and in bulk.
+inline constexpr size_t kLeastBulkDepth = 64;
 
 class TopKCollector : public Collector {
  public:
   TopKCollector(const Corpus& corpus, size_t k) : Collector(corpus, k) {}
 
+  void raise_cutoff(size_t query) override;
+  void finish(size_t query) override;
+
  protected:
   void keep(size_t query, const Hit& hit) override;
+
+ private:
+  void trim(size_t query);
 };
 
 class RangeCollector : public Collector {

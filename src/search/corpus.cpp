@@ -42,11 +42,6 @@ void RowKeys::reserve(size_t count) {
   labels.reserve(count);
 }
 
-void RowKeys::push(const Corpus& corpus, Slot slot) {
-  ids.push(corpus.id(slot));
-  labels.push(corpus.label(slot));
-}
-
 void RowKeys::push_gap() {
   ids.push_gap();
   labels.push_gap();

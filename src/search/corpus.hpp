@@ -71,7 +71,10 @@ struct RowKeys {
   explicit RowKeys(const Corpus& corpus) : ids(corpus.id_kind()), labels(corpus.label_kind()) {}
 
   void reserve(size_t count);
-  void push(const Corpus& corpus, Slot slot);
+  void push(const Corpus& corpus, Slot slot) {
+    ids.push(corpus.id(slot));
+    labels.push(corpus.label_kind() != TN_KEYS_NONE ? corpus.label(slot) : std::nullopt);
+  }
   void push_gap();
 
   KeyOutput ids;

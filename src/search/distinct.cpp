@@ -12,7 +12,7 @@ constexpr size_t kMostUnindexedGroups = 64;
 
 void DistinctCollector::start(size_t first, size_t query_count) {
   Collector::start(first, query_count);
-  groups_ = std::vector<Groups>(query_count);
+  groups_ = Scratch<Groups>(query_count);
   for (size_t query = 0; lowest_grade_ && query < query_count; ++query)
     require_grade(query, *lowest_grade_);
   if (depth() <= kMostUnindexedGroups) return;
@@ -22,7 +22,7 @@ void DistinctCollector::start(size_t first, size_t query_count) {
 }
 
 Hit* DistinctCollector::find(size_t query, uint32_t group) {
-  std::vector<Hit>& hits = kept(query);
+  Scratch<Hit>& hits = kept(query);
   if (const auto& places = groups_[query].places) {
     const auto place = places->find(group);
     return place != places->end() ? &hits[place->second] : nullptr;
@@ -30,6 +30,19 @@ Hit* DistinctCollector::find(size_t query, uint32_t group) {
   const auto found =
       std::find_if(hits.begin(), hits.end(), [&](const Hit& hit) { return hit.group == group; });
   return found != hits.end() ? &*found : nullptr;
+}
+
+uint32_t DistinctCollector::members(size_t /*query*/, uint32_t group, const Labels& labels) const {
+  // From a table, the bits need no shift that varies by lane, and so the loop vectorises.
+  static constexpr Labels kBits = [] {
+    Labels bits{};
+    for (size_t row = 0; row < bits.size(); ++row) bits[row] = 1U << row;
+    return bits;
+  }();
+  uint32_t rows = 0;
+  for (size_t row = 0; row < labels.size(); ++row)
+    rows |= kBits[row] & -static_cast<uint32_t>(labels[row] == group);
+  return rows;
 }
 
 double DistinctCollector::row_cutoff(size_t query, Slot slot) {
@@ -43,13 +56,12 @@ double DistinctCollector::row_cutoff(size_t query, Slot slot) {
 void DistinctCollector::keep(size_t query, const Hit& hit) {
   if (lowest_grade_ && hit.grade < *lowest_grade_) return;
   const Hit grouped{hit.grade, hit.slot, group_of(query, hit.slot)};
-  std::vector<Hit>& hits = kept(query);
+  Scratch<Hit>& hits = kept(query);
   Groups& groups = groups_[query];
   if (Hit* best = find(query, grouped.group)) {
     if (!better()(grouped, *best)) return;
     *best = grouped;
   } else {
-    hits.reserve(depth() + depth() / 16 + 1);
     hits.push_back(grouped);
     if (groups.places) groups.places->emplace(grouped.group, hits.size() - 1);
   }
@@ -58,7 +70,7 @@ void DistinctCollector::keep(size_t query, const Hit& hit) {
 }
 
 void DistinctCollector::trim(size_t query) {
-  std::vector<Hit>& hits = kept(query);
+  Scratch<Hit>& hits = kept(query);
   Groups& groups = groups_[query];
   groups.changes = 0;
   if (!groups.places) {
@@ -86,7 +98,7 @@ void DistinctCollector::finish(size_t query) {
 void DistinctRangeCollector::finish(size_t query) {
   RangeCollector::finish(query);
   std::unordered_set<LabelCode> seen;
-  std::vector<Hit>& hits = kept(query);
+  Scratch<Hit>& hits = kept(query);
   size_t count = 0;
   for (const Hit& hit : hits) {
     if (seen.insert(corpus().label_number(hit.slot)).second) hits[count++] = hit;

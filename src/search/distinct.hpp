@@ -4,6 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "base/scratch.hpp"
 #include "search/collector.hpp"
 
 namespace truenear::core {
@@ -24,6 +25,7 @@ class DistinctCollector : public Collector {
   [[nodiscard]] uint32_t group_of(size_t /*query*/, Slot slot) const override {
     return corpus().label_number(slot);
   }
+  [[nodiscard]] uint32_t members(size_t query, uint32_t group, const Labels& labels) const override;
   void start(size_t first, size_t query_count) override;
   void finish(size_t query) override;
 
@@ -41,7 +43,7 @@ class DistinctCollector : public Collector {
   void trim(size_t query);
 
   std::optional<float> lowest_grade_;
-  std::vector<Groups> groups_;
+  Scratch<Groups> groups_;
 };
 
 class DistinctRangeCollector final : public RangeCollector {

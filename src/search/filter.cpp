@@ -92,7 +92,7 @@ void Eligible::mark_ids(const Gallery& part, size_t first_segment, const KeyList
 void Eligible::keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels) {
   labels.require_kind(corpus_.label_kind());
   const LabelTable& table = part.labels();
-  std::vector<uint8_t> wanted(table.code_limit());
+  Scratch<uint8_t> wanted(table.code_limit());
   for (size_t index = 0; index < labels.size(); ++index) {
     const std::optional<LabelCode> code = labels.has(index) ? table.find(labels[index]) : kNoLabel;
     if (code) wanted[*code] = 1;
@@ -137,7 +137,8 @@ std::vector<Slot> Eligible::slots() const {
 }
 
 size_t Eligible::count_labels(size_t enough) const {
-  std::unordered_set<LabelCode> seen;
+  std::unordered_set<LabelCode, std::hash<LabelCode>, std::equal_to<>, ScratchAllocator<LabelCode>>
+      seen;
   for (uint32_t segment = 0; segment < corpus_.segment_count(); ++segment) {
     const std::span<const uint64_t> words = mask(segment);
     const std::span<const LabelCode> codes = corpus_.segment(segment).labels();

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/scratch.hpp"
 #include "search/corpus.hpp"
 
 namespace truenear::core {
@@ -45,7 +46,7 @@ class Eligible {
 
   const Corpus& corpus_;
   bool only_labelled_;
-  std::vector<std::vector<uint64_t>> masks_;  // empty without filters
+  Scratch<Scratch<uint64_t>> masks_;  // empty without filters
   size_t count_;
 };
 

@@ -1,6 +1,7 @@
 #include "search/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/sizes.hpp"
@@ -15,6 +16,8 @@ constexpr double kWorkPerThread = 1 << 20;
 // rescorer.
 constexpr size_t kTestWork = 32;
 constexpr double kCandidateWork = 2000;
+// About the queries that share the fetching of a tile's rows.
+constexpr double kUsualGroup = 128;
 // About the share of a layout that a filtered search reads.
 constexpr double kLayoutShare = 0.4;
 
@@ -27,6 +30,7 @@ constexpr size_t kScatteredBlockRows = 1536;
 constexpr size_t kSmallestOwnGroup = 16;
 
 constexpr size_t kMostGroupValues = size_t{1} << 19;
+static_assert(kMostGroupValues <= PairKey::kMostQueries);
 // Groups shrink as k grows, so that a thread's waiting candidates stay within this or one query's.
 constexpr size_t kMostWaitingCandidates = size_t{1} << 20;
 
@@ -44,7 +48,10 @@ Route cheapest_route(const Workload& work) {
                           2 * work.eligible_rows < work.panel_rows;
   const double gathered =
       can_gather ? eligible * (dim * costs.append_cost + scanned_row) : in_place;
-  const double unseen = eligible * queries * (kCandidateWork + dim * costs.rescoring_cost);
+  const double fetched_row = kCandidateWork + dim * costs.rescoring_cost;
+  const double tiled_row =
+      std::ceil(queries / kUsualGroup) * 2 * fetched_row + queries * (dim + kTestWork) * kTileWork;
+  const double unseen = eligible * std::min(queries * fetched_row, tiled_row);
   if (costs.rescoring_cost != 0 && unseen < std::min(in_place, gathered)) return Route::kUnseen;
   return gathered < in_place ? Route::kGathered : Route::kInPlace;
 }
@@ -118,8 +125,8 @@ Plan plan_scan(const Workload& work, size_t threads) {
   return work.shape.callers != 0 ? plan_for_device(work, threads) : plan_for_threads(work, threads);
 }
 
-std::vector<BlockRange> cut_blocks(const Plan& plan, std::span<const size_t> part_sizes) {
-  std::vector<BlockRange> blocks;
+Scratch<BlockRange> cut_blocks(const Plan& plan, std::span<const size_t> part_sizes) {
+  Scratch<BlockRange> blocks;
   blocks.reserve(part_sizes.size() +
                  std::accumulate(part_sizes.begin(), part_sizes.end(), size_t{0}) /
                      plan.block_rows);
@@ -134,10 +141,10 @@ std::vector<BlockRange> cut_blocks(const Plan& plan, std::span<const size_t> par
   return blocks;
 }
 
-std::vector<size_t> cut_chunks(const Plan& plan, std::span<const BlockRange> blocks) {
+Scratch<size_t> cut_chunks(const Plan& plan, std::span<const BlockRange> blocks) {
   size_t rows_left = 0;
   for (const BlockRange& block : blocks) rows_left += block.row_count;
-  std::vector<size_t> starts;
+  Scratch<size_t> starts;
   starts.reserve(blocks.size() + 1);
   size_t room = 0;
   for (size_t index = 0; index < blocks.size(); ++index) {

@@ -9,9 +9,13 @@
 #include <truenear/plugin.h>
 
 #include <span>
-#include <vector>
+
+#include "base/scratch.hpp"
 
 namespace truenear::core {
+
+// A value in a float32 tile, in the units of tn_work_shape.
+inline constexpr double kTileWork = 2.2;
 
 struct Workload {
   size_t dim;
@@ -26,7 +30,7 @@ struct Workload {
 enum class Route {
   kInPlace,
   kGathered,  // the eligible rows are copied into a segment of their own, which is scanned
-  kUnseen,    // they all get the defined score, with no scan
+  kUnseen,    // they all go to the float32 check, with no scan
 };
 
 struct Plan {
@@ -54,8 +58,8 @@ struct BlockRange {
 };
 
 // A part's blocks stay together, since back ends prepare the queries for each part.
-std::vector<BlockRange> cut_blocks(const Plan& plan, std::span<const size_t> part_sizes);
+Scratch<BlockRange> cut_blocks(const Plan& plan, std::span<const size_t> part_sizes);
 // The first block of each chunk, and the end.
-std::vector<size_t> cut_chunks(const Plan& plan, std::span<const BlockRange> blocks);
+Scratch<size_t> cut_chunks(const Plan& plan, std::span<const BlockRange> blocks);
 
 }  // namespace truenear::core

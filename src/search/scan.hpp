@@ -2,15 +2,23 @@
 
 #include <atomic>
 #include <memory>
-#include <vector>
 
 #include "base/progress.hpp"
+#include "base/scratch.hpp"
+#include "base/thread_pool.hpp"
 #include "gallery/layout_builder.hpp"
 #include "search/collector.hpp"
 #include "search/plan.hpp"
 #include "search/scan_parts.hpp"
+#include "search/suggested.hpp"
 
 namespace truenear::core {
+
+// The eligible rows, for a call in which each is a query. They come segment by segment, in the
+// order of the layouts, which are built first if the call repays them. Queries that are scanned
+// together are then neighbours, and want the same panels and rows.
+std::vector<Slot> slots_by_neighbourhood(const Corpus& corpus, const Eligible& eligible,
+                                         Progress& progress);
 
 // Carries out the plan of a scan (search/plan.hpp), a batch of queries at a time.
 class Scan {
@@ -40,7 +48,7 @@ class Scan {
   class Worker;
   struct Group {
     // From each share of the blocks, the rows that were suggested and have had their turn.
-    std::vector<std::vector<uint64_t>> suggested;
+    Scratch<SuggestedRows::List> suggested;
     // On a line of its own, as every candidate reads the above.
     alignas(64) std::atomic<size_t> next_chunk{0};
   };
@@ -55,12 +63,13 @@ class Scan {
   const RowStore& rows_;
   Collector& collector_;
   Progress& progress_;
+  Caller caller_;
   LayoutBuilder::Admission admission_;
   ScanParts parts_;
   Plan plan_;
-  std::vector<BlockRange> ranges_;
-  std::vector<tn_block> blocks_;  // the same, for the back end
-  std::vector<size_t> chunk_starts_;
+  Scratch<BlockRange> ranges_;
+  Scratch<tn_block> blocks_;  // the same, for the back end
+  Scratch<size_t> chunk_starts_;
 
   uint64_t batch_work_ = 0;  // chunks times queries
 

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kPanelRows = kRowsPerWord / 2;
 
-std::vector<uint64_t> full_mask(size_t size) {
-  std::vector<uint64_t> mask(divide_up(size, kRowsPerWord), UINT64_MAX);
+Scratch<uint64_t> full_mask(size_t size) {
+  Scratch<uint64_t> mask(divide_up(size, kRowsPerWord), UINT64_MAX);
   if (size % kRowsPerWord != 0) mask.back() = row_bit(size) - 1;
   return mask;
 }
@@ -24,9 +24,9 @@ bool is_full(std::span<const uint64_t> mask, size_t size) {
 }
 
 // Moves the set bits or the clear ones, whichever are fewer.
-std::vector<uint64_t> moved_to(std::span<const uint64_t> mask, std::span<const uint16_t> places) {
-  std::vector<uint64_t> moved(mask.size());
-  std::vector<uint64_t> clear;
+Scratch<uint64_t> moved_to(std::span<const uint64_t> mask, std::span<const uint16_t> places) {
+  Scratch<uint64_t> moved(mask.size());
+  Scratch<uint64_t> clear;
   if (2 * count_set_bits(mask) > places.size()) {
     moved = clear = full_mask(places.size());
     for (size_t word = 0; word < mask.size(); ++word) clear[word] ^= mask[word];

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/scratch.hpp"
 #include "search/filter.hpp"
 
 namespace truenear::core {
@@ -50,10 +51,10 @@ class ScanParts {
   void add(const Part& part, size_t size);
   [[nodiscard]] const SealedPart* reordered(Slot slot) const;
 
-  std::vector<std::shared_ptr<const SegmentCodes>> held_;
-  std::vector<std::vector<uint64_t>> reordered_masks_;
-  std::vector<Part> parts_;
-  std::vector<size_t> sizes_;
+  Scratch<std::shared_ptr<const SegmentCodes>> held_;
+  Scratch<Scratch<uint64_t>> reordered_masks_;
+  Scratch<Part> parts_;
+  Scratch<size_t> sizes_;
   size_t panel_rows_ = 0;
   size_t laid_out_rows_ = 0;
   bool is_reordered_ = false;

@@ -3,8 +3,10 @@
 
 #include <truenear/truenear.h>
 
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
 #include <cstddef>
-#include <vector>
 
 #include "base/isa.hpp"
 #include "base/metric.hpp"
@@ -20,10 +22,9 @@ struct DotAndSquare {
 
 // The defined sums in one instruction set. Every set gives the same bits.
 struct SumKernels {
-  void (*widen)(const float* values, size_t dim, double* wide);
-  double (*dot)(const double* query, const float* row, size_t dim);
-  DotAndSquare (*dot_and_square)(const double* query, const float* row, size_t dim);
-  double (*squared_distance)(const double* query, const float* row, size_t dim);
+  double (*dot)(const float* query, const float* row, size_t dim);
+  DotAndSquare (*dot_and_square)(const float* query, const float* row, size_t dim);
+  double (*squared_distance)(const float* query, const float* row, size_t dim);
 };
 
 extern const SumKernels kScalarSums;
@@ -34,18 +35,10 @@ extern const SumKernels kAvx2Sums;
 // The scalar form, for single pairs.
 double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim);
 
-// A query converted once for the many rows that it meets.
-struct WideQuery {
-  struct alignas(64) Run {
-    double values[kRunningSums];
-  };
-
-  [[nodiscard]] const double* values() const {
-    return reinterpret_cast<const double*>(runs.data());
-  }
-
-  std::vector<Run> runs;  // padded with zeros
-  double square = 0;      // under cosine
+// With its squared length, which is worked out once for the many rows that it meets.
+struct Query {
+  const float* values;
+  double square;
 };
 
 // A *merit* is the float64 value that back ends bound; a *grade* is the float32 score, negated for
@@ -54,10 +47,20 @@ class Scorer {
  public:
   Scorer(tn_metric metric, size_t dim, Isa isa);
 
-  void load(const float* values, WideQuery& query) const;
-  [[nodiscard]] double merit(const WideQuery& query, const float* row) const;
+  [[nodiscard]] double square(const float* values) const {
+    return sums_->dot(values, values, dim_);
+  }
+  [[nodiscard]] Query prepare(const float* values) const { return {values, square(values)}; }
+  [[nodiscard]] double merit(const Query& query, const float* row) const;
 
-  [[nodiscard]] float grade_of_merit(double merit) const;
+  [[nodiscard]] float grade_of_merit(double merit) const {
+    const double value = metric_ == TN_METRIC_L2 ? -std::sqrt(-merit) : merit;
+    return static_cast<float>(value) + 0.0F;  // turns -0 into +0
+  }
+  // No merit up to the bound has a higher one, as rounding is monotonic.
+  [[nodiscard]] float grade_of_bound(double bound) const {
+    return grade_of_merit(std::min<double>(bound, is_distance(metric_) ? 0 : FLT_MAX));
+  }
   // Turns a grade into its score, and a score into its grade.
   [[nodiscard]] float flip(float value) const {
     return is_distance(metric_) ? 0.0F - value : value;

@@ -4,7 +4,6 @@
 
 #include <immintrin.h>
 
-#include <algorithm>
 #include <array>
 
 namespace truenear::core {
@@ -27,11 +26,11 @@ TRUENEAR_AVX2 inline double fold(const Sums& sums) {
 // A product of two floats is exact in float64, so fusing it changes nothing; a squared difference
 // is not, and stays unfused.
 template <Terms kTerms>
-TRUENEAR_AVX2 inline void add_sixteen(const double* query, const float* row, Sums& sums,
+TRUENEAR_AVX2 inline void add_sixteen(const float* query, const float* row, Sums& sums,
                                       Sums& squares) {
 #pragma GCC unroll 4
   for (size_t quarter = 0; quarter < 4; ++quarter) {
-    const __m256d left = _mm256_loadu_pd(query + 4 * quarter);
+    const __m256d left = _mm256_cvtps_pd(_mm_loadu_ps(query + 4 * quarter));
     const __m256d right = _mm256_cvtps_pd(_mm_loadu_ps(row + 4 * quarter));
     if constexpr (kTerms == Terms::kSquaredDifferences) {
       sums.quarters[quarter] += (left - right) * (left - right);
@@ -45,33 +44,36 @@ TRUENEAR_AVX2 inline void add_sixteen(const double* query, const float* row, Sum
 }
 
 template <Terms kTerms>
-TRUENEAR_AVX2 DotAndSquare sum(const double* query, const float* row, size_t dim) {
+TRUENEAR_AVX2 DotAndSquare sum(const float* query, const float* row, size_t dim) {
   // Padding with zeros adds terms of +0, which leave every sum as it is.
   const size_t whole = dim / kRunningSums * kRunningSums;
-
-  std::array<float, kRunningSums> row_tail{};
-  std::copy(row + whole, row + dim, row_tail.begin());
   Sums sums{};
   Sums squares{};
   for (size_t start = 0; start < whole; start += kRunningSums) {
     add_sixteen<kTerms>(query + start, row + start, sums, squares);
   }
-  if (whole != dim) add_sixteen<kTerms>(query + whole, row_tail.data(), sums, squares);
+  if (whole != dim) {
+    std::array<float, kRunningSums> tails[2] = {};
+    for (size_t lane = 0; lane < kRunningSums; lane += 8) {
+      const __m256i is_inside = _mm256_cmpgt_epi32(
+          _mm256_set1_epi32(static_cast<int>(dim - whole) - static_cast<int>(lane)),
+          _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+      _mm256_storeu_ps(&tails[0][lane], _mm256_maskload_ps(query + whole + lane, is_inside));
+      _mm256_storeu_ps(&tails[1][lane], _mm256_maskload_ps(row + whole + lane, is_inside));
+    }
+    add_sixteen<kTerms>(tails[0].data(), tails[1].data(), sums, squares);
+  }
   return {fold(sums), fold(squares)};
 }
 
 template <Terms kTerms>
-double first_sum(const double* query, const float* row, size_t dim) {
+double first_sum(const float* query, const float* row, size_t dim) {
   return sum<kTerms>(query, row, dim).dot;
-}
-
-TRUENEAR_AVX2 void widen(const float* values, size_t dim, double* wide) {
-  for (size_t index = 0; index < dim; ++index) wide[index] = values[index];
 }
 
 }  // namespace
 
-const SumKernels kAvx2Sums{widen, first_sum<Terms::kProducts>, sum<Terms::kProductsAndSquares>,
+const SumKernels kAvx2Sums{first_sum<Terms::kProducts>, sum<Terms::kProductsAndSquares>,
                            first_sum<Terms::kSquaredDifferences>};
 
 }  // namespace truenear::core

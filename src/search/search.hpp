@@ -1,20 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
+#include "base/scratch.hpp"
 #include "search/corpus.hpp"
 
 namespace truenear::core {
 
 // A tn_result together with the memory that it points to.
-struct SearchResult : tn_result {
+struct SearchResult : tn_result, InScratch {
   explicit SearchResult(const Corpus& corpus)
       : tn_result{}, keys(corpus), query_id_output(corpus.id_kind()) {}
 
-  std::vector<uint64_t> offset_storage;
-  std::vector<float> score_storage;
-  std::vector<uint8_t> provisional_storage;
+  Scratch<uint64_t> offset_storage;
+  Scratch<float> score_storage;
+  Scratch<uint8_t> provisional_storage;
   RowKeys keys;
   KeyOutput query_id_output;
 };

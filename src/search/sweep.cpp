@@ -48,8 +48,8 @@ Queries Queries::part(size_t first, size_t part_count) const {
       share_after(first), share_after(first + part_count)};
 }
 
-Queries Queries::chosen(const std::vector<size_t>& indices, size_t dim) const {
-  return {indices.size(), [this, &indices, dim](size_t first, size_t some, float* packed) {
+Queries Queries::chosen(std::span<const size_t> indices, size_t dim) const {
+  return {indices.size(), [this, indices, dim](size_t first, size_t some, float* packed) {
             for (size_t index = 0; index < some; ++index) {
               load(indices[first + index], 1, packed + index * dim);
             }
@@ -74,7 +74,7 @@ SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& co
   Scan scan(eligible, collector, queries.count, progress);
   const Corpus& corpus = collector.corpus();
   const size_t batch_size = scan.batch_size();
-  std::vector<float> batch(batch_size * corpus.store().dim());
+  Scratch<float> batch(batch_size * corpus.store().dim());
   const auto load_batch = [&](size_t first) {
     const size_t count = std::min(batch_size, queries.count - first);
     queries.load(first, count, batch.data());

@@ -17,7 +17,7 @@ struct Queries {
 
   // Some of these, which must outlive the result, as must `indices`.
   [[nodiscard]] Queries part(size_t first, size_t part_count) const;
-  [[nodiscard]] Queries chosen(const std::vector<size_t>& indices, size_t dim) const;
+  [[nodiscard]] Queries chosen(std::span<const size_t> indices, size_t dim) const;
   // The same, for a sweep that counts for nothing in the call's progress.
   [[nodiscard]] Queries unmetered() const { return {count, load, 0, 0}; }
   [[nodiscard]] double share_after(size_t done) const;

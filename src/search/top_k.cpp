@@ -9,7 +9,6 @@
 namespace truenear::core {
 namespace {
 
-constexpr size_t kLeastDepthToGuess = 64;
 constexpr size_t kSampleStride = 24;
 // Bounds the hits that wait for their batch's second searches.
 constexpr size_t kMostHeldHits = size_t{1} << 20;
@@ -62,7 +61,7 @@ SweepStats sweep_top_k(const Corpus& corpus, const Queries& queries, const Eligi
     return sweep(some, rows, collector, progress, to);
   };
   // A device would pay for the sample with a round trip, and scan all its rows regardless.
-  if (k < kLeastDepthToGuess || eligible.count() / 16 < k || queries.count == 0 ||
+  if (k < kLeastBulkDepth || eligible.count() / 16 < k || queries.count == 0 ||
       corpus.store().session().work_shape().callers != 0 || is_mostly_laid_out(corpus)) {
     return search(queries, eligible, k, sink);
   }
@@ -70,14 +69,14 @@ SweepStats sweep_top_k(const Corpus& corpus, const Queries& queries, const Eligi
   const size_t rank = rank_in_sample(k, sample, eligible);
   if (rank > sample.count()) return search(queries, eligible, k, sink);
 
-  std::vector<float> guesses(queries.count);
+  Scratch<float> guesses(queries.count);
   SweepStats stats = search(queries.unmetered(), sample, rank,
                             [&](size_t query, auto hits) { guesses[query] = hits.back().grade; });
   const size_t step = std::max<size_t>(1, kMostHeldHits / k);
-  std::vector<Hit> held(std::min(step, queries.count) * k);
+  Scratch<Hit> held(std::min(step, queries.count) * k);
   for (size_t first = 0; first < queries.count; first += step) {
     const Queries part = queries.part(first, std::min(step, queries.count - first));
-    std::vector<size_t> misled;
+    Scratch<size_t> misled;
     GuessingCollector collector(corpus, k, std::span(guesses).subspan(first));
     stats.add(sweep(part, eligible, collector, progress, [&](size_t query, auto hits) {
       std::copy(hits.begin(), hits.end(), &held[query * k]);

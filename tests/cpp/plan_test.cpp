@@ -63,8 +63,8 @@ TEST(Plan, BlocksAndChunksCoverEveryRowOnce) {
   for (const size_t queries : {1U, 7U, 1000U}) {
     for (const size_t threads : {1U, 5U}) {
       const Plan plan = plan_scan(workload(queries), threads);
-      std::vector<BlockRange> blocks = cut_blocks(plan, kSizes);
-      const std::vector<size_t> starts = cut_chunks(plan, blocks);
+      Scratch<BlockRange> blocks = cut_blocks(plan, kSizes);
+      const Scratch<size_t> starts = cut_chunks(plan, blocks);
       EXPECT_EQ(starts.front(), 0U);
       EXPECT_EQ(starts.back(), blocks.size());
       EXPECT_EQ(std::ranges::adjacent_find(starts, std::greater_equal()), starts.end());

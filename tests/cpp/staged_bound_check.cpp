@@ -52,6 +52,7 @@ class PanelCheck {
     for (size_t query = 0; query < query_count_; ++query) {
       if ((screening_.passing[0][lane()] >> query & 1U) == 0)
         return failure("the panel's bound", slot(rows_, query));
+      if (!is_reached_by_its_balls(query)) return failure("a ball's bound", slot(rows_, query));
     }
     // Kernels take other ways through a long leg, and others again with few pairs to a panel.
     const size_t stages = segment_.basis().stages.size();
@@ -71,6 +72,21 @@ class PanelCheck {
     return testing::AssertionFailure()
            << problem_.description << ", panel " << panel_ << ", row " << at / query_count_
            << ", query " << at % query_count_ << ": " << bound << " is under merit " << merits_[at];
+  }
+
+  // Of itself alone, with each of the others, and with them all. The others' cutoffs are infinite.
+  [[nodiscard]] bool is_reached_by_its_balls(size_t query) const {
+    const cpu::Neighbourhoods* around = segment_.neighbourhoods(panel_);
+    if (around == nullptr) return true;
+    const cpu::QueryHead& head = queries_.heads[query];
+    const auto reaches = [&](std::span<const cpu::QueryHead> heads) {
+      const double lead = double{head.height} - queries_.threshold(query);
+      return (cpu::QueryBall(heads).reached(*around, lead, session_.isa) >> lane() & 1U) != 0;
+    };
+    return reaches(queries_.heads) &&
+           std::ranges::all_of(queries_.heads, [&](const cpu::QueryHead& other) {
+             return reaches(std::array{other, head});
+           });
   }
 
   void list_pairs(size_t some_queries) {

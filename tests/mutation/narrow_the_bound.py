@@ -23,9 +23,11 @@ CENTRING = "backends/codes/centring.hpp"
 ENCODER = "backends/codes/encoder.cpp"
 QUANTISE = "backends/codes/quantise.hpp"
 TERMS = "backends/codes/terms.hpp"
+BALL = "backends/cpu/query_ball.cpp"
 QUERIES = "backends/cpu/coded_queries.cpp"
 ROTATION = "backends/cpu/rotation.cpp"
 ROWS = "backends/cpu/row_coder.cpp"
+FLOATS = "src/search/float_check.cpp"
 SCREEN = "backends/cpu/screen.cpp"
 
 # Each of these has a GoogleTest filter.
@@ -34,16 +36,19 @@ SUITES = {
     "avx2": "*.Holds*/cpu_avx2",
     "one-stage": "OneStageBound.*",
     "blas": "*.Holds*/blas",
+    "floats": "FloatCheck.Holds*",
 }
 STAGED = ("portable", "avx2")
 ONE_STAGE = ("one-stage",)
+CHECK = ("floats",)
 ALL_CODES = (*STAGED, *ONE_STAGE)
 
 # The core is most of the library, and the tests need only its services to back ends. The linker
 # drops the functions that would call the rest.
 SMALL_CORE = """
 set_property(TARGET truenear_core PROPERTY SOURCES api/library.cpp base/cores.cpp
-  base/last_error.cpp base/log.cpp base/thread_pool.cpp registry/host.cpp)
+  base/last_error.cpp base/log.cpp base/thread_pool.cpp registry/host.cpp
+  search/float_check.cpp search/score.cpp search/score_avx2.cpp)
 target_compile_options(truenear_core PRIVATE -ffunction-sections)
 target_compile_options(truenear_test_support PRIVATE -ffunction-sections)
 target_link_options(bound_test PRIVATE LINKER:--gc-sections)
@@ -134,6 +139,33 @@ MUTATIONS = (
     Mutation("height-slack", QUERIES, "2 + @kNeighbourhoodSlack", 0),
     Mutation("lift-slack", ROWS, "@kNeighbourhoodSlack * around_", 0),
     Mutation("weight-slack", QUERIES, "@kNeighbourhoodSlack * weights", 0),
+    # The same for several queries at once.
+    Mutation("ball-radius", BALL, "@std::sqrt(square) * (1", 0.99),
+    Mutation("ball-shortest-tail", BALL, "(shortest_tail_, @head.tail)", 1.01),
+    Mutation("ball-longest-tail", BALL, "(longest_tail_, @head.tail)", 0.99),
+    Mutation("ball-lowest-weight", BALL, "biased(@lowest_weight_)", 0.99),
+    Mutation("ball-highest-weight", BALL, "biased(@highest_weight_)", 0.99),
+    Mutation("ball-weight-slack", BALL, "@weight_slack_ * around", 0),
+    Mutation("ball-panel-radius", BALL, "- @around.radius[lane]", 0.99),
+    # The float32 check.
+    Mutation("check-rounding", FLOATS, "return @1.01 * 0x1p-24", 0.9, CHECK),
+    Mutation("check-distance", FLOATS, "(1 - @rounding_);", 0.8, CHECK),
+    Mutation("check-product", FLOATS, "product + @rounding_ * std::sqrt", 0.8, CHECK),
+    Mutation("check-cosine", FLOATS, "@1.5 * rounding_", 0.8, CHECK),
+    Mutation("check-short-cosine", FLOATS, "< @kSmallestSquare", 0, CHECK),
+    Mutation("check-distance-underflow", FLOATS, "@kUnderflowSlack - squared", 0, CHECK),
+    Mutation("check-square-underflow", FLOATS, "(square + @kUnderflowSlack)", 0, CHECK),
+    Mutation("check-underflow", FLOATS, "@kUnderflowSlack;\n  }\n  if (std::min", 0, CHECK),
+    Mutation("tile-short-cosine", FLOATS, "is_known = @doubt <=", 0, CHECK),
+    Mutation("tile-error", FLOATS, "errors_[row] = @rounding_", 0.9, CHECK),
+    Mutation("tile-doubt", FLOATS, "@rounding_ * length * (anchor", 0.1, CHECK),
+    Mutation("tile-cosine", FLOATS, "@0.51 * doubt", 0.05, CHECK),
+    Mutation("tile-short-difference", FLOATS, "rounding_) + @kUnderflowSlack", 0, CHECK),
+    Mutation("tile-underflow", FLOATS, "errors_[row] + @kUnderflowSlack", 0, CHECK),
+    Mutation("tile-square-underflow", FLOATS, "@3 * kUnderflowSlack", 0, CHECK),
+    Mutation("tile-double-slack", FLOATS, "length + @kDoubleSlack * reach;", 0, CHECK),
+    Mutation("tile-row-double-slack", FLOATS, "@kDoubleSlack * reach * reach", 0, CHECK),
+    Mutation("tile-query-double-slack", FLOATS, "@kDoubleSlack * question.query", 0, CHECK),
     # The bound of blas.
     Mutation("blas-rounding", BLAS, "(dim + 4) * @kUnitError", 0.05, ("blas",)),
     Mutation("blas-underflow", BLAS, "+ @kUnderflowPadding", 0, ("blas",)),
@@ -223,7 +255,7 @@ def main(names: list[str]) -> int:
             else:
                 verdict = f"MISSED: {outcomes}"
                 missed += 1
-            print(f"{mutation.name:22} {verdict}", flush=True)
+            print(f"{mutation.name:26} {verdict}", flush=True)
     return 1 if missed else 0
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import truenear as tn
 from bench import calibration, entrant, face_like, oracle, release_build, suites, synthetic, timing
 from bench.checker import Checker
 from bench.data import DATASETS, Dataset, Ids, Metric, Vectors, face_like_people, gaussian
@@ -19,7 +20,19 @@ from bench.engines.truenear_gallery import TruenearGallery
 from bench.identity import pairs
 from bench.oracle import Oracle
 from bench.report import Table
-from bench.suites import approximate, batches, dimensions, files, filters, scaling, search
+from bench.suites import (
+    approximate,
+    batches,
+    callers,
+    dimensions,
+    files,
+    filters,
+    large_k,
+    scaling,
+    search,
+    surveys,
+    thresholds,
+)
 from bench.threshold_checker import ThresholdChecker
 
 K = 5
@@ -34,7 +47,7 @@ def metric(request):
 def toy_sizes(monkeypatch):
     """Shrinks every data set and every wait."""
     toy = gaussian(1500, 32, query_count=1000)
-    for datasets in (DATASETS, batches.DATA, filters.DATA):
+    for datasets in (DATASETS, batches.DATA, filters.DATA, large_k.DATA, thresholds.SOURCES):
         for name in datasets:
             monkeypatch.setitem(datasets, name, lambda: toy)
     monkeypatch.setattr(synthetic, "VALUES", 1200 * synthetic.DIM)
@@ -150,10 +163,10 @@ def test_the_checker_reaches_the_last_query_and_maps_ids():
 SUITES = [
     ("search", "resnet-local", 2),
     ("batches", "minilm", 10),
-    ("large_k", "k100/1$", 1),
+    ("large_k", "gaussian/k100/1$", 1),
     ("dimensions", "/1$", 1),
     ("filters", "gaussian", 4),
-    ("unprunable", "/1$", 3),
+    ("unprunable", "(clusters|wild-norms|worst-first)/1$", 3),
     ("equal", "/1$", 1),
     ("scaling", "", 4),
     ("kernels", "portable/gaussian", 2),
@@ -178,6 +191,21 @@ def test_a_suite_fails_on_answers_in_the_wrong_order(toy_sizes, monkeypatch, sui
         lambda self: Answer(*(part[:, ::-1] for part in true_answers(self))),
     )
     assert len(run_suite(suite, only).failures) >= rows
+
+
+@pytest.mark.parametrize(("suite", "rows"), [("surveys", 4), ("callers", 1)])
+def test_a_suite_of_whole_jobs_checks_its_answers(toy_sizes, monkeypatch, suite, rows):
+    monkeypatch.setattr(callers, "QUERIES", 40)
+    monkeypatch.setitem(surveys.DATA, "minilm-tokens", 0.4)
+    table = run_suite(suite, "minilm")
+    assert (len(table.rows), table.failures) == (rows, [])
+
+    class Reversed(tn.Gallery):
+        def add(self, vectors, **keys):
+            super().add(vectors[::-1], **keys)
+
+    monkeypatch.setattr(tn, "Gallery", Reversed)
+    assert len(run_suite(suite, "minilm").failures) >= rows
 
 
 def need(*peers):
@@ -257,7 +285,7 @@ def test_an_approximate_index_shows_its_recall(toy_sizes, index, library):
 @pytest.mark.parametrize("alone", [True, False])
 def test_the_thresholds_suite_passes_true_answers_with_hits(toy_sizes, alone):
     need(*() if alone else ("faiss", "threadpoolctl"))
-    table = run_suite("thresholds", "minilm", alone=alone, threads=2)
+    table = run_suite("thresholds", "minilm/", alone=alone, threads=2)
     assert (len(table.rows), table.failures) == (7, [])
     assert "WRONG" not in table.markdown()
     assert all(record["hits"] > 0 for record in table.records[:6])
@@ -271,7 +299,7 @@ def test_the_thresholds_suite_fails_on_a_wrong_threshold(toy_sizes, monkeypatch)
         "_bind",
         lambda self, k, setting: bind(self, k, setting | {"threshold": 0.5}),
     )
-    assert len(run_suite("thresholds", "minilm").failures) == 7
+    assert len(run_suite("thresholds", "minilm/").failures) == 7
 
 
 def test_the_threshold_checker_catches_lost_repeated_and_misscored_rows():

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/floats.hpp"
 #include "base/pages.hpp"
-#include "cpu/floats.hpp"
 
 namespace truenear::cpu {
 
@@ -27,6 +27,7 @@ class Matrix {
 };
 
 inline float dot(const float* left, const float* right, size_t width) {
+  using core::Floats, core::floats_at, core::kFloatLanes;
   Floats sums[2] = {};
   const size_t whole = width / (2 * kFloatLanes) * (2 * kFloatLanes);
   for (size_t start = 0; start < whole; start += 2 * kFloatLanes) {

@@ -7,6 +7,7 @@ import typer
 import truenear
 from truenear.cli.commands.add import add
 from truenear.cli.commands.backends import backends
+from truenear.cli.commands.bench import bench
 from truenear.cli.commands.calibrate import calibrate
 from truenear.cli.commands.cluster import cluster
 from truenear.cli.commands.compact import compact
@@ -36,6 +37,7 @@ app.command()(reports_failures(optimize))
 app.command()(reports_failures(compact))
 app.command()(reports_failures(export))
 app.command()(reports_failures(backends))
+app.command()(reports_failures(bench))
 app.command()(reports_failures(compile))
 app.command()(reports_failures(inspect))
 

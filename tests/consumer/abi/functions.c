@@ -3,6 +3,7 @@
 
 FUNCTION(tn_abi_version, uint32_t(void));
 FUNCTION(tn_version, const char*(void));
+FUNCTION(tn_instruction_set, const char*(size_t));
 FUNCTION(tn_last_error, const char*(void));
 FUNCTION(tn_metric_name, const char*(tn_metric));
 FUNCTION(tn_metric_from_name, tn_status(const char*, tn_metric*));

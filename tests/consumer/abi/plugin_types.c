@@ -59,7 +59,11 @@ FIELD(tn_candidate, block, 12, uint32_t);
 FIELD(tn_candidate, row, 16, uint32_t);
 FIELD(tn_candidate, excess, 20, float);
 
-SIZE(tn_scan_request, 64);
+SIZE(tn_undecided, 8);
+FIELD(tn_undecided, query, 0, uint32_t);
+FIELD(tn_undecided, rows, 4, uint32_t);
+
+SIZE(tn_scan_request, 80);
 FIELD(tn_scan_request, struct_size, 0, size_t);
 FIELD(tn_scan_request, blocks, 8, const tn_block*);
 FIELD(tn_scan_request, block_count, 16, size_t);
@@ -68,6 +72,9 @@ FIELD(tn_scan_request, report, 32, tn_status (*)(void*, const tn_candidate*, siz
 FIELD(tn_scan_request, context, 40, void*);
 FIELD(tn_scan_request, depth, 48, size_t);
 FIELD(tn_scan_request, values_read, 56, uint64_t*);
+FIELD(tn_scan_request, hand_over, 64,
+      tn_status (*)(void*, uint32_t, uint32_t, const tn_undecided*, size_t));
+FIELD(tn_scan_request, outdone, 72, uint32_t (*)(void*, uint32_t, uint32_t, uint32_t, double*));
 
 SIZE(tn_segment_info, 40);
 FIELD(tn_segment_info, struct_size, 0, size_t);

@@ -117,6 +117,25 @@ TEST_F(BrokenPlugin, ThatFailsLaterLeavesTheGalleryWhole) {
   expect_right(gallery);
 }
 
+TEST_F(BrokenPlugin, HandsOverOnlyRowsThatItWasGiven) {
+  puppet& strings = install("giver");
+  strings.hands_over = 1;
+  Gallery gallery = open("giver");
+  gallery.add(problem.rows.view());
+  expect_right(gallery);
+  for (const puppet_fault fault : {PUPPET_STRAY_QUERY, PUPPET_STRAY_BLOCK, PUPPET_STRAY_ROW}) {
+    strings.fault = fault;
+    EXPECT_TRUE(refuses<BackendError>([&] { return gallery.search(problem.queries.view()); },
+                                      {"not given"}))
+        << fault;
+    const std::string name = "giver" + std::to_string(fault);
+    puppet& broken = install(name);
+    broken.hands_over = 1;
+    broken.fault = fault;
+    expect_unavailable(name, {"self-check"});
+  }
+}
+
 TEST_F(Plugins, TableMayBeLongerOrLackItsOptionalEnd) {
   install("future").table.struct_size = sizeof(tn_backend) + sizeof puppet::future_fields;
   install("plain").table.work_shape = nullptr;

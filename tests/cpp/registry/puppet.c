@@ -123,7 +123,11 @@ static tn_status spoil(void* context, const tn_candidate* candidates, size_t cou
     }
     if (has_fault(device, PUPPET_STRAY_BLOCK)) candidate.block = (uint32_t)request->block_count;
     if (has_fault(device, PUPPET_STRAY_ROW)) candidate.row = (uint32_t)end;
-    const tn_status status = request->report(request->context, &candidate, 1);
+    const tn_undecided undecided = {candidate.query, 1U << candidate.row % 32};
+    const tn_status status = state.hands_over
+                                 ? request->hand_over(request->context, candidate.block,
+                                                      candidate.row / 32 * 32, &undecided, 1)
+                                 : request->report(request->context, &candidate, 1);
     if (status != TN_OK) return status;
   }
   return TN_OK;
@@ -139,6 +143,8 @@ static tn_status scan(tn_scanner* scanner, const tn_scan_request* request) {
   struct relay relay = {scanner, request};
   tn_scan_request relayed = *request;
   relayed.report = spoil;
+  relayed.hand_over = NULL;
+  relayed.outdone = NULL;
   relayed.context = &relay;
   return example->scan(scanner->inner, &relayed);
 }

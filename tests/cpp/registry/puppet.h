@@ -30,6 +30,7 @@ struct puppet {
 
   enum puppet_fault fault;
   unsigned sound_devices; /* a bit for each device that is spared the fault */
+  int hands_over;         /* its candidates, one by one, where it would report them */
   size_t device_count;
   tn_device devices[PUPPET_MAX_DEVICES];
   tn_work_shape shape;

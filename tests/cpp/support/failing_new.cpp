@@ -7,6 +7,8 @@
 #include <limits>
 #include <new>
 
+#include "base/scratch.hpp"
+
 namespace {
 
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
@@ -28,7 +30,11 @@ void* allocate(std::size_t size, std::align_val_t alignment = {}) {
 
 }  // namespace
 
-void truenear::test::fail_allocations_after(std::int64_t count) { allocations_left = count; }
+void truenear::test::fail_allocations_after(std::int64_t count) {
+  core::release_scratch();
+  allocations_left = count;
+}
+void truenear::test::fail_allocations_beyond_scratch() { allocations_left = 0; }
 bool truenear::test::allow_allocations() { return allocations_left.exchange(kUnlimited) < 0; }
 
 // Every form is replaced, or a sanitizer would pair its own with ours.

@@ -1,13 +1,13 @@
-// Eight floats at a time, in the compiler's portable vector type. Like codes::Doubles, they are
-// never passed by value.
+// Eight floats at a time, in the compiler's portable vector type. They are never passed by value,
+// which is another ABI with and without AVX.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "codes/lanes.hpp"
+#include "base/inlining.hpp"
 
-namespace truenear::cpu {
+namespace truenear::core {
 
 inline constexpr size_t kFloatLanes = 8;
 using Floats = float __attribute__((vector_size(32)));
@@ -32,4 +32,4 @@ TRUENEAR_INLINE void raise_to(Floats& values, const Floats& floor) {
   values = values > floor ? values : floor;
 }
 
-}  // namespace truenear::cpu
+}  // namespace truenear::core
