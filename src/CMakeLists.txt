@@ -74,6 +74,7 @@ truenear_inner_library(truenear_core OBJECT
   search/rescorer.cpp
   search/scan.cpp
   search/scan_parts.cpp
+  search/scan_worker.cpp
   search/score.cpp
   search/score_avx2.cpp
   search/search.cpp

@@ -1,5 +1,7 @@
 #include "base/scratch.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -23,19 +25,19 @@ struct FreeBlock {
   FreeBlock* next;
 };
 
-// It has no destructor, since a result may be freed later in the thread's end than one would run.
 struct Kept {
   std::array<FreeBlock*, std::bit_width(kLargestBlock) + 1> by_size;
   size_t bytes;
 };
 thread_local Kept kept;
 
-struct ThreadEnd {
-  ~ThreadEnd() {
-    release_scratch();
-    kept.bytes = kMostKeptBytes;
-  }
-};
+// A thread-local destructor would do, but the C library aborts if it has no memory to register one.
+pthread_key_t thread_end;
+const bool kHasThreadEnd = pthread_key_create(&thread_end, [](void*) { release_scratch(); }) == 0;
+
+bool frees_at_thread_end(Kept& own) {
+  return own.bytes != 0 || (kHasThreadEnd && pthread_setspecific(thread_end, &own) == 0);
+}
 
 size_t exponent_of(size_t bytes) {
   return static_cast<size_t>(std::bit_width(std::max(bytes, kScratchAlignment) - 1));
@@ -57,11 +59,9 @@ void* take_scratch(size_t bytes) {
 
 void return_scratch(void* block, size_t bytes) noexcept {
   Kept& own = kept;
-  if (!is_kept(bytes) || own.bytes + (size_t{1} << exponent_of(bytes)) > kMostKeptBytes) {
+  if (!is_kept(bytes) || own.bytes + (size_t{1} << exponent_of(bytes)) > kMostKeptBytes ||
+      !frees_at_thread_end(own)) {
     return ::operator delete(block, kAlignment);
-  }
-  if (own.bytes == 0) {
-    thread_local const ThreadEnd releases_at_the_end;
   }
   FreeBlock*& first = own.by_size[exponent_of(bytes)];
   first = new (block) FreeBlock{first};

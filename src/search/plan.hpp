@@ -55,6 +55,11 @@ struct BlockRange {
   uint32_t part;
   uint32_t first_row;
   uint32_t row_count;
+
+  // Of its part's mask.
+  [[nodiscard]] std::span<const uint64_t> words_of(const uint64_t* mask) const {
+    return {mask + first_row / 64, (row_count + 63) / 64};
+  }
 };
 
 // A part's blocks stay together, since back ends prepare the queries for each part.

@@ -166,11 +166,11 @@ TEST(FloatCheck, HoldsWhereBothSumsOfACosineErr) {
 
 // Rows that differ only where their values are tiny leave nothing but float64's rounding.
 TEST(FloatCheck, HoldsWhereOnlyFloat64Rounds) {
-  constexpr Shape kShape{256, 9, 64};
+  constexpr Shape kShape{1024, 15, 64};
   Random random(2);
   for (const Metric metric : kMetrics) {
     for (const std::pair<double, double>& scales :
-         {std::pair{1e-8, 3e-12}, {1e-6, 1e-11}, {1.0, 1e-14}, {1e9, 1e-11}}) {
+         {std::pair{3e-9, 1.5e-12}, {1e-6, 1e-11}, {1.0, 1e-14}, {1e9, 1e-11}}) {
       ASSERT_TRUE(holds(made("last places", metric, kShape,
                              [&](std::size_t index, std::size_t column) {
                                if (index >= kShape.rows) return scales.first * random.normal();
@@ -180,6 +180,13 @@ TEST(FloatCheck, HoldsWhereOnlyFloat64Rounds) {
           << scales.first;
     }
   }
+}
+
+// Underflow makes the square of the anchor's opposite come out negative.
+TEST(FloatCheck, HoldsWhereARowsLengthIsLost) {
+  EXPECT_TRUE(holds(made("opposite", Metric::cosine, {2, 1, 8}, [](std::size_t index, std::size_t) {
+    return index == 0 ? 1.9e-23 : -1.9e-23;
+  })));
 }
 
 TEST(FloatCheck, TellsNearDuplicatesApart) {

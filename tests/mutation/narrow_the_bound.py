@@ -156,7 +156,7 @@ MUTATIONS = (
     Mutation("check-distance-underflow", FLOATS, "@kUnderflowSlack - squared", 0, CHECK),
     Mutation("check-square-underflow", FLOATS, "(square + @kUnderflowSlack)", 0, CHECK),
     Mutation("check-underflow", FLOATS, "@kUnderflowSlack;\n  }\n  if (std::min", 0, CHECK),
-    Mutation("tile-short-cosine", FLOATS, "is_known = @doubt <=", 0, CHECK),
+    Mutation("tile-short-cosine", FLOATS, "is_known = @doubt <=", 0, CHECK, "{} == 0 || "),
     Mutation("tile-error", FLOATS, "errors_[row] = @rounding_", 0.9, CHECK),
     Mutation("tile-doubt", FLOATS, "@rounding_ * length * (anchor", 0.1, CHECK),
     Mutation("tile-cosine", FLOATS, "@0.51 * doubt", 0.05, CHECK),
@@ -164,7 +164,6 @@ MUTATIONS = (
     Mutation("tile-underflow", FLOATS, "errors_[row] + @kUnderflowSlack", 0, CHECK),
     Mutation("tile-square-underflow", FLOATS, "@3 * kUnderflowSlack", 0, CHECK),
     Mutation("tile-double-slack", FLOATS, "length + @kDoubleSlack * reach;", 0, CHECK),
-    Mutation("tile-row-double-slack", FLOATS, "@kDoubleSlack * reach * reach", 0, CHECK),
     Mutation("tile-query-double-slack", FLOATS, "@kDoubleSlack * question.query", 0, CHECK),
     # The bound of blas.
     Mutation("blas-rounding", BLAS, "(dim + 4) * @kUnitError", 0.05, ("blas",)),

@@ -1,0 +1,185 @@
+#include "search/scan_worker.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/bits.hpp"
+#include "base/last_error.hpp"
+#include "base/radix_sort.hpp"
+
+namespace truenear::core {
+
+Scan::Worker::Worker(Scan& scan, const Batch& batch, size_t group_index, Group& group)
+    : scan_(scan),
+      first_query_(group_index * scan.plan_.group_size),
+      count_(std::min(scan.plan_.group_size, batch.count - first_query_)),
+      queries_(batch.queries + first_query_ * scan.rows_.dim()),
+      judge_(scan.collector_, queries_, first_query_, count_),
+      rescorer_(scan.collector_, judge_, first_query_, count_),
+      suggested_(group.suggested, count_) {
+  if (scan.plan_.route != Route::kUnseen) scanner_ = session().new_scanner(queries_, count_);
+}
+
+void Scan::Worker::take_suggestions(size_t first_block, size_t end_block,
+                                    SuggestedRows::List& suggested) {
+  suggesting_ = &suggested;
+  call(first_block, end_block, [&](const tn_scan_request& request) {
+    session().suggest(scanner_.get(), request, scan_.plan_.suggestions);
+  });
+  suggesting_ = nullptr;
+  SuggestedRows::List spare;
+  radix_sort(suggested, spare,
+             [](PairKey pair) { return pair.row_number() / SuggestedRows::kRunRows; });
+}
+
+void Scan::Worker::scan(size_t first_block, size_t end_block) {
+  if (scanner_) {
+    return call(first_block, end_block,
+                [&](const tn_scan_request& request) { session().scan(scanner_.get(), request); });
+  }
+  // With no scanner, the rows are taken a tile at a time, wherever they lie.
+  std::array<Slot, kTileRows> slots;
+  size_t count = 0;
+  const auto check = [&] {
+    undecided_.resize(count_);
+    for (uint32_t query = 0; query < count_; ++query)
+      undecided_[query] = {query, UINT32_MAX >> (kTileRows - count)};
+    check_undecided(slots);
+    count = 0;
+  };
+  for (const BlockRange& range :
+       std::span(scan_.ranges_).subspan(first_block, end_block - first_block)) {
+    const ScanParts::Part& part = scan_.parts_[range.part];
+    for_each_set_bit(range.words_of(part.mask), [&](size_t row) {
+      slots[count++] = part.slot(range.first_row + row);
+      if (count == kTileRows) check();
+    });
+  }
+  if (count != 0) check();
+}
+
+void Scan::Worker::finish(const std::function<void()>& poll) {
+  rescorer_.finish(poll);
+  const Judge::Tally tally = judge_.take_tally();
+  scan_.rescored_ += tally.rescored;
+  if (scan_.plan_.route == Route::kInPlace &&
+      scan_.parts_.laid_out_rows() < scan_.parts_.panel_rows()) {
+    scan_.admission_.add_work(static_cast<double>(tally.fetched) *
+                                  session().work_shape().rescoring_cost +
+                              static_cast<double>(tally.tiled) * kTileWork);
+  }
+  scan_.values_read_ += std::exchange(values_read_, 0);
+}
+
+template <class Call>
+void Scan::Worker::call(size_t first_block, size_t end_block, const Call& backend) {
+  ranges_ = std::span(scan_.ranges_).subspan(first_block, end_block - first_block);
+  uint64_t values_read = 0;
+  for (const BlockRange& range : ranges_)
+    values_read += range.row_count * scan_.rows_.dim() * count_;
+  rescorer_.refresh_cutoffs();
+  const Collector& collector = scan_.collector_;
+  backend({.struct_size = sizeof(tn_scan_request),
+           .blocks = scan_.blocks_.data() + first_block,
+           .block_count = ranges_.size(),
+           .cutoffs = rescorer_.cutoffs(),
+           .report = report,
+           .context = this,
+           .depth = collector.has_groups() ? 0 : collector.depth(),
+           .values_read = &values_read,
+           .hand_over = hand_over,
+           .outdone = collector.has_groups() ? outdone : nullptr});
+  throw_if_failed(status_);
+  values_read_ += values_read;
+}
+
+template <class Body>
+tn_status Scan::Worker::answer(void* context, const Body& body) {
+  auto& worker = *static_cast<Worker*>(context);
+  const tn_status status = to_status(set_last_error, [&] { body(worker); });
+  if (status != TN_OK) worker.status_ = status;
+  return status;
+}
+
+tn_status Scan::Worker::report(void* context, const tn_candidate* candidates, size_t count) {
+  return answer(context, [&](Worker& worker) {
+    for (const tn_candidate& candidate : std::span(candidates, count)) {
+      const ScanParts::Part& part =
+          worker.given_part(candidate.query, candidate.block, candidate.row, 1);
+      if (std::isnan(candidate.bound))
+        fail(TN_ERROR_BACKEND, "the back end reported a bound of NaN");
+      const Slot place{worker.ranges_[candidate.block].part, candidate.row};
+      const PairKey pair(part.slot(candidate.row), candidate.query);
+      if (worker.suggesting_ != nullptr) {
+        worker.suggesting_->emplace_back(place, candidate.query);
+        worker.rescorer_.add({kUnreachable, pair}, 0);
+      } else if (worker.suggested_.from(place, candidate.query) % 2 == 0) {
+        worker.rescorer_.add({candidate.bound, pair}, candidate.excess);
+      }
+    }
+    worker.rescorer_.raise_cutoffs();
+  });
+}
+
+tn_status Scan::Worker::hand_over(void* context, uint32_t block, uint32_t first_row,
+                                  const tn_undecided* undecided, size_t count) {
+  return answer(context, [&](Worker& worker) {
+    uint32_t last_query = 0;
+    uint32_t rows = 0;
+    for (const tn_undecided& some : std::span(undecided, count)) {
+      last_query = std::max(last_query, some.query);
+      rows |= some.rows;
+    }
+    const ScanParts::Part& part = worker.given_part(last_query, block, first_row, rows);
+    if (first_row % kTileRows != 0 || worker.suggesting_ != nullptr)
+      fail(TN_ERROR_BACKEND, "the back end handed over rows in a way that plugin.h does not allow");
+    std::array<Slot, kTileRows> slots;
+    for_each_bit(rows, [&](uint32_t row) { slots[row] = part.slot(first_row + row); });
+    worker.undecided_.assign(undecided, undecided + count);
+    for (tn_undecided& some : worker.undecided_)
+      some.rows &= ~worker.suggested_.from({worker.ranges_[block].part, first_row}, some.query);
+    worker.check_undecided(slots);
+  });
+}
+
+uint32_t Scan::Worker::outdone(void* context, uint32_t query, uint32_t block, uint32_t first_row,
+                               double* cutoff) {
+  uint32_t rows = 0;
+  answer(context, [&](Worker& worker) {
+    const ScanParts::Part& part = worker.given_part(query, block, first_row, 0);
+    if (!worker.rescorer_.has_outdone_rows(query)) return;
+    const Slot place{worker.ranges_[block].part, first_row};
+    if (std::exchange(worker.labelled_place_, place) != place) {
+      const Corpus& corpus = worker.scan_.collector_.corpus();
+      for_each_bit(
+          static_cast<uint32_t>(part.mask[first_row / kRowsPerWord] >> first_row % kRowsPerWord),
+          [&](uint32_t row) {
+            worker.labels_[row] = corpus.label_number(part.slot(first_row + row));
+          });
+    }
+    rows = worker.rescorer_.outdone(query, worker.labels_, *cutoff);
+  });
+  return rows;
+}
+
+const ScanParts::Part& Scan::Worker::given_part(uint32_t query, uint32_t block, uint32_t first_row,
+                                                uint32_t rows) const {
+  if (query < count_ && block < ranges_.size()) {
+    const BlockRange& range = ranges_[block];
+    const ScanParts::Part& part = scan_.parts_[range.part];
+    if (first_row - range.first_row < range.row_count &&
+        (rows & ~(part.mask[first_row / kRowsPerWord] >> first_row % kRowsPerWord)) == 0) {
+      return part;
+    }
+  }
+  fail(TN_ERROR_BACKEND, "the back end reported a row that it was not given");
+}
+
+void Scan::Worker::check_undecided(const std::array<Slot, kTileRows>& slots) {
+  for (const Candidate& candidate : judge_.check_tile(slots, undecided_))
+    rescorer_.add(candidate, 0);
+  rescorer_.raise_cutoffs();
+}
+
+}  // namespace truenear::core
