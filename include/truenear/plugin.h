@@ -141,9 +141,9 @@ typedef struct tn_scan_request {
    * and the next. */
   tn_status (*hand_over)(void* context, uint32_t block, uint32_t first_row,
                          const tn_undecided* undecided, size_t count);
-  /* Where rows compete in groups, those of a group that has a good row already need a higher
-   * cutoff than the query's. This returns a bit for each such row among the 32 from first_row on,
-   * and writes their cutoff. It may be null too. */
+  /* Where rows compete in groups, those of a group with a good row already need a higher cutoff
+   * than the query's. This returns a bit for each such row among the 32 from first_row on, again a
+   * multiple of 32. Unless that is 0, it writes their cutoff. It may be null too. */
   uint32_t (*outdone)(void* context, uint32_t query, uint32_t block, uint32_t first_row,
                       double* cutoff);
 } tn_scan_request;

@@ -9,6 +9,15 @@
 #include "base/radix_sort.hpp"
 
 namespace truenear::core {
+namespace {
+
+void require_whole_run(uint32_t first_row) {
+  if (first_row % kTileRows != 0)
+    fail(TN_ERROR_BACKEND,
+         "the back end named a run of rows that does not start at a multiple of 32");
+}
+
+}  // namespace
 
 Scan::Worker::Worker(Scan& scan, const Batch& batch, size_t group_index, Group& group)
     : scan_(scan),
@@ -88,7 +97,7 @@ void Scan::Worker::call(size_t first_block, size_t end_block, const Call& backen
            .context = this,
            .depth = collector.has_groups() ? 0 : collector.depth(),
            .values_read = &values_read,
-           .hand_over = hand_over,
+           .hand_over = suggesting_ == nullptr ? hand_over : nullptr,
            .outdone = collector.has_groups() ? outdone : nullptr});
   throw_if_failed(status_);
   values_read_ += values_read;
@@ -132,8 +141,7 @@ tn_status Scan::Worker::hand_over(void* context, uint32_t block, uint32_t first_
       rows |= some.rows;
     }
     const ScanParts::Part& part = worker.given_part(last_query, block, first_row, rows);
-    if (first_row % kTileRows != 0 || worker.suggesting_ != nullptr)
-      fail(TN_ERROR_BACKEND, "the back end handed over rows in a way that plugin.h does not allow");
+    require_whole_run(first_row);
     std::array<Slot, kTileRows> slots;
     for_each_bit(rows, [&](uint32_t row) { slots[row] = part.slot(first_row + row); });
     worker.undecided_.assign(undecided, undecided + count);
@@ -148,6 +156,7 @@ uint32_t Scan::Worker::outdone(void* context, uint32_t query, uint32_t block, ui
   uint32_t rows = 0;
   answer(context, [&](Worker& worker) {
     const ScanParts::Part& part = worker.given_part(query, block, first_row, 0);
+    require_whole_run(first_row);
     if (!worker.rescorer_.has_outdone_rows(query)) return;
     const Slot place{worker.ranges_[block].part, first_row};
     if (std::exchange(worker.labelled_place_, place) != place) {

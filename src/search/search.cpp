@@ -110,18 +110,22 @@ std::unique_ptr<SearchResult> search_neighbors(const Gallery& gallery, size_t k,
   const std::vector<Slot> slots = eligible.slots();
   const size_t columns = slots.empty() ? 0 : std::min(k, slots.size() - 1);
   return collect(corpus, slots.size(), columns, slots, [&](const HitSink& sink) {
-    // A segment's hits are held until all its rows have had their turn.
+    // Where a segment's rows come out of order, their hits are held until all have had their turn.
     const std::vector<Slot> turns = slots_by_neighbourhood(corpus, eligible, progress);
     const size_t depth = columns + 1;
     std::vector<Hit> held;
     size_t next = 0;
     const auto hold = [&](size_t turn, std::span<const Hit> hits) {
-      const uint32_t segment = turns[turn].segment;
-      held.resize(std::max(held.size(), corpus.segment(segment).size() * depth));
-      std::ranges::copy(hits, &held[turns[turn].row * depth]);
-      if (turn + 1 < turns.size() && turns[turn + 1].segment == segment) return;
-      for (; next <= turn; ++next)
-        sink(next, std::span(held).subspan(slots[next].row * depth, depth));
+      if (next == turn && turns[turn] == slots[turn]) return sink(next++, hits);
+      const auto rank_of = [&](Slot slot) {
+        return static_cast<size_t>(std::ranges::lower_bound(slots, slot) - slots.begin()) - next;
+      };
+      const size_t waiting = rank_of({turns[turn].segment + 1, 0});
+      held.resize(waiting * depth);
+      std::ranges::copy(hits, &held[rank_of(turns[turn]) * depth]);
+      if (turn + 1 < next + waiting) return;
+      for (size_t rank = 0; rank < waiting; ++rank)
+        sink(next++, std::span(held).subspan(rank * depth, depth));
     };
     return sweep_top_k(corpus, Queries::of(corpus, turns), eligible, depth, progress, hold);
   });
