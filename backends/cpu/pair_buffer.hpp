@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -53,6 +54,17 @@ class PairBuffer {
     count_ = kept;
   }
 
+  // Calls take(pairs) with the pairs of each visit that still has any.
+  template <class Take>
+  void for_each_visit(const Take& take) const {
+    for (std::span<const Pair> rest = pairs(); !rest.empty();) {
+      const auto end = std::ranges::find_if(
+          rest, [&](const Pair& pair) { return pair.visit != rest.front().visit; });
+      take(std::span(rest.begin(), end));
+      rest = {end, rest.end()};
+    }
+  }
+
   void advance(const Kernel& kernel, const Leg& leg) {
     count_ = kernel.advance(leg, {pairs_.get(), count_, visits_.get(), sums_.get()});
   }
@@ -64,11 +76,11 @@ class PairBuffer {
   [[nodiscard]] const Sums& sums(const Pair& pair) const { return sums_[pair.sums]; }
 
  private:
-  // Unlike a vector's, its values are not zeroed.
   struct Return {
     void operator()(void* block) const { core::return_scratch(block, bytes); }
     size_t bytes;
   };
+  // Unlike a vector's, its values are not zeroed.
   template <class Value>
   using Room = std::unique_ptr<Value[], Return>;
   template <class Value>

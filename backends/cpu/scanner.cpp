@@ -140,17 +140,18 @@ void Scanner::finish_list() {
     pacer_->put_off_probing(pair_count);
   } else if (lists_to_hand_over_ != 0) {
     --lists_to_hand_over_;
-    hand_over_unread();
+    buffer_.for_each_visit([&](std::span<const Pair> pairs) { hand_over_unread(pairs); });
   } else {
     for (size_t first = 0, end = 0; end < stage_count && buffer_.size() != 0; first = end) {
       end = pacer_->start_leg(first, buffer_.size());
       advance(first, end);
     }
     pacer_->end_list(pair_count);
-    rows_handed_over_ = 0;
-    report_survivors();
+    size_t handed_over = 0;
+    buffer_.for_each_visit(
+        [&](std::span<const Pair> pairs) { handed_over += report_visit(pairs); });
     // One list may have met a corner of its own, such as the queries' neighbourhood.
-    const bool is_flooded = 4 * rows_handed_over_ >= 3 * pair_count * kPanelRows;
+    const bool is_flooded = 4 * handed_over >= 3 * pair_count * kPanelRows;
     flooded_lists_ = is_flooded ? flooded_lists_ + 1 : 0;
     lists_to_hand_over_ = std::min(flooded_lists_ / 2, kListsPerTrial - 1);
   }
@@ -164,29 +165,15 @@ void Scanner::finish_list() {
   buffer_.clear();
 }
 
-void Scanner::hand_over_unread() {
+void Scanner::hand_over_unread(std::span<const Pair> pairs) {
+  const Visit& visit = buffer_.visits()[pairs.front().visit];
   undecided_.clear();
-  const std::span<const Pair> pairs = buffer_.pairs();
-  for (size_t index = 0; index < pairs.size(); ++index) {
-    const Visit& visit = buffer_.visits()[pairs[index].visit];
-    undecided_.push_back({coded_->query_of(pairs[index]), visit.eligible});
-    if (index + 1 < pairs.size() && pairs[index + 1].visit == pairs[index].visit) continue;
-    reporter_.hand_over(visit.block, visit.first_row, undecided_);
-    undecided_.clear();
-  }
-}
-
-void Scanner::report_survivors() {
-  for (std::span<const Pair> rest = buffer_.pairs(); !rest.empty();) {
-    const auto end = std::ranges::find_if(
-        rest, [&](const Pair& pair) { return pair.visit != rest.front().visit; });
-    report_visit({rest.begin(), end});
-    rest = {end, rest.end()};
-  }
+  for (const Pair& pair : pairs) undecided_.push_back({coded_->query_of(pair), visit.eligible});
+  reporter_.hand_over(visit.block, visit.first_row, undecided_);
 }
 
 // The kernel allowed each row its panel's largest errors; here it gets its own.
-void Scanner::report_visit(std::span<const Pair> pairs) {
+size_t Scanner::report_visit(std::span<const Pair> pairs) {
   const Visit& visit = buffer_.visits()[pairs.front().visit];
   margins_.resize(std::max(margins_.size(), pairs.size() * kPanelRows));
   undecided_.clear();
@@ -208,12 +195,15 @@ void Scanner::report_visit(std::span<const Pair> pairs) {
     }
   }
   if (undecided_.size() >= kLeastTileQueries) {
+    size_t handed_over = 0;
     for (const tn_undecided& some : undecided_)
-      rows_handed_over_ += static_cast<size_t>(std::popcount(some.rows));
-    return reporter_.hand_over(visit.block, visit.first_row, undecided_);
+      handed_over += static_cast<size_t>(std::popcount(some.rows));
+    reporter_.hand_over(visit.block, visit.first_row, undecided_);
+    return handed_over;
   }
   for (size_t index = 0; index < undecided_.size(); ++index)
     report_rows(undecided_[index], &margins_[index * kPanelRows]);
+  return 0;
 }
 
 StricterRows Scanner::outdone_rows(const Visit& visit, uint32_t query) const {

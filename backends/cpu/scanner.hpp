@@ -44,9 +44,9 @@ class Scanner : public core::InScratch {
   void scan_block(size_t block);
   void start_list();
   void finish_list();
-  void hand_over_unread();
-  void report_survivors();
-  void report_visit(std::span<const Pair> pairs);
+  // Both take the pairs of one visit. The second returns how many rows it handed over.
+  void hand_over_unread(std::span<const Pair> pairs);
+  size_t report_visit(std::span<const Pair> pairs);
   [[nodiscard]] StricterRows outdone_rows(const Visit& visit, uint32_t query) const;
   bool is_undecided(const Visit& visit, const tn_undecided& left, std::span<const float> margins);
   void report_best_first(size_t query);
@@ -78,8 +78,7 @@ class Scanner : public core::InScratch {
   Selection selection_;
 
   core::Scratch<tn_undecided> undecided_;
-  size_t rows_handed_over_ = 0;  // of the list under way
-  size_t flooded_lists_ = 0;     // one after another
+  size_t flooded_lists_ = 0;  // one after another
   size_t lists_to_hand_over_ = 0;
 };
 

@@ -6,7 +6,6 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -66,8 +65,7 @@ class KeyList {
 class KeyColumn {
  public:
   KeyColumn() = default;
-  explicit KeyColumn(std::span<const int64_t> integers)
-      : values_(integers.begin(), integers.end()) {}
+  explicit KeyColumn(Scratch<int64_t> integers) : values_(std::move(integers)) {}
 
   [[nodiscard]] size_t size() const { return values_.size(); }
   [[nodiscard]] Key operator[](size_t index) const {

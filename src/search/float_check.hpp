@@ -28,7 +28,7 @@ class RowCheck {
 
 inline constexpr size_t kTileRows = 32;
 
-// Up to 32 rows for several queries, at the speed of a matrix product. One row, the *anchor*, gets
+// Up to 32 rows for several queries, as a small matrix product. One row, the *anchor*, gets
 // the defined score, and only the others' differences from it are multiplied. So the closer the
 // rows are to each other, the tighter are the bounds.
 class TileCheck {

@@ -38,8 +38,7 @@ void Scan::Worker::take_suggestions(size_t first_block, size_t end_block,
   });
   suggesting_ = nullptr;
   SuggestedRows::List spare;
-  radix_sort(suggested, spare,
-             [](PairKey pair) { return pair.row_number() / SuggestedRows::kRunRows; });
+  radix_sort(suggested, spare, [](PairKey pair) { return SuggestedRows::run_of(pair); });
 }
 
 void Scan::Worker::scan(size_t first_block, size_t end_block) {

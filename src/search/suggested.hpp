@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/scratch.hpp"
+#include "search/float_check.hpp"
 #include "search/pair_key.hpp"
 
 namespace truenear::core {
@@ -15,7 +16,7 @@ class SuggestedRows {
  public:
   using List = Scratch<PairKey>;  // of places, sorted by their runs
 
-  static constexpr uint32_t kRunRows = 32;
+  static uint64_t run_of(PairKey pair) { return pair.row_number() / kTileRows; }
 
   SuggestedRows(std::span<const List> lists, size_t query_count)
       : lists_(lists), query_count_(query_count) {}
@@ -23,21 +24,19 @@ class SuggestedRows {
   // Bit i stands for the i-th place from this one on, as far as the end of its run.
   uint32_t from(Slot place, uint32_t query) {
     if (lists_.empty()) return 0;
-    const uint64_t run = PairKey(place, 0).row_number() / kRunRows;
+    const uint64_t run = run_of({place, 0});
     if (run != run_) look_up(run);
-    return rows_[query] >> place.row % kRunRows;
+    return rows_[query] >> place.row % kTileRows;
   }
 
  private:
-  static uint64_t run_of(PairKey pair) { return pair.row_number() / kRunRows; }
-
   void look_up(uint64_t run) {
     rows_.assign(query_count_, 0);
     run_ = run;
     for (const List& list : lists_) {
       for (auto pair = std::ranges::lower_bound(list, run, {}, run_of);
            pair != list.end() && run_of(*pair) == run; ++pair) {
-        rows_[pair->query()] |= 1U << pair->row_number() % kRunRows;
+        rows_[pair->query()] |= 1U << pair->row_number() % kTileRows;
       }
     }
   }

@@ -47,10 +47,10 @@ class Reader {
  public:
   explicit Reader(std::string_view payload) : rest_(payload) {}
 
-  template <class Value>
-  std::vector<Value> values(size_t count) {
+  template <class Value, class Vector = std::vector<Value>>
+  Vector values(size_t count) {
     const std::string_view bytes = take(count * sizeof(Value));
-    std::vector<Value> all(count);
+    Vector all(count);
     if (count != 0) std::memcpy(all.data(), bytes.data(), bytes.size());
     return all;
   }
@@ -71,7 +71,7 @@ class Reader {
       throw Malformed{"a list of ids or labels has an impossible kind"};
     }
     kind = static_cast<tn_key_kind>(stored_kind);
-    if (kind != TN_KEYS_STRING) return KeyColumn(values<int64_t>(count));
+    if (kind != TN_KEYS_STRING) return KeyColumn(values<int64_t, core::Scratch<int64_t>>(count));
     KeyColumn column;
     while (column.size() < count) {
       const std::string_view text = take(rest_.find('\0'));

@@ -64,7 +64,7 @@ TEST(SmallSearch, AllocatesNothing) {
   }
 }
 
-// Thread-local objects end in the reverse of their order, so this one outlives the kept blocks.
+// One result is freed while its thread ends, and the other by another thread afterwards.
 TEST(SmallSearch, ResultMayOutliveItsThread) {
   Gallery gallery(kDim, Metric::l2, {.backend = "cpu"});
   const Table rows = gaussian(100, kDim, 1);

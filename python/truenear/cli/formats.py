@@ -4,6 +4,7 @@ import csv
 import enum
 import itertools
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TextIO, TypeAlias
 
@@ -25,6 +26,10 @@ class Format(str, enum.Enum):
     CSV = "csv"
     JSONL = "jsonl"
     TABLE = "table"
+
+
+def default_format() -> Format:
+    return Format.TABLE if sys.stdout.isatty() else Format.CSV
 
 
 class Writer(Protocol):

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,6 +107,8 @@ def _time_engine(
     task: Task, engine: Engine, wanted: truenear.SearchResult, allowance: float
 ) -> Iterator[Timing]:
     """One query, and as large a batch as there is time for."""
+    from unittest import mock  # Here, since it would slow the start of every command.
+
     with mock.patch.dict(os.environ, TRUENEAR_ISA=engine.instruction_set):
         gallery = Gallery(task.dim, task.metric, engine.backend)
 

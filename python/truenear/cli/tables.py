@@ -7,7 +7,6 @@ Columns are 1-D arrays or lists of one length. None or NaN leaves a cell empty.
 """
 
 import enum
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from truenear._readers.source import KeyType, spans
 from truenear.cli import binary_formats, options
 from truenear.cli.binary_formats import Columns, WriteBatch
 from truenear.cli.destination import open_destination
-from truenear.cli.formats import WRITERS, Format, plain_values
+from truenear.cli.formats import WRITERS, Format, default_format, plain_values
 from truenear.cli.progress import ProgressBar
 
 # Bounds the Python objects that are alive while text is written.
@@ -127,7 +126,7 @@ def key_types(gallery: Gallery) -> tuple[KeyType, KeyType]:
 
 def _default_format(path: Path | None) -> TableFormat:
     if path is None:
-        return TableFormat.TABLE if sys.stdout.isatty() else TableFormat.CSV
+        return TableFormat(default_format().value)
     if path.suffix.lower() not in _FORMAT_OF_SUFFIX:
         raise typer.BadParameter(
             "use a name that ends in .csv, .jsonl, .parquet, .npz or .ivecs, or give --format",

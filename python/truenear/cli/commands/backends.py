@@ -1,6 +1,5 @@
 """`truenear backends`."""
 
-import sys
 from collections.abc import Iterator
 
 from rich.filesize import decimal
@@ -9,7 +8,7 @@ import truenear
 from truenear import BackendInfo, DeviceInfo
 from truenear.cli import options
 from truenear.cli.destination import open_destination
-from truenear.cli.formats import WRITERS, Format, Record
+from truenear.cli.formats import WRITERS, Format, Record, default_format
 
 _COLUMNS = ("name", "available", "devices", "reason", "remedy", "path")
 # Reasons and paths are too long to stand side by side on a terminal.
@@ -18,7 +17,7 @@ _TABLE_COLUMNS = ("name", "available", "details")
 
 def backends(output_format: options.FormatOption = None) -> None:
     """List the back ends with their devices, or with why they cannot be used."""
-    output_format = output_format or (Format.TABLE if sys.stdout.isatty() else Format.CSV)
+    output_format = output_format or default_format()
     found = truenear.backends()
     with open_destination(None) as stream:
         writer = WRITERS[output_format]

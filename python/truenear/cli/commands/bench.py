@@ -1,6 +1,5 @@
 """`truenear bench`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from truenear import InputError
 from truenear.cli import inputs, options, speed
 from truenear.cli.destination import open_destination
 from truenear.cli.failures import blaming
-from truenear.cli.formats import WRITERS, Format, Record
+from truenear.cli.formats import WRITERS, Record, default_format
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile
 from truenear.cli.progress import reporting
@@ -51,7 +50,7 @@ def bench(
     )
     with reporting("Timing") as progress:
         timings = list(speed.time_all(task, engines, progress))
-    output_format = output_format or (Format.TABLE if sys.stdout.isatty() else Format.CSV)
+    output_format = output_format or default_format()
     with open_destination(None) as stream:
         WRITERS[output_format](stream, _COLUMNS).write(map(_record, timings))
     if any(timing.answers != speed.EXACT for timing in timings):
