@@ -21,8 +21,8 @@ uint64_t limit_from_environment() {
 
 }  // namespace
 
-Residency::Residency(const OpenDevice& device)
-    : device_(device), limit_(limit_from_environment()) {}
+Residency::Residency(const OpenDevice& device, bool must_fit)
+    : device_(device), must_fit_(must_fit), limit_(limit_from_environment()) {}
 
 Owned<Buffer> Residency::try_allocate(size_t bytes) {
   require_same_process();
@@ -41,6 +41,8 @@ Residency::Allocation::Allocation(Residency& residency, size_t bytes, const char
   if (buffer_) {
     bytes_ = bytes;
     residency.used_ += bytes;
+  } else if (residency.must_fit_) {
+    core::fail(TN_ERROR_MEMORY, "the device has no room for the gallery's ", what);
   } else if (residency.warned_about_.exchange(what) != what) {
     residency.device_.log(
         TN_LOG_WARN,

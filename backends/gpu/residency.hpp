@@ -18,7 +18,7 @@ class Residency {
  public:
   class Allocation {
    public:
-    // Stays empty if there is no room.
+    // Stays empty if there is no room, or fails if all must fit.
     Allocation(Residency& residency, size_t bytes, const char* what);
     ~Allocation() { residency_.used_ -= bytes_; }
     Allocation(const Allocation&) = delete;
@@ -33,12 +33,13 @@ class Residency {
   };
 
   // Reads TRUENEAR_DEVICE_MEMORY.
-  explicit Residency(const OpenDevice& device);
+  Residency(const OpenDevice& device, bool must_fit);
 
  private:
   Owned<Buffer> try_allocate(size_t bytes);
 
   const OpenDevice& device_;
+  bool must_fit_;
   uint64_t limit_;
   std::atomic<uint64_t> used_{0};
   std::atomic<const char*> warned_about_{nullptr};

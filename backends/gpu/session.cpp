@@ -18,7 +18,7 @@ Session::Session(const tn_session_config& config)
     : device(Runtime::instance(*config.host).open(config.device)),
       kernels(device.kernels({static_cast<const char*>(config.module), config.module_size})),
       coder{config.host, config.dim, config.metric, core::choose_isa()},
-      residency(device),
+      residency(device, config.must_fit != 0),
       lanes(device.device()) {
   if (kernels.dim() != 0 && kernels.dim() != config.dim) {
     core::fail_input("the module is for dimension ", kernels.dim(),

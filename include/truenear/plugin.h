@@ -90,6 +90,9 @@ typedef struct tn_session_config {
   const void* module;
   size_t module_size;
   tn_element_type element_type; /* of the rows; always one of tn_backend::element_types */
+  /* If nonzero, a segment that the device has no room for fails with TN_ERROR_MEMORY, and is not
+   * served in a slower way. */
+  int32_t must_fit;
 } tn_session_config;
 
 /* Rows first_row to first_row + row_count of a segment. first_row is a multiple of 64. Row r of the
@@ -146,6 +149,13 @@ typedef struct tn_scan_request {
    * multiple of 32. Unless that is 0, it writes their cutoff. It may be null too. */
   uint32_t (*outdone)(void* context, uint32_t query, uint32_t block, uint32_t first_row,
                       double* cutoff);
+  /* For a back end with tn_work_shape::callers. The queries are cut into *slices* of slice_queries
+   * each. It may call report from the tasks of host->parallel_for, on up to this many threads, if
+   * no two calls at one time hold candidates of the same slice. */
+  size_t threads;
+  size_t slice_queries;
+  /* A back end adds one for each time that it waits for a device. */
+  uint64_t* round_trips;
 } tn_scan_request;
 
 /* What the core needs to know of a segment that is to take no more rows. The segment owns what this

@@ -394,6 +394,7 @@ typedef struct tn_result {
   const uint8_t* provisional; /* 1 for each hit that is in the annex; null if the annex is empty */
   tn_keys query_ids;          /* from tn_gallery_neighbors; otherwise of count 0 */
   double codes_read;          /* the share of the gallery's codes that a query read, from 0 to 1 */
+  uint64_t round_trips;       /* how often the host waited for a device */
 } tn_result;
 
 /* The k best eligible rows for each query. k is at least 1. */
@@ -463,6 +464,7 @@ typedef struct tn_matches {
   size_t threads;
   const char* kernel;
   double codes_read;
+  uint64_t round_trips;
 } tn_matches;
 
 /* Names each query after the label of its best row. Unlabelled rows are left out, and a gallery

@@ -27,7 +27,7 @@ Hits hits_as_list(tn_result* result);
 template <typename Result>
 nanobind::tuple stats_of(const Result& result) {
   return nanobind::make_tuple(result.rows_scanned, result.rows_rescored, result.threads,
-                              result.kernel, result.codes_read);
+                              result.kernel, result.codes_read, result.round_trips);
 }
 
 void bind_result(nanobind::module_& module);

@@ -23,6 +23,7 @@ class SearchStats:
         threads: How many threads the call was spread over.
         kernel: The scan kernel that ran.
         codes_read: The share of the gallery's codes that a query read on average, from 0 to 1.
+        round_trips: How often the host waited for a device; 0 on the CPU.
     """
 
     rows_scanned: int
@@ -30,6 +31,7 @@ class SearchStats:
     threads: int
     kernel: str
     codes_read: float
+    round_trips: int
 
 
 class _Result(LazyResult):

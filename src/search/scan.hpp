@@ -40,6 +40,7 @@ class Scan {
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
   // The values whose codes were multiplied, over all queries.
   [[nodiscard]] uint64_t values_read() const { return values_read_; }
+  [[nodiscard]] uint64_t round_trips() const { return round_trips_; }
 
   // The collector has been started for the batch.
   void run(const Batch& batch);
@@ -76,6 +77,7 @@ class Scan {
   alignas(64) std::atomic<uint64_t> work_done_{0};
   std::atomic<uint64_t> rescored_{0};
   std::atomic<uint64_t> values_read_{0};
+  std::atomic<uint64_t> round_trips_{0};
 };
 
 }  // namespace truenear::core

@@ -65,6 +65,7 @@ void SweepStats::add(const SweepStats& other) {
   rows_rescored += other.rows_rescored;
   rows_read += other.rows_read;
   rows_held = std::max(rows_held, other.rows_held);
+  round_trips += other.round_trips;
   threads = std::max(threads, other.threads);
   if (kernel == nullptr) kernel = other.kernel;
 }
@@ -101,6 +102,7 @@ SweepStats sweep(const Queries& queries, const Eligible& eligible, Collector& co
       .rows_read =
           static_cast<double>(scan.values_read()) / static_cast<double>(corpus.store().dim()),
       .rows_held = static_cast<double>(corpus.slot_count()) * static_cast<double>(queries.count),
+      .round_trips = scan.round_trips(),
       .threads = scan.threads(),
       .kernel = scan.kernel()};
 }

@@ -33,6 +33,7 @@ struct SweepStats {
   uint64_t rows_rescored = 0;
   double rows_read = 0;  // the codes that were read, in whole rows
   double rows_held = 0;  // all the rows, times the queries
+  uint64_t round_trips = 0;
   size_t threads = 0;
   const char* kernel = nullptr;
 
@@ -41,6 +42,7 @@ struct SweepStats {
   void write_to(Output& output) const {
     output.rows_scanned = rows_scanned;
     output.rows_rescored = rows_rescored;
+    output.round_trips = round_trips;
     output.threads = threads;
     output.kernel = kernel;
     output.codes_read = rows_held != 0 ? std::min(1.0, rows_read / rows_held) : 0;

@@ -74,8 +74,8 @@ class Matches {
   }
 
   [[nodiscard]] Stats stats() const {
-    return {matches_->rows_scanned, matches_->rows_rescored, matches_->threads, matches_->kernel,
-            matches_->codes_read};
+    return {matches_->rows_scanned, matches_->rows_rescored, matches_->threads,
+            matches_->kernel,       matches_->codes_read,    matches_->round_trips};
   }
 
  private:

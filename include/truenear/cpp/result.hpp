@@ -62,7 +62,8 @@ struct Stats {
   std::uint64_t rows_rescored = 0;  // of those, how many needed the defined score
   std::size_t threads = 0;          // how many the call was spread over
   std::string kernel;               // the scan kernel that ran
-  double codes_read = 0;  // the share of the gallery's codes that a query read, from 0 to 1
+  double codes_read = 0;          // the share of the gallery's codes that a query read, from 0 to 1
+  std::uint64_t round_trips = 0;  // how often the host waited for a device
 };
 
 // The answer to a search: one Hits for each query. It is immutable, and its copies and parts share
@@ -111,8 +112,8 @@ class Result {
   [[nodiscard]] Keys query_ids() const { return {result_, result_->query_ids}; }
 
   [[nodiscard]] Stats stats() const {
-    return {result_->rows_scanned, result_->rows_rescored, result_->threads, result_->kernel,
-            result_->codes_read};
+    return {result_->rows_scanned, result_->rows_rescored, result_->threads,
+            result_->kernel,       result_->codes_read,    result_->round_trips};
   }
 
  private:

@@ -80,4 +80,5 @@ def total(stats: Sequence[SearchStats]) -> SearchStats:
         max((each.threads for each in stats), default=0),
         ", ".join(sorted({each.kernel for each in stats if each.kernel})),
         sum(each.codes_read * each.rows_scanned for each in stats) / max(scanned, 1),
+        sum(each.round_trips for each in stats),
     )

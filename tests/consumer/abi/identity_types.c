@@ -23,7 +23,7 @@ FIELD(tn_identify_options, margin, 48, float);
 FIELD(tn_identify_options, one_to_one, 52, int32_t);
 FIELD(tn_identify_options, decide_only, 56, int32_t);
 
-SIZE(tn_matches, 240);
+SIZE(tn_matches, 248);
 FIELD(tn_matches, count, 0, size_t);
 FIELD(tn_matches, labels, 8, tn_keys);
 FIELD(tn_matches, reasons, 48, const tn_reason*);
@@ -38,6 +38,7 @@ FIELD(tn_matches, rows_rescored, 208, uint64_t);
 FIELD(tn_matches, threads, 216, size_t);
 FIELD(tn_matches, kernel, 224, const char*);
 FIELD(tn_matches, codes_read, 232, double);
+FIELD(tn_matches, round_trips, 240, uint64_t);
 
 SIZE(tn_promotion_policy, 32);
 FIELD(tn_promotion_policy, struct_size, 0, size_t);

@@ -45,6 +45,7 @@ FIELD(tn_session_config, device, 32, size_t);
 FIELD(tn_session_config, module, 40, const void*);
 FIELD(tn_session_config, module_size, 48, size_t);
 FIELD(tn_session_config, element_type, 56, tn_element_type);
+FIELD(tn_session_config, must_fit, 60, int32_t);
 
 SIZE(tn_block, 32);
 FIELD(tn_block, segment, 0, const tn_segment*);
@@ -63,7 +64,7 @@ SIZE(tn_undecided, 8);
 FIELD(tn_undecided, query, 0, uint32_t);
 FIELD(tn_undecided, rows, 4, uint32_t);
 
-SIZE(tn_scan_request, 80);
+SIZE(tn_scan_request, 104);
 FIELD(tn_scan_request, struct_size, 0, size_t);
 FIELD(tn_scan_request, blocks, 8, const tn_block*);
 FIELD(tn_scan_request, block_count, 16, size_t);
@@ -75,6 +76,9 @@ FIELD(tn_scan_request, values_read, 56, uint64_t*);
 FIELD(tn_scan_request, hand_over, 64,
       tn_status (*)(void*, uint32_t, uint32_t, const tn_undecided*, size_t));
 FIELD(tn_scan_request, outdone, 72, uint32_t (*)(void*, uint32_t, uint32_t, uint32_t, double*));
+FIELD(tn_scan_request, threads, 80, size_t);
+FIELD(tn_scan_request, slice_queries, 88, size_t);
+FIELD(tn_scan_request, round_trips, 96, uint64_t*);
 
 SIZE(tn_segment_info, 40);
 FIELD(tn_segment_info, struct_size, 0, size_t);

@@ -164,7 +164,7 @@ FIELD(tn_search_options, exclude_ids, 24, const tn_keys*);
 FIELD(tn_search_options, progress, 32, tn_progress);
 FIELD(tn_search_options, distinct, 48, int32_t);
 
-SIZE(tn_result, 200);
+SIZE(tn_result, 208);
 FIELD(tn_result, query_count, 0, size_t);
 FIELD(tn_result, columns, 8, size_t);
 FIELD(tn_result, offsets, 16, const uint64_t*);
@@ -178,6 +178,7 @@ FIELD(tn_result, kernel, 136, const char*);
 FIELD(tn_result, provisional, 144, const uint8_t*);
 FIELD(tn_result, query_ids, 152, tn_keys);
 FIELD(tn_result, codes_read, 192, double);
+FIELD(tn_result, round_trips, 200, uint64_t);
 
 SIZE(tn_scores_options, 32);
 FIELD(tn_scores_options, struct_size, 0, size_t);
