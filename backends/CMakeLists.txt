@@ -1,15 +1,11 @@
+# The GPU back ends hold the same codes as cpu, and so link to its code too.
 truenear_inner_library(truenear_codes STATIC
-  codes/encoder.cpp
   codes/frame.cpp
-  codes/row_coder.cpp)
-
-truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/avx2/multiply.cpp
   cpu/avx2/multiply_narrow.cpp
   cpu/avx2/scan.cpp
   cpu/avx512_vnni/scan.cpp
   cpu/avx_vnni/scan.cpp
-  cpu/backend.cpp
   cpu/basis.cpp
   cpu/coded_queries.cpp
   cpu/kernel.cpp
@@ -28,12 +24,17 @@ truenear_inner_library(truenear_builtin_backends OBJECT
   cpu/screen.cpp
   cpu/segment.cpp
   cpu/selection.cpp
+  cpu/session.cpp
   cpu/suggest.cpp
-  reference/backend.cpp)
+  gpu/query_coder.cpp)
+target_link_libraries(truenear_codes PUBLIC truenear_base)
+
+truenear_inner_library(truenear_builtin_backends OBJECT cpu/backend.cpp reference/backend.cpp)
 
 # The bounds hold with fused arithmetic too, and nothing in these files is part of a score.
-set_source_files_properties(codes/encoder.cpp cpu/coded_queries.cpp cpu/layout/fit.cpp
+set_source_files_properties(cpu/coded_queries.cpp cpu/layout/fit.cpp
   cpu/layout/order.cpp cpu/query_ball.cpp cpu/rotation.cpp cpu/row_coder.cpp cpu/screen.cpp
+  gpu/query_coder.cpp
   PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;-fno-trapping-math")
 
@@ -57,11 +58,14 @@ truenear_inner_library(truenear_gpu_host OBJECT
   gpu/fork_guard.cpp
   gpu/kernel_check.cpp
   gpu/kernel_set.cpp
+  gpu/lane.cpp
   gpu/residency.cpp
   gpu/runtime.cpp
   gpu/scanner.cpp
   gpu/segment.cpp
-  gpu/session.cpp)
+  gpu/session.cpp
+  gpu/tile_table.cpp
+  gpu/trip.cpp)
 target_link_libraries(truenear_gpu_host PUBLIC truenear_module_code truenear_codes truenear_base)
 
 # The shared host over one vendor's driver, and the module of kernels that goes beside it.

@@ -57,6 +57,7 @@ add_library(conformance_tests OBJECT
   cpp/conformance/identity_test.cpp
   cpp/conformance/invariance_test.cpp
   cpp/conformance/layouts_test.cpp
+  cpp/conformance/overflow_test.cpp
   cpp/conformance/scores_test.cpp
   cpp/conformance/survey_test.cpp)
 truenear_test_code(conformance_tests)
@@ -115,11 +116,12 @@ target_compile_definitions(api_test PRIVATE
 
 truenear_test(bound_test truenear_internal
   cpp/bound_test.cpp
+  cpp/device_bound_check.cpp
   cpp/float_check_test.cpp
   cpp/frame_test.cpp
   cpp/staged_bound_check.cpp
   cpp/staged_bound_test.cpp)
-target_link_libraries(bound_test PRIVATE truenear_blas_code)
+target_link_libraries(bound_test PRIVATE truenear_blas_code truenear_codes)
 truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal

@@ -70,6 +70,12 @@ double Frame::distance_to(const Frame& other) const {
   return std::sqrt(square);
 }
 
+bool Frame::can_stand_for(const Frame& fresh, size_t row_count) const {
+  constexpr size_t kLeastTellingRows = 64;
+  constexpr double kHarmlessDrift = 0.25;  // lengthens the rows by 3%
+  return row_count < kLeastTellingRows || distance_to(fresh) <= kHarmlessDrift * fresh.spread;
+}
+
 std::optional<Frame> Frame::successor(const float* rows, size_t old_count, size_t new_count,
                                       size_t dim, tn_metric metric) const {
   // While the sample grows, each doubling gives a better centre. After that it can only drift, and

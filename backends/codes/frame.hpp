@@ -27,6 +27,8 @@ struct Frame {
                                                size_t new_count, size_t dim,
                                                tn_metric metric) const;
 
+  // Whether this is about as good as one that was estimated from this many rows.
+  [[nodiscard]] bool can_stand_for(const Frame& fresh, size_t row_count) const;
   [[nodiscard]] double distance_to(const Frame& other) const;
 
   std::vector<double> centre;  // padded with zeros to whole steps, like the axis

@@ -9,13 +9,6 @@
 
 namespace truenear::cpu {
 
-Session::Session(const tn_session_config& config)
-    : host(*config.host),
-      dim(config.dim),
-      metric(config.metric),
-      isa(core::choose_isa()),
-      kernel(kernel_for(isa)) {}
-
 void Session::work_shape(tn_work_shape& shape) const {
   const Costs& costs = kernel.costs;
   shape.waiting_cost = costs.waiting;

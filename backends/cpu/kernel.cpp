@@ -32,9 +32,7 @@ void complete_stage(Lanes lanes, const Stage& stage, uint32_t multiplier, float 
     low += bytes[0] + bytes[1];
     high += bytes[2] + bytes[3];
   }
-  const auto cancelling = [](int32_t sum) {
-    return static_cast<uint32_t>(-codes::kCodeOffset * sum);
-  };
+  const auto cancelling = [](int32_t sum) { return static_cast<uint32_t>(-kCodeOffset * sum); };
   words[kTailWord] = std::bit_cast<uint32_t>(tail);
   if (lanes == Lanes::k16Bit) {
     words[kStartWord] = (cancelling(low) & 0xFFFFU) | cancelling(high) << 16U;

@@ -82,16 +82,21 @@ void Segment::describe(tn_segment_info& info) const {
   info.cache_size = offsets_.end;
 }
 
-void Segment::append(size_t first_row, size_t row_count, size_t threads) {
+void Segment::append(size_t first_row, size_t row_count, size_t threads,
+                     const std::shared_ptr<const Basis>& like) {
   const size_t end_row = first_row + row_count;
   std::shared_ptr<const Basis> basis = basis_;
   if (auto frame =
           basis_->frame.successor(rows_, first_row, end_row, session_.dim, session_.metric)) {
-    auto fresh = std::make_shared<Basis>(session_.dim, false);
-    fresh->frame = std::move(*frame);
-    basis = std::move(fresh);
-    first_row = 0;
+    if (like && like->frame.can_stand_for(*frame, end_row)) {
+      basis = like;
+    } else {
+      auto fresh = std::make_shared<Basis>(session_.dim, false);
+      fresh->frame = std::move(*frame);
+      basis = std::move(fresh);
+    }
   }
+  if (basis != basis_) first_row = 0;
   std::vector<RowCoder> coders(threads, RowCoder(session_, *basis));
 
   // Nothing fails from here on.

@@ -31,13 +31,17 @@ class Segment {
   // In layout/build.cpp. Null if a layout would not scan faster.
   static std::unique_ptr<Segment> lay_out(const Session& session, const tn_layout_request& request);
 
-  void append(size_t first_row, size_t row_count, size_t threads);
+  // Where a new basis is due, the plain one `like` is taken if its centre suits these rows.
+  void append(size_t first_row, size_t row_count, size_t threads,
+              const std::shared_ptr<const Basis>& like = nullptr);
   void describe(tn_segment_info& info) const;
   void multiply(const tn_multiply_request& request) const {
     session_.kernel.multiply(Product::of(request, rows_, session_.dim));
   }
 
   [[nodiscard]] const Basis& basis() const { return *basis_; }
+  [[nodiscard]] const std::shared_ptr<const Basis>& shared_basis() const { return basis_; }
+  [[nodiscard]] size_t panel_count() const { return panel_count_; }
   [[nodiscard]] Panel panel(size_t index) const {
     return Panel::at(bytes_ + offsets_.bands, basis_->stages, panel_count_, index);
   }

@@ -19,13 +19,16 @@
 #include <vector>
 
 #include "base/sizes.hpp"
-#include "codes/panel.hpp"
+#include "codes/frame.hpp"
+#include "codes/terms.hpp"
 
 namespace truenear::cpu {
 
-using codes::kPanelRows;
-using codes::kStepBytes;
 using codes::kStepDims;
+
+inline constexpr size_t kPanelRows = 32;
+inline constexpr size_t kStepBytes = kPanelRows * kStepDims;
+inline constexpr int32_t kCodeOffset = 128;
 
 // With this number, one panel's stages fall into different sets of the first-level cache.
 inline constexpr size_t kBandPanels = 48;
@@ -74,11 +77,11 @@ class Stages {
     const bool is_long = dim >= 2048 && dim <= kMostStages * kNarrowSteps * kStepDims;
     constexpr uint32_t kTailBytes = kPanelRows * sizeof(float);
     const size_t step_total = core::round_up(codes::step_count(dim), 2);
+    narrow_steps_ = is_long ? step_total : is_sorted ? kNarrowStages * kNarrowSteps : 0;
     list_.reserve(step_total / kNarrowSteps + 1);
     Stage next{.codes_at = sizeof(ScalesAndBiases), .query_at = kQueryHeadWords};
     while (next.first_step < step_total) {
-      const size_t most =
-          is_long || (is_sorted && list_.size() < kNarrowStages) ? kNarrowSteps : kStageSteps;
+      const size_t most = next.first_step < narrow_steps_ ? kNarrowSteps : kStageSteps;
       next.steps = static_cast<uint32_t>(std::min(most, step_total - next.first_step));
       next.tails_at = next.codes_at + static_cast<uint32_t>(next.bytes());
       list_.push_back(next);
@@ -93,10 +96,13 @@ class Stages {
   [[nodiscard]] const Stage& operator[](size_t index) const { return list_[index]; }
   [[nodiscard]] const Stage& last() const { return list_.back(); }
   [[nodiscard]] size_t panel_bytes() const { return last().tails_at + sizeof(ErrorsAndNorms); }
+  // The stages that start before this step are narrow.
+  [[nodiscard]] size_t narrow_steps() const { return narrow_steps_; }
   [[nodiscard]] size_t query_words() const { return query_words_; }
 
  private:
   std::vector<Stage> list_;
+  size_t narrow_steps_;
   size_t query_words_;
 };
 

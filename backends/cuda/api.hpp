@@ -27,6 +27,7 @@ inline constexpr cuda_family::DriverCalls kDriverCalls{
     .unload_module = {"cuModuleUnload"},
     .find_kernel = {"cuModuleGetFunction"},
     .launch = {"cuLaunchKernel"},
+    .exchange_capture_mode = {"cuThreadExchangeStreamCaptureMode"},
 };
 
 struct DeviceCalls {

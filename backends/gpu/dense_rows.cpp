@@ -1,9 +1,6 @@
 #include "gpu/dense_rows.hpp"
 
-#include <utility>
-
 #include "base/sizes.hpp"
-#include "gpu/launches.hpp"
 
 namespace truenear::gpu {
 namespace {
@@ -13,27 +10,14 @@ constexpr size_t kLeastBlasMultiplications = size_t{1} << 18;
 
 }  // namespace
 
-const Mirror& DenseRows::stage(Lane& lane, size_t turn, size_t first_row, size_t count) const {
-  Mirror& slab = lane.slabs[turn % 2];
-  slab.reserve(session_.device.device(), count * row_bytes());
-  std::copy_n(rows_ + first_row * session_.coder.dim, count * session_.coder.dim,
-              slab.host<float>());
-  return slab;
-}
-
 const Buffer* DenseRows::make_resident(Lane& lane) {
   const std::lock_guard guard(mutex_);
-  if (!resident_) resident_.emplace(session_.residency, capacity_ * row_bytes(), "float32 rows");
+  if (!resident_) resident_.emplace(session_.residency, capacity_ * row_bytes());
   Buffer* buffer = resident_->buffer();
+  if (buffer == nullptr) session_.note_no_room("float32 rows");
   if (buffer == nullptr || uploaded_ >= row_count_) return buffer;
-  const size_t slab_rows = kSlabBytes / row_bytes();
-  for (size_t row = uploaded_, turn = 0; row < row_count_; row += slab_rows, ++turn) {
-    const size_t count = std::min(slab_rows, row_count_ - row);
-    const Mirror& slab = stage(lane, turn, row, count);
-    if (turn != 0) lane.stream->wait();
-    lane.stream->upload(*buffer, row * row_bytes(), slab.host<void>(), count * row_bytes());
-  }
-  lane.stream->wait();
+  lane.upload(*buffer, uploaded_ * row_bytes(), bytes_of(uploaded_, row_count_ - uploaded_));
+  lane.wait();
   uploaded_ = row_count_;
   return buffer;
 }
@@ -47,23 +31,23 @@ void DenseRows::run(Stream& stream, const Gemm& gemm) const {
     core::fail(TN_ERROR_BACKEND, "scores() has neither a working kernel nor a vendor's BLAS on ",
                session_.device.info().description);
   }
-  launch_multiply(*kernel, stream, gemm);
+  kernel->multiply(stream, gemm);
 }
 
 void DenseRows::multiply(const tn_multiply_request& request) {
-  const size_t dim = session_.coder.dim;
+  const size_t dim = session_.coding.dim;
   const size_t query_count = request.query_count;
   Device& device = session_.device.device();
   const LanePool::Lease lane(session_.lanes);
   Stream& stream = *lane->stream;
   lane->busy = true;
   const Buffer* resident = make_resident(*lane);
-  lane->queries.reserve(device, query_count * row_bytes());
+  lane->exchange.reserve(device, query_count * row_bytes());
   for (size_t query = 0; query < query_count; ++query) {
     std::copy_n(request.queries + query * request.query_stride, dim,
-                lane->queries.host<float>() + query * dim);
+                lane->exchange.host<float>() + query * dim);
   }
-  lane->queries.upload(stream, query_count * row_bytes());
+  lane->exchange.upload(stream, 0, query_count * dim);
 
   const size_t piece_rows = kSlabBytes / sizeof(float) / std::max(query_count, resident ? 1 : dim);
   const size_t pieces = core::divide_up(request.row_count, piece_rows);
@@ -75,20 +59,21 @@ void DenseRows::multiply(const tn_multiply_request& request) {
     size_t first_row = request.first_row + piece * piece_rows;
     const Buffer* rows = resident;
     if (rows == nullptr) {
-      const Mirror& slab = stage(*lane, piece, std::exchange(first_row, 0), count);
-      slab.upload(stream, count * row_bytes());
-      rows = &slab.buffer();
+      lane->slab.reserve(device, count * row_bytes());
+      lane->upload(*lane->slab, 0, bytes_of(first_row, count));
+      rows = &*lane->slab;
+      first_row = 0;
     }
     Mirror& products = lane->products[piece % 2];
     products.reserve(device, count * query_count * sizeof(float));
     run(stream,
-        {*rows, first_row, count, lane->queries.buffer(), query_count, dim, products.buffer()});
-    products.download(stream, 0, count * query_count * sizeof(float));
+        {*rows, first_row, count, lane->exchange.buffer(), query_count, dim, products.buffer()});
+    products.download(stream, 0, count * query_count);
   };
   // The host copies each piece out while the device works on the next.
   start(0);
   for (size_t piece = 0; piece < pieces; ++piece) {
-    stream.wait();
+    lane->wait();
     if (piece + 1 < pieces) start(piece + 1);
     for (size_t query = 0; query < query_count; ++query) {
       std::copy_n(lane->products[piece % 2].host<float>() + query * rows_in(piece), rows_in(piece),

@@ -24,10 +24,12 @@ class DenseRows {
  private:
   // Null if there is no room. All rows go up at once, so that none is written while it is read.
   const Buffer* make_resident(Lane& lane);
-  // Copies rows into one of the lane's slabs, ready to go up.
-  const Mirror& stage(Lane& lane, size_t turn, size_t first_row, size_t count) const;
   void run(Stream& stream, const Gemm& gemm) const;
-  [[nodiscard]] size_t row_bytes() const { return session_.coder.dim * sizeof(float); }
+  [[nodiscard]] size_t row_bytes() const { return session_.coding.dim * sizeof(float); }
+  [[nodiscard]] std::span<const std::byte> bytes_of(size_t first_row, size_t count) const {
+    return {reinterpret_cast<const std::byte*>(rows_) + first_row * row_bytes(),
+            count * row_bytes()};
+  }
 
   Session& session_;
   const float* rows_;

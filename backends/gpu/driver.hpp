@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -30,7 +31,11 @@ class Resource {
 };
 
 // Device memory.
-class Buffer : public Resource {};
+class Buffer : public Resource {
+ public:
+  // Only where a kernel can reach one buffer from another by the difference of their addresses.
+  [[nodiscard]] virtual std::optional<uint64_t> address() const { return std::nullopt; }
+};
 
 // Host memory that the device can copy to and from while the host works on; aligned to 64 bytes.
 class Pinned : public Resource {

@@ -1,65 +1,152 @@
 #include "gpu/kernel_check.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <numeric>
 #include <random>
-#include <tuple>
 
 #include "base/failure.hpp"
-#include "gpu/launches.hpp"
-#include "gpu/layout.hpp"
-#include "gpu/mirror.hpp"
+#include "cpu/row_coder.hpp"
+#include "gpu/margin.hpp"
+#include "gpu/scanner.hpp"
 
 namespace truenear::gpu {
 namespace {
 
-using codes::kPanelRows;
-
-// Each size passes the edge of the largest tile, and ends in the middle of the next.
 constexpr size_t kDim = 333;
-constexpr size_t kRows = 141;
-constexpr size_t kQueries = 131;
-constexpr size_t kMostValues = 1 << 17;  // keeps the check short for a module of many dimensions
 
-// All inputs are small integers, so that float32 is exact in any order.
-class Numbers {
- public:
-  int32_t within(int32_t limit) {
-    return static_cast<int32_t>(random_() % static_cast<uint32_t>(2 * limit + 1)) - limit;
+std::vector<float> whole_numbers(size_t count, int32_t limit) {
+  std::minstd_rand random(count);
+  std::vector<float> values(count);
+  for (float& value : values)
+    value =
+        static_cast<float>(static_cast<int32_t>(random() % word(2 * size_t(limit) + 1)) - limit);
+  return values;
+}
+
+// Of falling variance, around a common centre.
+std::vector<float> tapered(size_t count, size_t dim) {
+  std::vector<float> values = whole_numbers(count * dim, 1000);
+  for (size_t index = 0; index < values.size(); ++index)
+    values[index] = 1 + values[index] / static_cast<float>(100 + 4 * (index % dim));
+  return values;
+}
+
+// Has every term of a layout's bound, without the time that fitting one takes.
+std::unique_ptr<Segment> simple_layout(Session& session, const float* rows, size_t row_count) {
+  const cpu::Session& coding = session.coding;
+  auto basis = std::make_shared<cpu::Basis>(coding.dim, true);
+  basis->frame = codes::Frame(rows, row_count, coding.dim, coding.metric);
+  for (size_t stage = 0; stage < basis->gains.size(); ++stage)
+    basis->gains[stage] = 1 / static_cast<double>(1 + stage);
+  std::vector<uint16_t> order(row_count);
+  std::iota(order.begin(), order.end(), 0);
+  auto codes = std::make_unique<cpu::Segment>(coding, rows, basis, order);
+  cpu::RowCoder coder(coding, *basis);
+  for (size_t row = 0; row < row_count; row += cpu::kPanelRows) {
+    coder.load(rows, std::span(order).subspan(row, std::min(cpu::kPanelRows, row_count - row)));
+    coder.store(*codes, row / cpu::kPanelRows);
   }
-  float small() { return static_cast<float>(within(9)); }
+  return std::make_unique<Segment>(session, rows, std::move(codes), row_count);
+}
 
-  std::vector<uint32_t> codes(size_t dim) {
-    std::vector<uint32_t> words(codes::step_count(dim));
-    auto* bytes = reinterpret_cast<int8_t*>(words.data());
-    std::generate_n(bytes, dim, [this] { return static_cast<int8_t>(within(127)); });
-    return words;
+// Scans the rows from `first_row` on as they are added, and then all of them as a layout.
+class ScanCheck {
+ public:
+  ScanCheck(Session& session, const CheckShape& shape)
+      : session_(session),
+        shape_(shape),
+        rows_(tapered(shape.rows, shape.dim)),
+        queries_(tapered(shape.queries, shape.dim)),
+        mask_(core::divide_up(shape.rows, 64)) {
+    for (size_t row = 0; row < shape.rows; ++row)
+      mask_[row / 64] |= (row % 7 != 3 ? uint64_t{1} : 0) << row % 64;
+    parts_.push_back(std::make_unique<Segment>(session, rows_.data(), shape.rows));
+    parts_[0]->append(0, shape.rows, 1);
+    if (shape.dim <= cpu::Rotation::kLargestDim)
+      parts_.push_back(simple_layout(session, rows_.data(), shape.rows));
+    std::vector<const cpu::Basis*> bases;
+    for (const auto& part : parts_) {
+      const size_t first = blocks_.empty() ? shape.first_row : 0;
+      blocks_.push_back(
+          {reinterpret_cast<tn_segment*>(part.get()), mask_.data(), first, shape.rows - first});
+      bases.push_back(&part->codes().basis());
+    }
+    words_.resize(bases.size() * shape.queries * query_words(shape.dim));
+    bases_ = code_queries(session.coding, bases, queries_.data(), shape.queries, 1, words_.data());
+  }
+
+  // Every row that may be wanted must come once, with the margin that the CPU gives it.
+  std::string run(const LoadedKernel& kernel, size_t depth) {
+    found_.clear();
+    const std::vector<double> cutoffs(shape_.queries, -HUGE_VAL);
+    const auto report = [](void* context, const tn_candidate* some, size_t count) {
+      auto& found = static_cast<ScanCheck*>(context)->found_;
+      return core::to_status([](const char*) {},
+                             [&] { found.insert(found.end(), some, some + count); });
+    };
+    uint64_t unused = 0;
+    if (Scanner(session_, queries_.data(), shape_.queries, &kernel)
+            .scan({.blocks = blocks_.data(),
+                   .block_count = blocks_.size(),
+                   .cutoffs = cutoffs.data(),
+                   .report = report,
+                   .context = this,
+                   .depth = depth,
+                   .values_read = &unused}) != TN_OK) {
+      throw std::bad_alloc();
+    }
+    std::ranges::sort(found_, {}, [](const tn_candidate& one) {
+      return std::tuple(one.query, one.block, one.row);
+    });
+    std::span<const tn_candidate> rest = found_;
+    for (uint32_t query = 0; query < shape_.queries; ++query) {
+      if (const char* fault = compare(query, depth, rest)) return fault;
+    }
+    return rest.empty() ? "" : "it reports a row twice, or one that it was not given";
   }
 
  private:
-  std::minstd_rand random_{1};
+  const char* compare(uint32_t query, size_t depth, std::span<const tn_candidate>& rest) const {
+    std::vector<double> lowers;
+    double best_left_out = -HUGE_VAL;
+    for (uint32_t block = 0; block < blocks_.size(); ++block) {
+      const uint32_t* words = &words_[(block * shape_.queries + query) * query_words(shape_.dim)];
+      for (size_t row = blocks_[block].first_row; row < shape_.rows; ++row) {
+        if ((mask_[row / 64] >> row % 64 & 1) == 0) continue;
+        const Candidate wanted = candidate_of(parts_[block]->codes(), row, words, shape_.dim);
+        if (rest.empty() || rest[0].query != query || rest[0].block != block ||
+            rest[0].row != row) {
+          // A kernel may also drop it by an earlier lap's bound, which is at least its merit.
+          best_left_out = std::max<double>(best_left_out, wanted.margin - wanted.width);
+          continue;
+        }
+        const double tolerance = wanted.width / 256;
+        if (!(std::abs(rest[0].bound - bases_[query] - wanted.margin) <= tolerance) ||
+            !(std::abs(2 * rest[0].excess - wanted.width) <= tolerance)) {
+          return "its bounds differ from the CPU's";
+        }
+        lowers.push_back(wanted.margin - wanted.width + tolerance);
+        rest = rest.subspan(1);
+      }
+    }
+    const auto better =
+        std::ranges::count_if(lowers, [&](double one) { return one > best_left_out; });
+    const bool is_whole = best_left_out == -HUGE_VAL || (depth != 0 && size_t(better) >= depth);
+    return is_whole ? nullptr : "it loses rows";
+  }
+
+  Session& session_;
+  CheckShape shape_;
+  std::vector<float> rows_;
+  std::vector<float> queries_;
+  std::vector<uint64_t> mask_;
+  std::vector<std::unique_ptr<Segment>> parts_;
+  std::vector<tn_block> blocks_;
+  std::vector<uint32_t> words_;
+  std::vector<double> bases_;
+  std::vector<tn_candidate> found_;
 };
-
-int32_t product_of(const uint32_t* left, const uint32_t* right, size_t dim) {
-  const auto* left_bytes = reinterpret_cast<const int8_t*>(left);
-  const auto* right_bytes = reinterpret_cast<const int8_t*>(right);
-  int32_t sum = 0;
-  for (size_t index = 0; index < dim; ++index) sum += left_bytes[index] * right_bytes[index];
-  return sum;
-}
-
-bool same_results(std::vector<Result> found, const std::vector<Result>& wanted) {
-  const auto fields = [](const Result& result) {
-    return std::tuple(result.row, result.query, result.margin);
-  };
-  std::sort(found.begin(), found.end(), [](const Result& left, const Result& right) {
-    return std::tie(left.row, left.query) < std::tie(right.row, right.query);
-  });
-  return std::equal(
-      found.begin(), found.end(), wanted.begin(), wanted.end(),
-      [&](const Result& left, const Result& right) { return fields(left) == fields(right); });
-}
 
 // `run` multiplies, or returns false if it cannot.
 template <class Run>
@@ -70,19 +157,16 @@ BlasState check_product(Device& device, size_t dim, const Run& run) {
   const Mirror queries(device, kProductQueries * dim * sizeof(float));
   const Mirror products(device, kProductQueries * kProductRows * sizeof(float));
   // The rows need 13 bits, which TF32 and float16 do not have.
-  Numbers numbers;
-  std::generate_n(rows.host<float>(), (1 + kProductRows) * dim,
-                  [&] { return static_cast<float>(numbers.within(8191)); });
-  std::generate_n(queries.host<float>(), kProductQueries * dim,
-                  [&] { return static_cast<float>(numbers.within(1)); });
+  std::ranges::copy(whole_numbers((1 + kProductRows) * dim, 8191), rows.host<float>());
+  std::ranges::copy(whole_numbers(kProductQueries * dim, 1), queries.host<float>());
   const std::unique_ptr<Stream> stream = device.new_stream();
-  rows.upload(*stream, (1 + kProductRows) * dim * sizeof(float));
-  queries.upload(*stream, kProductQueries * dim * sizeof(float));
+  rows.upload(*stream, 0, (1 + kProductRows) * dim);
+  queries.upload(*stream, 0, kProductQueries * dim);
   if (!run(*stream, Gemm{rows.buffer(), 1, kProductRows, queries.buffer(), kProductQueries, dim,
                          products.buffer()})) {
     return BlasState::kMissing;
   }
-  products.download(*stream, 0, kProductQueries * kProductRows * sizeof(float));
+  products.download(*stream, 0, kProductQueries * kProductRows);
   stream->wait();
   for (size_t pair = 0; pair < kProductQueries * kProductRows; ++pair) {
     const float* query = queries.host<float>() + pair / kProductRows * dim;
@@ -96,76 +180,32 @@ BlasState check_product(Device& device, size_t dim, const Run& run) {
 
 }  // namespace
 
-void check_scan(Device& device, const LoadedKernel& kernel, size_t module_dim) {
-  constexpr size_t kRowBase = 64;
+// Each size passes the edge of the largest tile. With many dimensions, fewer queries keep it short.
+CheckShape usual_check(size_t module_dim) {
   const size_t dim = module_dim != 0 ? module_dim : kDim;
-  const size_t query_count = std::clamp<size_t>(kMostValues / dim, 3, kQueries);
-  const size_t panel_bytes = panel_bytes_for(kPanelRows + kRows, dim);
-  const size_t query_bytes = query_count * query_words(dim) * sizeof(uint32_t);
-  const size_t thresholds_at = core::divide_up(kRows, kPanelRows);
-  const size_t results_at = thresholds_at + query_count;
-  const size_t capacity = kRows * query_count;
-  const size_t exchange_bytes = (results_at + 1) * sizeof(uint32_t) + capacity * sizeof(Result);
-  const Mirror panels(device, panel_bytes);
-  const Mirror queries(device, query_bytes);
-  const Mirror exchange(device, exchange_bytes);
-  std::memset(panels.host<void>(), 0, panel_bytes);
-  std::memset(queries.host<void>(), 0, query_bytes);
-  std::memset(exchange.host<void>(), 0, exchange_bytes);
-
-  Numbers numbers;
-  std::vector<codes::QueryTerms> query_terms(query_count);
-  const auto codes_of = [&](size_t query) {
-    return queries.host<uint32_t>() + query * query_words(dim) + kQueryHeadWords;
-  };
-  for (size_t query = 0; query < query_count; ++query) {
-    query_terms[query] = {0.5F, numbers.small(), numbers.small(), numbers.small(), 0};
-    std::ranges::copy(numbers.codes(dim), codes_of(query));
-    const QueryHead head = head_of(query_terms[query], codes_of(query), dim);
-    std::memcpy(codes_of(query) - kQueryHeadWords, &head, sizeof(head));
-    exchange.host<float>()[thresholds_at + query] = 100 * numbers.small();
-  }
-  std::vector<Result> wanted;
-  for (size_t row = 0; row < kRows; ++row) {
-    const codes::RowTerms terms{2, numbers.small(), numbers.small(), numbers.small()};
-    const std::vector<uint32_t> row_codes = numbers.codes(dim);
-    codes::Panel::at(panels.host<std::byte>(), kPanelRows + row, dim)
-        .store(row % kPanelRows, terms, row_codes.data(), row_codes.size());
-    if (row % 7 == 3) continue;
-    exchange.host<uint32_t>()[row / kPanelRows] |= 1U << row % kPanelRows;
-    for (size_t query = 0; query < query_count; ++query) {
-      const float margin = codes::margin(product_of(codes_of(query), row_codes.data(), dim),
-                                         query_terms[query], terms);
-      if (margin < exchange.host<float>()[thresholds_at + query]) continue;
-      wanted.push_back({margin, word(query), word(kRowBase + row)});
-    }
-  }
-
-  const std::unique_ptr<Stream> stream = device.new_stream();
-  panels.upload(*stream, panel_bytes);
-  queries.upload(*stream, query_bytes);
-  exchange.upload(*stream, exchange_bytes);
-  launch_scan(
-      kernel, *stream,
-      {dim, queries.buffer(), query_count, exchange.buffer(), thresholds_at, results_at, capacity},
-      {panels.buffer(), 1, kRows, 0, kRowBase});
-  exchange.download(*stream, 0, exchange_bytes);
-  stream->wait();
-  const uint32_t* counter = exchange.host<uint32_t>() + results_at;
-  const auto* results = reinterpret_cast<const Result*>(counter + 1);
-  if (*counter > capacity || !same_results({results, results + *counter}, wanted)) {
-    core::fail(TN_ERROR_BACKEND, "it failed its self-check: its results differ from the CPU's");
-  }
+  return {.dim = dim,
+          .rows = 141,
+          .first_row = 64,
+          .queries = std::clamp<size_t>((1 << 17) / dim, 3, 131)};
 }
 
-void check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim) {
+std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel,
+                       const CheckShape& shape) {
+  Session session(device, kernels,
+                  {.host = &device.host(), .dim = shape.dim, .metric = TN_METRIC_DOT}, false);
+  ScanCheck check(session, shape);
+  const std::string fault = check.run(kernel, 0);
+  return fault.empty() ? check.run(kernel, 5) : fault;
+}
+
+std::string check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim) {
   const auto run = [&](Stream& stream, const Gemm& gemm) {
-    launch_multiply(kernel, stream, gemm);
+    kernel.multiply(stream, gemm);
     return true;
   };
-  if (check_product(device, module_dim != 0 ? module_dim : kDim, run) != BlasState::kWorks) {
-    core::fail(TN_ERROR_BACKEND, "it failed its self-check: its products differ from the CPU's");
-  }
+  const bool works =
+      check_product(device, module_dim != 0 ? module_dim : kDim, run) == BlasState::kWorks;
+  return works ? "" : "its products differ from the CPU's";
 }
 
 BlasState check_blas(Device& device) {

@@ -1,13 +1,23 @@
-// Runs a kernel on a small input whose exact answer the CPU knows.
+// Runs a kernel on a small input whose answer the CPU knows.
 #pragma once
 
 #include "gpu/kernel_set.hpp"
 
 namespace truenear::gpu {
 
-// Both throw a Failure if the answer is wrong. `module_dim` is 0 for a kernel of any dimension.
-void check_scan(Device& device, const LoadedKernel& kernel, size_t module_dim);
-void check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim);
+struct CheckShape {
+  size_t dim;
+  size_t rows;
+  size_t first_row;  // a multiple of 64
+  size_t queries;
+};
+// `module_dim` is 0 for a kernel of any dimension.
+CheckShape usual_check(size_t module_dim);
+
+// Both return what is wrong with the answer, or nothing.
+std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel,
+                       const CheckShape& shape);
+std::string check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim);
 
 enum class BlasState { kWorks, kMissing, kWrong };
 BlasState check_blas(Device& device);

@@ -7,6 +7,8 @@
 #include "base/sizes.hpp"
 #include "gpu/kernel_check.hpp"
 #include "gpu/kernels/functions.hpp"
+#include "gpu/runtime.hpp"
+#include "gpu/words.hpp"
 
 namespace truenear::gpu {
 namespace {
@@ -40,19 +42,44 @@ void LoadedKernel::launch(Stream& stream, size_t rows, size_t queries,
   stream.launch(*kernel_, groups, function_.threads, {arguments.begin(), arguments.size()});
 }
 
-KernelSet::KernelSet(Device& device, const DeviceInfo& info, const module::Image& image)
-    : dim_(image.dim), program_(device.load(image)) {
-  for (const module::Function& function : image.functions) {
-    if (function.least_architecture > info.architecture) continue;
+void LoadedKernel::multiply(Stream& stream, const Gemm& gemm) const {
+  launch(stream, gemm.row_count, gemm.query_count,
+         {&gemm.rows, word(gemm.first_row), word(gemm.row_count), word(gemm.dim), &gemm.queries,
+          word(gemm.query_count), &gemm.products});
+}
+
+void KernelSet::admit(OpenDevice& device, const module::Function& function) {
+  LoadedKernel kernel(*program_, function);
+  const std::string fault = function.name == kMultiplyKernel
+                                ? check_multiply(device.device(), kernel, dim_)
+                                : check_scan(device, *this, kernel, usual_check(dim_));
+  if (fault.empty()) return kernels_.push_back(std::move(kernel));
+  rejections_.push_back(
+      core::concat("kernel ", function.name, " is not used: it failed its self-check: ", fault));
+}
+
+// A driver's error may pass, so a kernel that meets one is tried again after all the others.
+KernelSet::KernelSet(OpenDevice& device, const module::Image& image)
+    : dim_(image.dim), program_(device.device().load(image)) {
+  const DeviceInfo& info = device.info();
+  const auto selects = std::ranges::find(image.functions, kSelectKernel, &module::Function::name);
+  if (selects == image.functions.end())
+    core::fail(TN_ERROR_BACKEND, "the module has no function '", kSelectKernel, "'");
+  kernels_.emplace_back(*program_, *selects);  // the scans' checks cover it
+  std::vector<module::Function> waiting = image.functions;
+  for (size_t index = 0; index < waiting.size(); ++index) {
+    const module::Function function = waiting[index];
+    if (function.name == kSelectKernel || function.least_architecture > info.architecture) continue;
     try {
-      LoadedKernel kernel(*program_, function);
-      const auto check = function.name == kMultiplyKernel ? check_multiply : check_scan;
-      check(device, kernel, dim_);
-      kernels_.push_back(std::move(kernel));
+      admit(device, function);
     } catch (const core::Failure& failure) {
-      if (failure.status() == TN_ERROR_MEMORY) throw;
-      rejections_.push_back(
-          core::concat("kernel ", function.name, " is not used: ", failure.what()));
+      if (failure.status() != TN_ERROR_BACKEND) throw;
+      if (index < image.functions.size()) {
+        waiting.push_back(function);
+      } else {
+        rejections_.push_back(
+            core::concat("kernel ", function.name, " is not used: ", failure.what()));
+      }
     }
   }
   if (find_scan(1) != nullptr) return;
@@ -81,6 +108,8 @@ const LoadedKernel* KernelSet::find_scan(size_t query_count) const {
 }
 
 const LoadedKernel& KernelSet::scan(size_t query_count) const { return *find_scan(query_count); }
+
+const LoadedKernel& KernelSet::select() const { return *find(kSelectKernel); }
 
 const LoadedKernel* KernelSet::multiply() const { return find(kMultiplyKernel); }
 

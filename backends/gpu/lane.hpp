@@ -4,27 +4,35 @@
 #include <mutex>
 #include <vector>
 
-#include "gpu/mirror.hpp"
+#include "gpu/room.hpp"
 
 namespace truenear::gpu {
 
-// The most that one staged copy of rows or codes holds.
+// The most that one piece of queries, float32 rows or products holds.
 inline constexpr size_t kSlabBytes = size_t{16} << 20;
 
 // A stream and its working memory, for one thread at a time.
-struct Lane {
-  explicit Lane(Device& device) : stream(device.new_stream()) {}
+class Lane {
+  PinnedRoom staging_;
+  size_t staged_ = 0;
 
-  Mirror queries;
+ public:
+  explicit Lane(Device& owner) : device(owner), stream(owner.new_stream()) {}
+
+  // From any host memory, which is free again when this returns.
+  void upload(Buffer& destination, size_t offset, std::span<const std::byte> bytes);
+  void wait();
+
+  Device& device;
   Mirror exchange;
-  // In pairs, so that one is filled or emptied while the device works on the other.
-  std::array<Mirror, 2> slabs;
-  std::array<Mirror, 2> products;
+  DeviceRoom lists;
+  DeviceRoom slab;                 // for rows that are streamed
+  std::array<Mirror, 2> products;  // one is emptied while the device fills the other
+  uint64_t waits = 0;
   // Set while work may be under way. A lane that a failure leaves like that is not used again.
   bool busy = false;
-  // Last, so that they are drained before the memory that they use is freed.
+  // Last, so that it is drained before the memory that it uses is freed.
   Owned<Stream> stream;
-  Owned<Stream> copy_stream;  // made when codes are first streamed
 };
 
 // A gallery's lanes: one, and one more for each thread that has worked on it at the same time.

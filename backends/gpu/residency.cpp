@@ -21,8 +21,8 @@ uint64_t limit_from_environment() {
 
 }  // namespace
 
-Residency::Residency(const OpenDevice& device, bool must_fit)
-    : device_(device), must_fit_(must_fit), limit_(limit_from_environment()) {}
+Residency::Residency(const OpenDevice& device)
+    : device_(device), limit_(limit_from_environment()) {}
 
 Owned<Buffer> Residency::try_allocate(size_t bytes) {
   require_same_process();
@@ -36,19 +36,9 @@ Owned<Buffer> Residency::try_allocate(size_t bytes) {
   }
 }
 
-Residency::Allocation::Allocation(Residency& residency, size_t bytes, const char* what)
-    : residency_(residency), buffer_(residency.try_allocate(bytes)) {
-  if (buffer_) {
-    bytes_ = bytes;
-    residency.used_ += bytes;
-  } else if (residency.must_fit_) {
-    core::fail(TN_ERROR_MEMORY, "the device has no room for the gallery's ", what);
-  } else if (residency.warned_about_.exchange(what) != what) {
-    residency.device_.log(
-        TN_LOG_WARN,
-        core::concat("the device has no room for all of a gallery's ", what,
-                     "; the rest is streamed through it in each call, which is slower"));
-  }
+Residency::Allocation::Allocation(Residency& residency, size_t bytes)
+    : residency_(residency), buffer_(residency.try_allocate(bytes)), bytes_(buffer_ ? bytes : 0) {
+  residency.used_ += bytes_;
 }
 
 }  // namespace truenear::gpu

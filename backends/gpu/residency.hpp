@@ -18,8 +18,8 @@ class Residency {
  public:
   class Allocation {
    public:
-    // Stays empty if there is no room, or fails if all must fit.
-    Allocation(Residency& residency, size_t bytes, const char* what);
+    // Stays empty if there is no room.
+    Allocation(Residency& residency, size_t bytes);
     ~Allocation() { residency_.used_ -= bytes_; }
     Allocation(const Allocation&) = delete;
     Allocation& operator=(const Allocation&) = delete;
@@ -29,20 +29,18 @@ class Residency {
    private:
     Residency& residency_;
     Owned<Buffer> buffer_;
-    size_t bytes_ = 0;
+    size_t bytes_;
   };
 
   // Reads TRUENEAR_DEVICE_MEMORY.
-  Residency(const OpenDevice& device, bool must_fit);
+  explicit Residency(const OpenDevice& device);
 
  private:
   Owned<Buffer> try_allocate(size_t bytes);
 
   const OpenDevice& device_;
-  bool must_fit_;
   uint64_t limit_;
   std::atomic<uint64_t> used_{0};
-  std::atomic<const char*> warned_about_{nullptr};
 };
 
 }  // namespace truenear::gpu

@@ -19,14 +19,14 @@ void OpenDevice::log(tn_log_level level, const std::string& message) const {
   host_.log(level, core::concat(kVendor.name, ":", index_, ": ", message).c_str());
 }
 
-KernelSet OpenDevice::load(const module::Image& image) const {
+KernelSet OpenDevice::load(const module::Image& image) {
   if (image.kind != kVendor.kind) {
     core::fail_input("the module is for ", module::kind_name(image.kind), ", and the back end '",
                      kVendor.name, "' runs ", module::kind_name(kVendor.kind));
   }
   const bool needs_compiler =
       image.format == module::Format::kSource && image.kind != module::Kind::kOpenCl;
-  KernelSet kernels(*device_, info_,
+  KernelSet kernels(*this,
                     needs_compiler ? module::compile_cached(image, info_.target, host_) : image);
   for (const std::string& rejection : kernels.rejections()) log(TN_LOG_WARN, rejection);
   return kernels;
@@ -34,7 +34,7 @@ KernelSet OpenDevice::load(const module::Image& image) const {
 
 // The build leaves a module beside the plug-in. The sources are the way out if it is missing, or
 // has no code for a device that is newer or older than the build knew.
-KernelSet OpenDevice::load_own_module() const {
+KernelSet OpenDevice::load_own_module() {
   std::ifstream file(core::concat(core::own_folder(), "/libtruenear-", kVendor.name, ".tnm"),
                      std::ios::binary);
   std::string first_failure;

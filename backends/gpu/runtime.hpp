@@ -30,8 +30,8 @@ class OpenDevice {
     KernelSet kernels;
   };
 
-  [[nodiscard]] KernelSet load(const module::Image& image) const;
-  [[nodiscard]] KernelSet load_own_module() const;
+  [[nodiscard]] KernelSet load(const module::Image& image);
+  [[nodiscard]] KernelSet load_own_module();
 
   const tn_host& host_;
   size_t index_;

@@ -3,213 +3,163 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
-#include <utility>
+#include <numeric>
+
+#include "plugin/host_threads.hpp"
 
 namespace truenear::gpu {
 namespace {
 
-using codes::kPanelRows;
-
-constexpr size_t kWordRows = 64;
-constexpr size_t kMostRoundRows = size_t{1} << 22;
-constexpr size_t kMostRoundPairs = size_t{1} << 31;  // so that the counter cannot wrap
-constexpr size_t kResultsPerQuery = 512;
-constexpr size_t kLeastCapacity = 16384;
-// This many results come back with the counter, which mostly saves a second trip.
-constexpr size_t kEagerResults = 2048;
-// With few queries a round costs its trip, so there are few rounds; with many it costs the pairs
-// that pass, so the cutoffs are renewed more often.
-constexpr size_t kFewQueries = 4;
-struct Growth {
-  size_t first_rows;
-  size_t factor;
-};
-constexpr Growth kFewQueriesGrowth{2048, 32};
-constexpr Growth kManyQueriesGrowth{256, 4};
-
-// Devices may flush denormals to zero, which the encoder's slack does not cover; see
-// docs/exactness.md.
-codes::QueryTerms allow_for_flushing(codes::QueryTerms terms) {
-  terms.error += 0x1p-125F;
-  terms.base += 0x1p-121 + 0x1p-125 * std::abs(terms.weight);
-  return terms;
-}
+// Of tiles times members, so that neither a launch nor a counter is too large.
+constexpr size_t kMostTurns = size_t{1} << 24;
+constexpr size_t kCandidatesPerThread = 512;
 
 }  // namespace
 
-Scanner::Scanner(Session& session, const float* queries, size_t query_count)
+Scanner::Scanner(Session& session, const float* queries, size_t query_count,
+                 const LoadedKernel* kernel)
     : session_(session),
       queries_(queries),
-      kernel_(session.kernels.scan(query_count)),
-      capacity_(std::max(kLeastCapacity, kResultsPerQuery * query_count)),
-      lane_(session.lanes),
-      terms_(query_count) {
-  Device& device = session.device.device();
-  lane_->queries.reserve(device, query_count * query_words(session.coder.dim) * sizeof(uint32_t));
-  lane_->exchange.reserve(device,
-                          (kMostRoundRows / kPanelRows + query_count + 1) * sizeof(uint32_t) +
-                              capacity_ * sizeof(Result));
-}
+      query_count_(query_count),
+      kernel_(kernel),
+      lane_(session.lanes) {}
 
 tn_status Scanner::scan(const tn_scan_request& request) {
-  for (Position start; start.block < request.block_count;) {
-    const Position end = plan_round(request, start, next_round_rows(request.cutoffs));
-    const size_t count = run_round(request.cutoffs);
-    rows_that_fit_ = round_rows_ * capacity_ / (2 * count + 1);
-    if (count > capacity_) {
-      if (round_rows_ * terms_.size() <= capacity_) {
-        core::fail(TN_ERROR_BACKEND, "the device reported more pairs than it was given");
-      }
-      continue;
-    }
-    const tn_status status = report(request, count);
-    if (status != TN_OK) return status;
-    rows_seen_ += round_rows_;
-    start = end;
+  request_ = &request;
+  if (tiles_seen_ == 0) {
+    core_raises_cutoffs_ =
+        request.depth == 0 &&
+        std::count(request.cutoffs, request.cutoffs + query_count_, -HUGE_VAL) != 0;
   }
-  return TN_OK;
-}
-
-size_t Scanner::next_round_rows(const double* cutoffs) {
-  const size_t query_count = terms_.size();
-  if (rows_seen_ == 0) {
-    cutoffs_rise_ = std::any_of(cutoffs, cutoffs + query_count,
-                                [](double cutoff) { return std::isinf(cutoff); });
-  }
-  size_t rows = std::max(rows_that_fit_, capacity_ / query_count);
-  if (cutoffs_rise_) {
-    const Growth growth = query_count <= kFewQueries ? kFewQueriesGrowth : kManyQueriesGrowth;
-    rows = std::min(rows, std::max(growth.first_rows, rows_seen_ * (growth.factor - 1)));
-  }
-  return std::min({rows, kMostRoundRows, kMostRoundPairs / query_count}) / kWordRows * kWordRows;
-}
-
-Scanner::Position Scanner::plan_round(const tn_scan_request& request, Position position,
-                                      size_t most_rows) {
-  const size_t slab_rows = kSlabBytes / panel_bytes_for(kWordRows, session_.coder.dim) * kWordRows;
-  pieces_.clear();
-  round_rows_ = 0;
-  mask_words_ = 0;
-  while (position.block < request.block_count && round_rows_ < most_rows) {
-    const tn_block& block = request.blocks[position.block];
-    const auto& segment = plugin::segment_of<Segment>(block.segment);
-    if (!pieces_.empty() && &segment.frame() != &pieces_.front().segment->frame()) break;
-    const size_t first_row = block.first_row + position.row;
-    const size_t count = std::min({block.row_count - position.row, most_rows - round_rows_,
-                                   segment.device_panels() != nullptr ? SIZE_MAX : slab_rows});
-    pieces_.push_back({&segment, position.block, first_row, count, round_rows_,
-                       place_mask(block.mask, first_row, count)});
-    round_rows_ += core::round_up(count, kWordRows);
-    position.row += count;
-    if (position.row == block.row_count) position = {position.block + 1, 0};
-  }
-  return position;
-}
-
-size_t Scanner::place_mask(const uint64_t* mask, size_t first_row, size_t row_count) {
-  const uint64_t* words = mask + first_row / kWordRows;
-  const size_t whole = row_count / kWordRows;
-  const size_t rest = row_count % kWordRows;
-  if (std::all_of(words, words + whole, [](uint64_t word) { return word == UINT64_MAX; }) &&
-      (rest == 0 || words[whole] == (uint64_t{1} << rest) - 1)) {
-    return kNoMask;
-  }
-  const size_t bytes = core::divide_up(row_count, kWordRows) * sizeof(uint64_t);
-  std::memcpy(lane_->exchange.host<uint32_t>() + mask_words_, words, bytes);
-  return std::exchange(mask_words_, mask_words_ + bytes / sizeof(uint32_t));
-}
-
-void Scanner::upload_queries(const codes::Frame& frame) {
-  const codes::RowCoder& coder = session_.coder;
-  codes::Encoder encoder(coder.dim, coder.metric, coder.isa);
-  const size_t stride = query_words(coder.dim);
-  uint32_t* words = lane_->queries.host<uint32_t>();
-  std::fill_n(words, terms_.size() * stride, 0);
-  for (size_t query = 0; query < terms_.size(); ++query, words += stride) {
-    uint32_t* query_codes = words + kQueryHeadWords;
-    terms_[query] =
-        allow_for_flushing(encoder.encode_query(queries_ + query * coder.dim, frame, query_codes));
-    const QueryHead head = head_of(terms_[query], query_codes, coder.dim);
-    std::memcpy(words, &head, sizeof(head));
-  }
-  lane_->queries.upload(*lane_->stream, terms_.size() * stride * sizeof(uint32_t));
-  encoded_for_ = &frame;
-}
-
-size_t Scanner::run_round(const double* cutoffs) {
-  Stream& stream = *lane_->stream;
-  const Mirror& exchange = lane_->exchange;
+  const size_t dim = session_.coding.dim;
+  const size_t basis_words = query_count_ * query_words(dim);
+  std::vector<uint32_t> all(query_count_);
+  std::iota(all.begin(), all.end(), 0);
   lane_->busy = true;
-  const codes::Frame& frame = pieces_.front().segment->frame();
-  if (&frame != encoded_for_) upload_queries(frame);
-  for (size_t query = 0; query < terms_.size(); ++query) {
-    exchange.host<float>()[mask_words_ + query] =
-        codes::least_margin(terms_[query], cutoffs[query]);
-  }
-  uint32_t& counter = exchange.host<uint32_t>()[results_at()];
-  counter = 0;
-  const size_t first_result = (results_at() + 1) * sizeof(uint32_t);
-  exchange.upload(stream, first_result);
-  for (const Piece& piece : pieces_) {
-    launch(piece, {session_.coder.dim, lane_->queries.buffer(), terms_.size(), exchange.buffer(),
-                   mask_words_, results_at(), capacity_});
-  }
-  exchange.download(stream, first_result - sizeof(counter),
-                    sizeof(counter) + kEagerResults * sizeof(Result));
-  stream.wait();
-  if (counter > kEagerResults && counter <= capacity_) {
-    exchange.download(stream, first_result + kEagerResults * sizeof(Result),
-                      (counter - kEagerResults) * sizeof(Result));
-    stream.wait();
+  lane_->waits = 0;
+  for (size_t block = 0; block < request.block_count && status_ == TN_OK;) {
+    const TileTable table(*lane_, {request.blocks, request.block_count}, block,
+                          kSlabBytes / sizeof(uint32_t) / basis_words, basis_words);
+    Course course(table, dim, query_count_, request.depth);
+    prepare(course);
+    const size_t seen = tiles_seen_;
+    for (size_t first = 0; first < query_count_; first += course.most_members) {
+      tiles_seen_ = seen;
+      cover(course,
+            std::span(all).subspan(first, std::min(course.most_members, query_count_ - first)), 0,
+            table.tile_count(), kMostTurns / course.most_members);
+    }
+    block = table.end_block();
   }
   lane_->busy = false;
-  return counter;
+  if (request.round_trips != nullptr) *request.round_trips += lane_->waits;
+  return status_;
 }
 
-void Scanner::launch(const Piece& piece, const ScanRound& round) {
-  Stream& stream = *lane_->stream;
-  if (const Buffer* resident = piece.segment->device_panels()) {
-    launch_scan(
-        kernel_, stream, round,
-        {*resident, piece.first_row / kPanelRows, piece.row_count, piece.mask_at, piece.row_base});
-    return;
+void Scanner::prepare(Course& course) {
+  Lane& lane = *lane_;
+  lane.lists.reserve(lane.device, course.list_room * sizeof(Candidate));
+  const bool has_grown = lane.exchange.reserve(lane.device, course.end_at * sizeof(uint32_t));
+  uint32_t* words = lane.exchange.host<uint32_t>();
+  if (has_grown || coded_for_ != course.table.bases()) {
+    coded_for_ = course.table.bases();
+    bases_ = code_queries(session_.coding, coded_for_, queries_, query_count_,
+                          std::max<size_t>(1, request_->threads), words);
+  } else {
+    course.uploaded = course.table_at;
   }
-  // This piece goes up on a second stream while the kernel of the last one runs.
-  Device& device = session_.device.device();
-  if (!lane_->copy_stream) lane_->copy_stream = device.new_stream();
-  Mirror& slab = lane_->slabs[streamed_pieces_++ % 2];
-  const size_t bytes = panel_bytes_for(piece.row_count, round.dim);
-  slab.reserve(device, bytes);
-  std::memcpy(slab.host<void>(),
-              piece.segment->host_panels() + panel_bytes_for(piece.first_row, round.dim), bytes);
-  slab.upload(*lane_->copy_stream, bytes);
-  lane_->copy_stream->wait();
-  stream.wait();  // frees the other slab for the next piece
-  launch_scan(kernel_, stream, round,
-              {slab.buffer(), 0, piece.row_count, piece.mask_at, piece.row_base});
+  course.table.write(words, course.table_at);
+  floors_.assign(query_count_, -INFINITY);
 }
 
-tn_status Scanner::report(const tn_scan_request& request, size_t count) const {
-  const auto* results =
-      reinterpret_cast<const Result*>(lane_->exchange.host<uint32_t>() + results_at() + 1);
-  std::array<tn_candidate, 1024> candidates;
-  for (size_t first = 0; first < count; first += candidates.size()) {
-    const size_t held = std::min(candidates.size(), count - first);
-    for (size_t index = 0; index < held; ++index) {
-      const Result& result = results[first + index];
-      if (result.query >= terms_.size()) {
-        core::fail(TN_ERROR_BACKEND, "the device reported a query that it was not given");
-      }
-      const Piece& piece =
-          *(std::ranges::upper_bound(pieces_, result.row, {}, &Piece::row_base) - 1);
-      candidates[index] = {codes::bound(terms_[result.query], result.margin), result.query,
-                           piece.block, word(piece.first_row + result.row - piece.row_base)};
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the queries or the tiles
+void Scanner::cover(Course& course, std::span<const uint32_t> queries, size_t first_tile,
+                    size_t end_tile, size_t step) {
+  const size_t longest_step = step;
+  while (first_tile < end_tile && status_ == TN_OK) {
+    // Trips grow as the core's cutoffs tighten, so that few rows ever cross the bus.
+    if (core_raises_cutoffs_)
+      step = std::min(step, queries.size() <= 4 ? 16 + 31 * tiles_seen_ : 2 + 3 * tiles_seen_);
+    const size_t tiles = std::min(step, end_tile - first_tile);
+    const Trip trip{*lane_, course, queries.size(), first_tile, first_tile + tiles};
+    std::ranges::transform(queries, trip.members().begin(), [&](uint32_t query) {
+      const auto least = static_cast<float>(request_->cutoffs[query] - bases_[query]);
+      return Member{.query = query, .threshold = std::max(least, floors_[query])};
+    });
+    trip.run(kernel_ != nullptr ? *kernel_ : session_.kernels.scan(queries.size()),
+             session_.kernels.select());
+    const uint64_t lap_values = cpu::kPanelRows * course.dim / lap_count(course.dim);
+    *request_->values_read -=
+        std::min(*request_->values_read, lap_values * trip.counters().laps_skipped);
+
+    std::vector<uint32_t> overflowed;
+    size_t found = 1;
+    for (size_t index = 0; index < queries.size(); ++index) {
+      const Member& member = trip.members()[index];
+      floors_[queries[index]] = member.threshold;
+      found += std::max(member.overflow, member.count);
+      if (member.overflow != 0) overflowed.push_back(queries[index]);
     }
-    const tn_status status = request.report(request.context, candidates.data(), held);
-    if (status != TN_OK) return status;
+    report(trip, queries);
+    // By this trip's rate, so many tiles would half fill the results.
+    step = std::clamp<size_t>(tiles * course.result_room / (2 * found), 1, longest_step);
+    const size_t seen = tiles_seen_ + tiles;
+    if (!overflowed.empty()) {
+      // Fewer queries have more room each.
+      const bool are_few = 2 * overflowed.size() <= queries.size();
+      *request_->values_read += tiles * kTileRows * course.dim * overflowed.size();
+      cover(course, overflowed, first_tile, first_tile + tiles,
+            are_few ? tiles : std::min(step, (tiles + 1) / 2));
+    }
+    tiles_seen_ = seen;
+    first_tile += tiles;
   }
-  return TN_OK;
+}
+
+void Scanner::report(const Trip& trip, std::span<const uint32_t> queries) {
+  const size_t slice = request_->threads > 1 ? request_->slice_queries : query_count_;
+  const auto start_of = [&](size_t index) {
+    return static_cast<size_t>(std::ranges::lower_bound(queries, index * slice) - queries.begin());
+  };
+  const size_t threads =
+      std::min(request_->threads, 1 + trip.counters().results / kCandidatesPerThread);
+  plugin::parallel_for(
+      session_.coding.host, core::divide_up(query_count_, slice), threads,
+      [&](size_t index) { report_slice(trip, queries, start_of(index), start_of(index + 1)); });
+}
+
+// Each query's best go first. Their scores raise the cutoff, which most of the rest then miss.
+void Scanner::report_slice(const Trip& trip, std::span<const uint32_t> queries, size_t first,
+                           size_t end) {
+  std::array<tn_candidate, 1024> held;
+  size_t count = 0;
+  const auto flush = [&] {
+    const bool is_wanted = count != 0 && status_ == TN_OK;
+    const tn_status status =
+        is_wanted ? request_->report(request_->context, held.data(), count) : TN_OK;
+    if (status != TN_OK) status_ = status;
+    count = 0;
+  };
+  const size_t last_row = trip.end_tile * kTileRows - 1;
+  for (const bool takes_best : {true, false}) {
+    for (size_t index = first; index < end; ++index) {
+      if (trip.members()[index].overflow != 0) continue;
+      const uint32_t query = queries[index];
+      const std::span<Candidate> all = trip.results(trip.members()[index]);
+      const size_t best = std::min(all.size(), request_->depth);
+      if (takes_best && best != 0)
+        std::ranges::nth_element(all, all.begin() + static_cast<ptrdiff_t>(best), std::greater(),
+                                 &Candidate::margin);
+      for (const Candidate& one : takes_best ? all.first(best) : all.subspan(best)) {
+        const double bound = bases_[query] + one.margin;
+        if (bound < request_->cutoffs[query]) continue;
+        held[count] = {.bound = bound, .query = query, .excess = one.width / 2};
+        trip.course.table.locate(word(std::min<size_t>(one.row, last_row)), held[count]);
+        if (++count == held.size()) flush();
+      }
+    }
+    flush();
+  }
 }
 
 }  // namespace truenear::gpu

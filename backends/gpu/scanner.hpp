@@ -1,64 +1,44 @@
 #pragma once
 
+#include <atomic>
 #include <vector>
 
-#include "gpu/launches.hpp"
-#include "gpu/layout.hpp"
-#include "gpu/segment.hpp"
+#include "gpu/query_coder.hpp"
+#include "gpu/trip.hpp"
 
 namespace truenear::gpu {
 
-// Scans in rounds: the cutoffs go up, kernels run over some rows, and the pairs that pass come
-// back. Rounds start small and grow as the cutoffs tighten, so that few pairs ever cross the bus. A
-// round whose pairs overflow the buffer is run again on fewer rows.
+// Mostly makes one trip (gpu/trip.hpp) for all its queries and rows. It makes more for the queries
+// whose candidates overflow, and where only the core can raise the cutoffs.
 class Scanner {
  public:
-  Scanner(Session& session, const float* queries, size_t query_count);
+  // With a kernel, only that one scans.
+  Scanner(Session& session, const float* queries, size_t query_count,
+          const LoadedKernel* kernel = nullptr);
 
   tn_status scan(const tn_scan_request& request);
 
  private:
-  struct Position {
-    uint32_t block = 0;
-    size_t row = 0;  // from the block's first
-  };
-  // The rows of one launch.
-  struct Piece {
-    const Segment* segment;
-    uint32_t block;
-    size_t first_row;
-    size_t row_count;
-    size_t row_base;  // its first row's number in the round
-    size_t mask_at;
-  };
-
-  [[nodiscard]] size_t next_round_rows(const double* cutoffs);
-  // Fills pieces_, the masks and round_rows_, and returns where the next round starts.
-  Position plan_round(const tn_scan_request& request, Position position, size_t most_rows);
-  [[nodiscard]] size_t place_mask(const uint64_t* mask, size_t first_row, size_t row_count);
-  void upload_queries(const codes::Frame& frame);
-  // Returns how many pairs passed; unless that is over the capacity, they are in results().
-  size_t run_round(const double* cutoffs);
-  void launch(const Piece& piece, const ScanRound& round);
-  [[nodiscard]] size_t results_at() const { return mask_words_ + terms_.size(); }
-  tn_status report(const tn_scan_request& request, size_t count) const;
+  void prepare(Course& course);
+  // In trips of at most `step` tiles.
+  void cover(Course& course, std::span<const uint32_t> queries, size_t first_tile, size_t end_tile,
+             size_t step);
+  void report(const Trip& trip, std::span<const uint32_t> queries);
+  void report_slice(const Trip& trip, std::span<const uint32_t> queries, size_t first, size_t end);
 
   Session& session_;
   const float* queries_;
-  const LoadedKernel& kernel_;
-  size_t capacity_;
+  size_t query_count_;
+  const LoadedKernel* kernel_;
   LanePool::Lease lane_;
-  const codes::Frame* encoded_for_ = nullptr;
-  std::vector<codes::QueryTerms> terms_;
+  const tn_scan_request* request_ = nullptr;
+  std::atomic<tn_status> status_{TN_OK};
 
-  std::vector<Piece> pieces_;
-  size_t round_rows_ = 0;
-  size_t mask_words_ = 0;
-  size_t streamed_pieces_ = 0;
-
-  bool cutoffs_rise_ = false;
-  size_t rows_seen_ = 0;
-  size_t rows_that_fit_ = SIZE_MAX;  // by the last round's rate of passing pairs
+  std::vector<const cpu::Basis*> coded_for_;
+  std::vector<double> bases_;
+  std::vector<float> floors_;  // the thresholds that the device has reached on this table
+  bool core_raises_cutoffs_ = false;
+  size_t tiles_seen_ = 0;
 };
 
 }  // namespace truenear::gpu

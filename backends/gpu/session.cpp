@@ -7,19 +7,24 @@ namespace {
 constexpr double kSearchOverheadSeconds = 100e-6;
 constexpr double kShareOfPeakRate = 0.7;
 
-// Fewer rows than this say less about the centre than those before them did.
-constexpr size_t kLeastRowsForFrame = 64;
-// A centre that is off by this share of the rows' spread lengthens them by 3%.
-constexpr double kToleratedDrift = 0.25;
-
 }  // namespace
 
 Session::Session(const tn_session_config& config)
-    : device(Runtime::instance(*config.host).open(config.device)),
-      kernels(device.kernels({static_cast<const char*>(config.module), config.module_size})),
-      coder{config.host, config.dim, config.metric, core::choose_isa()},
-      residency(device, config.must_fit != 0),
-      lanes(device.device()) {
+    : Session(Runtime::instance(*config.host).open(config.device), config) {}
+
+Session::Session(OpenDevice& opened, const tn_session_config& config)
+    : Session(opened, opened.kernels({static_cast<const char*>(config.module), config.module_size}),
+              config, true) {}
+
+Session::Session(OpenDevice& opened, const KernelSet& loaded, const tn_session_config& config,
+                 bool warns)
+    : device(opened),
+      kernels(loaded),
+      coding(config),
+      must_fit(config.must_fit != 0),
+      residency(opened),
+      lanes(opened.device()),
+      warns_(warns) {
   if (kernels.dim() != 0 && kernels.dim() != config.dim) {
     core::fail_input("the module is for dimension ", kernels.dim(),
                      ", but the gallery has dimension ", config.dim);
@@ -36,19 +41,24 @@ void Session::probe(const plugin::Probe& probe) {
   }
 }
 
-// With many queries the host's rescoring takes as long as the scan, so it gets many threads.
+// Layouts get no cost, so they are built only on request: no number of searches on a device repays
+// the host's time.
 void Session::work_shape(tn_work_shape& shape) const {
-  // A lane that streams holds two slabs, which may be half again as large, and its results.
-  shape.callers = std::clamp<size_t>(working_bytes(device.info()) / (4 * kSlabBytes), 1, 16);
+  // While one group of queries is scanned, others are coded and rescored.
+  constexpr size_t kMostCallers = 3;
+  constexpr size_t kLaneBytes = size_t{256} << 20;
+  shape.callers = std::clamp<size_t>(working_bytes(device.info()) / kLaneBytes, 1, kMostCallers);
   shape.queries = 1024;
-  shape.multiplications = uint64_t{1} << (device.info().memory_bytes_per_second > 0 ? 40U : 30U);
+  // A search is cancelled only between calls, and each call ends in a wait.
+  shape.multiplications = uint64_t{1} << (device.info().memory_bytes_per_second > 0 ? 40U : 37U);
 }
 
-SharedFrame Session::learn_frame(const float* rows, size_t row_count) {
-  if (frame_ && row_count < kLeastRowsForFrame) return frame_;
-  auto fresh = std::make_shared<const codes::Frame>(rows, row_count, coder.dim, coder.metric);
-  if (!frame_ || fresh->distance_to(*frame_) > kToleratedDrift * fresh->spread) frame_ = fresh;
-  return frame_;
+void Session::note_no_room(const char* what) {
+  const std::string cause = core::concat("the device has no room for all of a gallery's ", what);
+  if (must_fit) core::fail(TN_ERROR_MEMORY, cause);
+  if (warns_ && warned_about_.exchange(what) != what)
+    device.log(TN_LOG_WARN,
+               cause + "; the rest is streamed through it in each call, which is slower");
 }
 
 }  // namespace truenear::gpu

@@ -1,19 +1,19 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
-#include "codes/row_coder.hpp"
+#include "cpu/basis.hpp"
+#include "cpu/session.hpp"
 #include "gpu/lane.hpp"
 #include "gpu/residency.hpp"
-#include "plugin/table.hpp"
 
 namespace truenear::gpu {
-
-using SharedFrame = std::shared_ptr<const codes::Frame>;
 
 class Session {
  public:
   explicit Session(const tn_session_config& config);
+  Session(OpenDevice& opened, const KernelSet& loaded, const tn_session_config& config, bool warns);
 
   static void probe(const plugin::Probe& probe);
   [[nodiscard]] const char* kernel_name(size_t query_count) const {
@@ -21,18 +21,25 @@ class Session {
   }
   void work_shape(tn_work_shape& shape) const;
 
-  // Queries are coded and uploaded once for each frame, so segments share one while their rows keep
-  // to its centre. This takes these rows into account, and returns the frame for the next segment.
-  SharedFrame learn_frame(const float* rows, size_t row_count);
+  // For codes or rows that are about to be streamed: warns, or fails if all must fit.
+  void note_no_room(const char* what);
 
   OpenDevice& device;
   const KernelSet& kernels;
-  codes::RowCoder coder;
+  const cpu::Session coding;
+  const bool must_fit;
   Residency residency;
   LanePool lanes;
+  // Queries are coded and uploaded once for each basis, so growing parts share the latest plain one
+  // while their rows keep to its centre.
+  std::mutex basis_mutex;
+  std::shared_ptr<const cpu::Basis> plain_basis;
 
  private:
-  SharedFrame frame_;
+  Session(OpenDevice& opened, const tn_session_config& config);
+
+  bool warns_;
+  std::atomic<const char*> warned_about_{nullptr};
 };
 
 }  // namespace truenear::gpu

@@ -7,8 +7,8 @@
 //                                            void multiply(const tn_multiply_request&) const
 //   Scanner(Session&, queries, query_count)  tn_status scan(const tn_scan_request&)
 //
-// A Segment with a kCacheFormat also has describe(), from_cache() and lay_out(), and its Scanner
-// has suggest().
+// A Segment with a kCacheFormat also has describe(), from_cache() and lay_out(). A Scanner may
+// have suggest().
 #pragma once
 
 #include <truenear/plugin.h>
@@ -66,8 +66,8 @@ class Table {
       table.cache_format = Segment::kCacheFormat;
       table.segment_from_cache = segment_from_cache;
       table.layout_new = layout_new;
-      table.suggest = suggest;
     }
+    if constexpr (requires { &Scanner::suggest; }) table.suggest = suggest;
     return table;
   }
 

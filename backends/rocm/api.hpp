@@ -25,6 +25,7 @@ inline constexpr cuda_family::DriverCalls kDriverCalls{
     .unload_module = {"hipModuleUnload"},
     .find_kernel = {"hipModuleGetFunction"},
     .launch = {"hipModuleLaunchKernel"},
+    .exchange_capture_mode = {"hipThreadExchangeStreamCaptureMode"},
 };
 
 struct DeviceCalls {

@@ -154,7 +154,7 @@ typedef struct tn_scan_request {
    * no two calls at one time hold candidates of the same slice. */
   size_t threads;
   size_t slice_queries;
-  /* A back end adds one for each time that it waits for a device. */
+  /* A back end adds one for each time that it waits for a device. It may be null. */
   uint64_t* round_trips;
 } tn_scan_request;
 

@@ -33,7 +33,7 @@ Settings settings_from(const tn_gallery_options& options, std::optional<size_t> 
   if (module == nullptr) return {find_placement(backend), threads, ""};
   // The back end compares the dimensions too, once there is one.
   return {module->placement(backend, dim.value_or(module->image().dim)), threads,
-          std::string(module->bytes())};
+          module->bytes_to_run()};
 }
 
 uint64_t first_id_from(const tn_gallery_options& options) {

@@ -105,4 +105,12 @@ Placement Module::placement(std::string_view backend, size_t dim) const {
   return unchecked_placement(backend);
 }
 
+std::string Module::bytes_to_run() const {
+  if (image_.kernel_interface == module::kKernelInterface) return bytes_;
+  log(TN_LOG_WARN,
+      "the module holds an earlier release's kernels, so the gallery uses those of the ",
+      "back end '", backend_of(image_.kind), "'; compile the module again with this release");
+  return "";
+}
+
 }  // namespace truenear::core

@@ -27,6 +27,8 @@ class Module {
   [[nodiscard]] size_t find_function(std::string_view name) const;
   // The device for a gallery that names this module, or an error that says why there is none.
   [[nodiscard]] Placement placement(std::string_view backend, size_t dim) const;
+  // What such a gallery gives its plug-in: nothing, with a warning, if the kernels are outdated.
+  [[nodiscard]] std::string bytes_to_run() const;
 
  private:
   friend Module make_module(module::Image image, std::string note);

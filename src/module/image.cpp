@@ -99,7 +99,7 @@ std::string_view unseal(std::string_view sealed, const char* part) {
 }
 
 // The header has a checksum of its own, so that damage is not taken for a cut or another version.
-std::string_view checked_body(std::string_view bytes) {
+std::string_view checked_body(std::string_view bytes, uint32_t& interface) {
   if (!kMagic.starts_with(bytes.substr(0, kMagic.size()))) {
     core::fail(TN_ERROR_FILE, "this is not a truenear module: it lacks the magic ", kMagic);
   }
@@ -109,9 +109,10 @@ std::string_view checked_body(std::string_view bytes) {
     refuse("has file version ", version, ", and this truenear reads version ", kFileVersion,
            "; upgrade truenear, or compile the module again");
   }
-  if (const uint32_t interface = header.number(); interface != kKernelInterface) {
-    refuse("has kernel interface ", interface, ", and this truenear needs ", kKernelInterface,
-           "; compile the module again with this release");
+  interface = header.number();
+  if (interface == 0 || interface > kKernelInterface) {
+    refuse("has kernel interface ", interface, ", and this truenear knows those up to ",
+           kKernelInterface, "; upgrade truenear, or compile the module again");
   }
   const auto size = header.number<uint64_t>();
   if (size < kHeaderBytes + kChecksumBytes) refuse("is malformed: its size is ", size);
@@ -178,9 +179,11 @@ std::string serialise(const Image& image) {
 }
 
 Image parse(std::string_view bytes) {
-  Reader in(checked_body(bytes));
+  uint32_t interface = 0;
+  Reader in(checked_body(bytes, interface));
   Image image{.kind = in.choice(Kind::kOpenCl, "its kind"),
               .format = in.choice(Format::kHsaco, "its format"),
+              .kernel_interface = interface,
               .dim = in.number_in(0, TN_MAX_DIM, "its dimension"),
               .targets = in.list([&] { return in.text(); }),
               .functions = in.list([&] { return read_function(in); }),

@@ -11,7 +11,7 @@
 namespace truenear::module {
 
 // Raised whenever the arguments or data layouts of backends/gpu/kernels change.
-inline constexpr uint32_t kKernelInterface = 1;
+inline constexpr uint32_t kKernelInterface = 2;
 
 enum class Kind : uint8_t { kCuda, kHip, kOpenCl };
 enum class Format : uint8_t { kSource, kPtx, kCubin, kFatbin, kHsaco };

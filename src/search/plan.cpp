@@ -28,6 +28,9 @@ constexpr size_t kScatteredBlockRows = 1536;
 // With fewer queries in a group, reading the codes once for each group costs more than sharing the
 // rows between threads.
 constexpr size_t kSmallestOwnGroup = 16;
+// Judging for so many hits repays waking a thread.
+constexpr size_t kLeastSliceHits = 80;
+constexpr size_t kGroupsPerCaller = 4;
 
 constexpr size_t kMostGroupValues = size_t{1} << 19;
 static_assert(kMostGroupValues <= PairKey::kMostQueries);
@@ -56,34 +59,43 @@ Route cheapest_route(const Workload& work) {
   return gathered < in_place ? Route::kGathered : Route::kInPlace;
 }
 
-size_t largest_group(const Workload& work) {
+// For one thread to judge.
+size_t largest_slice(const Workload& work) {
   return std::clamp<size_t>(std::min(kMostGroupValues / work.dim,
                                      kMostWaitingCandidates / Rescorer::backlog_limit(work.depth)),
                             1, work.shape.queries);
 }
 
-void divide_queries(const Workload& work, size_t smallest_group, Plan& plan) {
-  const size_t groups = std::max(divide_up(work.query_count, largest_group(work)),
-                                 std::min(plan.threads, work.query_count / smallest_group));
-  plan.group_size = std::min(
-      {work.query_count, largest_group(work), round_up(divide_up(work.query_count, groups), 2)});
-  plan.batch_size = std::min(work.query_count, plan.group_size * plan.threads);
+void divide_queries(const Workload& work, size_t least_groups, Plan& plan) {
+  const size_t largest = std::min(work.shape.queries, largest_slice(work) * plan.slice_threads);
+  const size_t groups = std::max(divide_up(work.query_count, largest), least_groups);
+  plan.group_size =
+      std::min({work.query_count, largest, round_up(divide_up(work.query_count, groups), 2)});
+  plan.slice_size = plan.group_size;
+  plan.batch_size = std::min(work.query_count, plan.group_size * plan.callers);
   const size_t row_work = (work.dim + kTestWork) * plan.group_size;
   plan.chunk_rows = round_up(work.shape.multiplications / row_work + 1, kRowsPerWord);
 }
 
-// One caller keeps a device busy; the others are there to rescore other groups meanwhile.
+// One caller keeps a device busy; the others are there to code and judge other groups meanwhile.
 Plan plan_for_device(const Workload& work, size_t threads) {
-  Plan plan{.threads = std::min(threads, work.shape.callers)};
-  divide_queries(work, divide_up(work.shape.queries, 4), plan);
-  plan.threads = std::min(plan.threads, divide_up(work.query_count, plan.group_size));
+  const size_t callers = std::min({std::max<size_t>(threads, 1), work.shape.callers,
+                                   divide_up(work.query_count, work.shape.queries)});
+  const size_t least_slice = divide_up(kLeastSliceHits, std::max<size_t>(work.depth, 10));
+  Plan plan{.callers = callers,
+            .slice_threads = std::clamp<size_t>(work.query_count / least_slice, 1,
+                                                std::max<size_t>(threads / callers, 1))};
+  divide_queries(work, 1, plan);
+  if (plan.slice_threads > 1) plan.slice_size = divide_up(plan.group_size, 2 * plan.slice_threads);
+  // The device waits at the start and the end of a batch.
+  if (callers > 1) plan.batch_size = std::min(work.query_count, kGroupsPerCaller * plan.batch_size);
   plan.block_rows = plan.chunk_rows;
   return plan;
 }
 
 Plan plan_for_threads(const Workload& work, size_t threads) {
-  Plan plan{.route = cheapest_route(work), .threads = threads};
-  divide_queries(work, kSmallestOwnGroup, plan);
+  Plan plan{.route = cheapest_route(work), .callers = threads};
+  divide_queries(work, std::min(threads, work.query_count / kSmallestOwnGroup), plan);
   const size_t rows = plan.route == Route::kGathered ? work.eligible_rows : work.panel_rows;
   size_t block_rows = plan.chunk_rows;
   if (threads > 1) {

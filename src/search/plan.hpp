@@ -3,7 +3,8 @@
 // Queries go in *batches*, and a batch is cut into *groups*, each of which one scanner takes. Rows
 // are cut into *blocks*, and a *chunk* is the blocks of one call to the back end. Threads take a
 // group each while there are any, which keeps a query's candidates in one place, and then join the
-// groups that are not done, so that one query uses them all too.
+// groups that are not done, so that one query uses them all too. A device needs few such *callers*
+// and large groups, so there a group is cut into *slices*, which more threads judge side by side.
 #pragma once
 
 #include <truenear/plugin.h>
@@ -35,8 +36,10 @@ enum class Route {
 
 struct Plan {
   Route route = Route::kInPlace;
-  size_t threads = 1;
+  size_t callers = 1;
+  size_t slice_threads = 1;  // for each caller
   size_t group_size = 1;
+  size_t slice_size = 1;
   size_t batch_size = 1;
   size_t suggestions = 0;  // for each query, from the back end, before the scan
   size_t block_rows = 64;
@@ -44,6 +47,8 @@ struct Plan {
   size_t chunk_shares = 1;  // a chunk has at most one of these shares of the rows that are left
   // Then a cutoff is good early, however the rows are sorted.
   bool is_scattered = false;
+
+  [[nodiscard]] size_t threads() const { return callers * slice_threads; }
 };
 
 // How many threads the work is worth, whatever the limit.

@@ -17,17 +17,18 @@ constexpr size_t kMostDueValues = size_t{1} << 27;
 
 }  // namespace
 
-Rescorer::Rescorer(Collector& collector, Judge& judge, size_t first_query, size_t query_count)
+Rescorer::Rescorer(Collector& collector, Judge& judge, size_t first_query,
+                   std::span<double> cutoffs)
     : collector_(collector),
       judge_(judge),
       first_query_(first_query),
       depth_(collector.depth()),
       has_groups_(collector.has_groups()),
       review_interval_(std::clamp<size_t>(8 * depth_, 32, 512 + 3 * depth_)),
-      most_due_(std::min(std::max(kUsualDue, 2 * depth_ * query_count),
+      most_due_(std::min(std::max(kUsualDue, 2 * depth_ * cutoffs.size()),
                          kMostDueValues / collector.corpus().store().dim())),
-      cutoffs_(query_count),
-      backlogs_(query_count, {.review_at = review_interval_}) {}
+      cutoffs_(cutoffs),
+      backlogs_(cutoffs.size(), {.review_at = review_interval_}) {}
 
 void Rescorer::refresh_cutoffs() {
   for (size_t query = 0; query < cutoffs_.size(); ++query) cutoffs_[query] = cutoff(query);

@@ -11,14 +11,13 @@ namespace truenear::core {
 // judged to raise the cutoff, and most of the rest fall under it before the scan ends.
 class Rescorer {
  public:
-  // The group is queries `first_query` and up of the collector's batch.
-  Rescorer(Collector& collector, Judge& judge, size_t first_query, size_t query_count);
+  // The group is queries `first_query` and up of the collector's batch. It keeps `cutoffs` as of
+  // the last refresh_cutoffs(), or of the last report with a candidate for that query.
+  Rescorer(Collector& collector, Judge& judge, size_t first_query, std::span<double> cutoffs);
 
   // The most candidates that wait for one query, given the collector's depth.
   static size_t backlog_limit(size_t depth) { return 3072 + 4 * depth; }
 
-  // Each is as of the last refresh_cutoffs(), or of the last report with a candidate for its query.
-  [[nodiscard]] const double* cutoffs() const { return cutoffs_.data(); }
   void refresh_cutoffs();
 
   [[nodiscard]] bool has_outdone_rows(size_t query) const {
@@ -73,7 +72,7 @@ class Rescorer {
   bool has_groups_;
   size_t review_interval_;
   size_t most_due_;
-  Scratch<double> cutoffs_;
+  std::span<double> cutoffs_;
   Scratch<Backlog> backlogs_;
   Scratch<uint32_t> listed_;  // the queries that may be reviewed after the report under way
   Scratch<Candidate> due_;    // those of all queries that wait only for company

@@ -61,7 +61,7 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   plan_ = plan_scan(work, threads);
   if (!rows_.session().suggests()) plan_.suggestions = 0;
   if (plan_.route == Route::kInPlace) parts_.reorder();
-  if (plan_.route == Route::kGathered) parts_.gather(collector.corpus(), eligible, plan_.threads);
+  if (plan_.route == Route::kGathered) parts_.gather(collector.corpus(), eligible, threads);
 
   ranges_ = cut_blocks(plan_, parts_.sizes());
   std::erase_if(ranges_, [&](const BlockRange& range) {
@@ -86,27 +86,13 @@ size_t Scan::first_chunk_with(Slot place) const {
   return chunk;
 }
 
-template <class Task>
-void Scan::spread(size_t count, const Task& task) {
-  parallel_for(count, plan_.threads, [&](size_t index) {
-    try {
-      task(index);
-    } catch (const Progress::Abandoned&) {
-      return;  // the thread that failed carries the cause
-    } catch (...) {
-      progress_.abandon();
-      throw;
-    }
-  });
-}
-
 // All suggestions are in before the scan starts, so that it can pass over them without a lock.
 void Scan::run(const Batch& batch) {
   const size_t first_chunk = collector_.depth() == 0 ? first_chunk_with(batch.first_wanted) : 0;
   Scratch<Group> groups(divide_up(batch.count, plan_.group_size));
   // Where a search starts with a cutoff, a better one is seldom worth looking for.
   const bool suggests = plan_.suggestions != 0 && collector_.cutoff(0) == -kUnreachable;
-  const size_t shares = suggests ? std::max<size_t>(1, plan_.threads / groups.size()) : 0;
+  const size_t shares = suggests ? std::max<size_t>(1, plan_.callers / groups.size()) : 0;
   for (Group& group : groups) {
     group.next_chunk.store(first_chunk, std::memory_order_relaxed);
     group.suggested.resize(shares);
@@ -115,7 +101,7 @@ void Scan::run(const Batch& batch) {
   work_done_.store(0, std::memory_order_relaxed);
 
   Scratch<std::unique_ptr<Worker>> workers(groups.size() * shares);
-  spread(workers.size(), [&](size_t task) {
+  spread(workers.size(), plan_.callers, [&](size_t task) {
     const size_t index = task % groups.size();
     const size_t share = task / groups.size();
     workers[task] = std::make_unique<Worker>(*this, batch, index, groups[index]);
@@ -124,7 +110,7 @@ void Scan::run(const Batch& batch) {
                                     groups[index].suggested[share]);
     workers[task]->finish([&] { progress_.report(batch.share_before); });
   });
-  spread(groups.size() * plan_.threads, [&](size_t task) {
+  spread(groups.size() * plan_.callers, plan_.callers, [&](size_t task) {
     const size_t index = task % groups.size();
     work_on_group(batch, index, groups[index],
                   task < workers.size() ? std::move(workers[task]) : nullptr);

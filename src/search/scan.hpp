@@ -35,7 +35,7 @@ class Scan {
 
   [[nodiscard]] size_t batch_size() const { return plan_.batch_size; }
   [[nodiscard]] const ScanParts& parts() const { return parts_; }
-  [[nodiscard]] size_t threads() const { return plan_.threads; }
+  [[nodiscard]] size_t threads() const { return plan_.threads(); }
   [[nodiscard]] const char* kernel() const { return rows_.session().kernel_name(plan_.group_size); }
   [[nodiscard]] uint64_t rescored() const { return rescored_; }
   // The values whose codes were multiplied, over all queries.
@@ -57,7 +57,7 @@ class Scan {
   [[nodiscard]] size_t chunk_count() const { return chunk_starts_.size() - 1; }
   [[nodiscard]] size_t first_chunk_with(Slot place) const;
   template <class Task>
-  void spread(size_t count, const Task& task);
+  void spread(size_t count, size_t threads, const Task& task);
   void work_on_group(const Batch& batch, size_t index, Group& group,
                      std::unique_ptr<Worker> worker);
 
@@ -79,5 +79,19 @@ class Scan {
   std::atomic<uint64_t> values_read_{0};
   std::atomic<uint64_t> round_trips_{0};
 };
+
+template <class Task>
+void Scan::spread(size_t count, size_t threads, const Task& task) {
+  parallel_for(count, threads, [&](size_t index) {
+    try {
+      task(index);
+    } catch (const Progress::Abandoned&) {
+      return;  // the thread that failed carries the cause
+    } catch (...) {
+      progress_.abandon();
+      throw;
+    }
+  });
+}
 
 }  // namespace truenear::core

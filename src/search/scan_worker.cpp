@@ -24,9 +24,14 @@ Scan::Worker::Worker(Scan& scan, const Batch& batch, size_t group_index, Group& 
       first_query_(group_index * scan.plan_.group_size),
       count_(std::min(scan.plan_.group_size, batch.count - first_query_)),
       queries_(batch.queries + first_query_ * scan.rows_.dim()),
-      judge_(scan.collector_, queries_, first_query_, count_),
-      rescorer_(scan.collector_, judge_, first_query_, count_),
+      cutoffs_(count_),
       suggested_(group.suggested, count_) {
+  const size_t size = scan.plan_.slice_size;
+  for (size_t first = 0; first < count_; first += size) {
+    slices_.push_back(std::make_unique<Slice>(
+        scan.collector_, queries_ + first * scan.rows_.dim(), first_query_ + first,
+        std::span(cutoffs_).subspan(first, std::min(size, count_ - first))));
+  }
   if (scan.plan_.route != Route::kUnseen) scanner_ = session().new_scanner(queries_, count_);
 }
 
@@ -68,15 +73,17 @@ void Scan::Worker::scan(size_t first_block, size_t end_block) {
 }
 
 void Scan::Worker::finish(const std::function<void()>& poll) {
-  rescorer_.finish(poll);
-  const Judge::Tally tally = judge_.take_tally();
-  scan_.rescored_ += tally.rescored;
-  if (scan_.plan_.route == Route::kInPlace &&
-      scan_.parts_.laid_out_rows() < scan_.parts_.panel_rows()) {
+  const bool lacks_layouts = scan_.plan_.route == Route::kInPlace &&
+                             scan_.parts_.laid_out_rows() < scan_.parts_.panel_rows();
+  scan_.spread(slices_.size(), scan_.plan_.slice_threads, [&](size_t index) {
+    slices_[index]->rescorer.finish(poll);
+    const Judge::Tally tally = slices_[index]->judge.take_tally();
+    scan_.rescored_ += tally.rescored;
+    if (!lacks_layouts) return;
     scan_.admission_.add_work(static_cast<double>(tally.fetched) *
                                   session().work_shape().rescoring_cost +
                               static_cast<double>(tally.tiled) * kTileWork);
-  }
+  });
   scan_.values_read_ += std::exchange(values_read_, 0);
 }
 
@@ -86,48 +93,71 @@ void Scan::Worker::call(size_t first_block, size_t end_block, const Call& backen
   uint64_t values_read = 0;
   for (const BlockRange& range : ranges_)
     values_read += range.row_count * scan_.rows_.dim() * count_;
-  rescorer_.refresh_cutoffs();
+  for (const auto& slice : slices_) slice->rescorer.refresh_cutoffs();
   const Collector& collector = scan_.collector_;
-  backend({.struct_size = sizeof(tn_scan_request),
-           .blocks = scan_.blocks_.data() + first_block,
-           .block_count = ranges_.size(),
-           .cutoffs = rescorer_.cutoffs(),
-           .report = report,
-           .context = this,
-           .depth = collector.has_groups() ? 0 : collector.depth(),
-           .values_read = &values_read,
-           .hand_over = suggesting_ == nullptr ? hand_over : nullptr,
-           .outdone = collector.has_groups() ? outdone : nullptr});
-  throw_if_failed(status_);
+  const bool is_whole = slices_.size() == 1;
+  uint64_t round_trips = 0;
+  try {
+    backend({.struct_size = sizeof(tn_scan_request),
+             .blocks = scan_.blocks_.data() + first_block,
+             .block_count = ranges_.size(),
+             .cutoffs = cutoffs_.data(),
+             .report = report,
+             .context = this,
+             .depth = collector.has_groups() ? 0 : collector.depth(),
+             .values_read = &values_read,
+             .hand_over = is_whole && suggesting_ == nullptr ? hand_over : nullptr,
+             .outdone = is_whole && collector.has_groups() ? outdone : nullptr,
+             .threads = scan_.plan_.slice_threads,
+             .slice_queries = scan_.plan_.slice_size,
+             .round_trips = &round_trips});
+  } catch (const Failure&) {
+    if (!failure_) throw;
+  }
+  if (failure_) std::rethrow_exception(failure_);
   values_read_ += values_read;
+  if (round_trips != 0) scan_.round_trips_ += round_trips;
 }
 
 template <class Body>
 tn_status Scan::Worker::answer(void* context, const Body& body) {
   auto& worker = *static_cast<Worker*>(context);
-  const tn_status status = to_status(set_last_error, [&] { body(worker); });
-  if (status != TN_OK) worker.status_ = status;
-  return status;
+  return to_status(set_last_error, [&] {
+    try {
+      body(worker);
+    } catch (...) {
+      if (!worker.has_failed_.exchange(true)) worker.failure_ = std::current_exception();
+      throw;
+    }
+  });
 }
 
 tn_status Scan::Worker::report(void* context, const tn_candidate* candidates, size_t count) {
-  return answer(context, [&](Worker& worker) {
-    for (const tn_candidate& candidate : std::span(candidates, count)) {
-      const ScanParts::Part& part =
-          worker.given_part(candidate.query, candidate.block, candidate.row, 1);
-      if (std::isnan(candidate.bound))
-        fail(TN_ERROR_BACKEND, "the back end reported a bound of NaN");
-      const Slot place{worker.ranges_[candidate.block].part, candidate.row};
-      const PairKey pair(part.slot(candidate.row), candidate.query);
-      if (worker.suggesting_ != nullptr) {
-        worker.suggesting_->emplace_back(place, candidate.query);
-        worker.rescorer_.add({kUnreachable, pair}, 0);
-      } else if (worker.suggested_.from(place, candidate.query) % 2 == 0) {
-        worker.rescorer_.add({candidate.bound, pair}, candidate.excess);
-      }
+  return answer(context, [&](Worker& worker) { worker.take({candidates, count}); });
+}
+
+void Scan::Worker::take(std::span<const tn_candidate> candidates) {
+  const auto size = static_cast<uint32_t>(scan_.plan_.slice_size);
+  Rescorer* rescorer = nullptr;
+  uint32_t first = 0;
+  for (const tn_candidate& candidate : candidates) {
+    const ScanParts::Part& part = given_part(candidate.query, candidate.block, candidate.row, 1);
+    if (std::isnan(candidate.bound)) fail(TN_ERROR_BACKEND, "the back end reported a bound of NaN");
+    if (rescorer == nullptr || candidate.query - first >= size) {
+      if (rescorer != nullptr) rescorer->raise_cutoffs();
+      first = candidate.query / size * size;
+      rescorer = &slices_[first / size]->rescorer;
     }
-    worker.rescorer_.raise_cutoffs();
-  });
+    const Slot place{ranges_[candidate.block].part, candidate.row};
+    const PairKey pair(part.slot(candidate.row), candidate.query - first);
+    if (suggesting_ != nullptr) {
+      suggesting_->emplace_back(place, candidate.query);
+      rescorer->add({kUnreachable, pair}, 0);
+    } else if (suggested_.from(place, candidate.query) % 2 == 0) {
+      rescorer->add({candidate.bound, pair}, candidate.excess);
+    }
+  }
+  if (rescorer != nullptr) rescorer->raise_cutoffs();
 }
 
 tn_status Scan::Worker::hand_over(void* context, uint32_t block, uint32_t first_row,
@@ -156,7 +186,8 @@ uint32_t Scan::Worker::outdone(void* context, uint32_t query, uint32_t block, ui
   answer(context, [&](Worker& worker) {
     const ScanParts::Part& part = worker.given_part(query, block, first_row, 0);
     require_whole_run(first_row);
-    if (!worker.rescorer_.has_outdone_rows(query)) return;
+    const Rescorer& rescorer = worker.slices_[0]->rescorer;
+    if (!rescorer.has_outdone_rows(query)) return;
     const Slot place{worker.ranges_[block].part, first_row};
     if (std::exchange(worker.labelled_place_, place) != place) {
       const Corpus& corpus = worker.scan_.collector_.corpus();
@@ -166,7 +197,7 @@ uint32_t Scan::Worker::outdone(void* context, uint32_t query, uint32_t block, ui
             worker.labels_[row] = corpus.label_number(part.slot(first_row + row));
           });
     }
-    rows = worker.rescorer_.outdone(query, worker.labels_, *cutoff);
+    rows = rescorer.outdone(query, worker.labels_, *cutoff);
   });
   return rows;
 }
@@ -185,9 +216,10 @@ const ScanParts::Part& Scan::Worker::given_part(uint32_t query, uint32_t block, 
 }
 
 void Scan::Worker::check_undecided(const std::array<Slot, kTileRows>& slots) {
-  for (const Candidate& candidate : judge_.check_tile(slots, undecided_))
-    rescorer_.add(candidate, 0);
-  rescorer_.raise_cutoffs();
+  Slice& slice = *slices_[0];
+  for (const Candidate& candidate : slice.judge.check_tile(slots, undecided_))
+    slice.rescorer.add(candidate, 0);
+  slice.rescorer.raise_cutoffs();
 }
 
 }  // namespace truenear::core

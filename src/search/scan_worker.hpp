@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <exception>
 #include <optional>
 
 #include "search/rescorer.hpp"
@@ -8,7 +9,7 @@
 
 namespace truenear::core {
 
-// One thread's work on one group of queries: from the back end's reports to the rescorer.
+// One caller's work on one group of queries: from the back end's reports to the rescorers.
 class Scan::Worker : public InScratch {
  public:
   Worker(Scan& scan, const Batch& batch, size_t group_index, Group& group);
@@ -19,6 +20,16 @@ class Scan::Worker : public InScratch {
   void finish(const std::function<void()>& poll);
 
  private:
+  // Some of the queries, for one thread at a time. Only a device's groups have more than one.
+  struct Slice : InScratch {
+    Slice(Collector& collector, const float* queries, size_t first_query, std::span<double> cutoffs)
+        : judge(collector, queries, first_query, cutoffs.size()),
+          rescorer(collector, judge, first_query, cutoffs) {}
+
+    Judge judge;
+    Rescorer rescorer;
+  };
+
   [[nodiscard]] const Session& session() const { return scan_.rows_.session(); }
 
   template <class Call>
@@ -34,14 +45,15 @@ class Scan::Worker : public InScratch {
   // the gallery, or a removed row in a result.
   [[nodiscard]] const ScanParts::Part& given_part(uint32_t query, uint32_t block,
                                                   uint32_t first_row, uint32_t rows) const;
+  void take(std::span<const tn_candidate> candidates);
   void check_undecided(const std::array<Slot, kTileRows>& slots);
 
   Scan& scan_;
   size_t first_query_;
   size_t count_;
   const float* queries_;
-  Judge judge_;
-  Rescorer rescorer_;
+  Scratch<double> cutoffs_;
+  Scratch<std::unique_ptr<Slice>> slices_;
   SuggestedRows suggested_;
   ScannerHandle scanner_{nullptr, nullptr};
   uint64_t values_read_ = 0;
@@ -51,7 +63,9 @@ class Scan::Worker : public InScratch {
   std::optional<Slot> labelled_place_;
   Collector::Labels labels_{};  // of the eligible rows from that place on
   SuggestedRows::List* suggesting_ = nullptr;
-  tn_status status_ = TN_OK;  // kept in case the back end carries on regardless
+  // The first, which may be another thread's, and which the back end may carry on after.
+  std::atomic<bool> has_failed_{false};
+  std::exception_ptr failure_;
 };
 
 }  // namespace truenear::core

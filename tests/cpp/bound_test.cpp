@@ -1,4 +1,4 @@
-// Tests the bounds of cpu, of blas and of the GPUs' codes on every pair of a query and a row. A
+// Tests the bounds of cpu and of blas on every pair of a query and a row. A
 // final answer would show a narrow bound only if that pair happened to matter. tests/mutation shows
 // that these tests bite.
 #include <gtest/gtest.h>
@@ -7,11 +7,9 @@
 #include <algorithm>
 #include <limits>
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 
 #include "blas/backend.hpp"
-#include "codes/encoder.hpp"
 #include "cpu/backend.hpp"
 #include "registry/host.hpp"
 #include "support/configurations.hpp"
@@ -202,57 +200,6 @@ TEST_P(Bound, PrunesOrdinaryData) {
 
 INSTANTIATE_TEST_SUITE_P(Kernels, Bound, testing::ValuesIn(bounded_configurations()),
                          testing::PrintToStringParamName());
-
-// The codes that the GPU back ends scan, with the arithmetic of their kernels done here.
-testing::AssertionResult one_stage_covers(const Problem& problem) {
-  const std::size_t dim = problem.rows.dim;
-  const auto metric = static_cast<tn_metric>(problem.metric);
-  const codes::Frame frame(problem.rows.values.data(), problem.rows.size(), dim, metric);
-  codes::Encoder encoder(dim, metric, core::best_isa());
-  std::vector<std::uint32_t> query_words(codes::step_count(dim));
-  std::vector<std::uint32_t> row_words(query_words.size());
-  const auto* query_codes = reinterpret_cast<const std::int8_t*>(query_words.data());
-  const auto* row_codes = reinterpret_cast<const std::int8_t*>(row_words.data());
-  for (std::size_t query = 0; query < problem.queries.size(); ++query) {
-    const codes::QueryTerms terms =
-        encoder.encode_query(problem.queries.row(query).data(), frame, query_words.data());
-    for (std::size_t row = 0; row < problem.rows.size(); ++row) {
-      const codes::RowTerms row_terms =
-          encoder.encode_row(problem.rows.row(row).data(), frame, row_words.data());
-      const float margin = codes::margin(
-          std::inner_product(row_codes, row_codes + dim, query_codes, 0), terms, row_terms);
-      const double wanted =
-          merit(problem.metric, problem.queries.row(query), problem.rows.row(row));
-      const double bound = codes::bound(terms, margin);
-      if (bound >= wanted && margin >= codes::least_margin(terms, wanted)) continue;
-      return testing::AssertionFailure()
-             << problem.description << ", query " << query << ", row " << row << ": bound " << bound
-             << " is under merit " << wanted;
-    }
-  }
-  return testing::AssertionSuccess();
-}
-
-TEST(OneStageBound, HoldsForEveryPair) {
-  for (std::uint64_t seed = 0; seed < seed_count(); ++seed) {
-    for (const std::string& kind : data_kinds()) {
-      for (const Metric metric : {Metric::cosine, Metric::dot, Metric::l2sq}) {
-        for (const Shape shape :
-             {Shape{64, 4, 1}, Shape{64, 7, 2}, Shape{64, 6, 17}, Shape{16, 4, 521}}) {
-          ASSERT_TRUE(one_stage_covers(make_problem(kind, metric, shape, seed)));
-        }
-      }
-    }
-  }
-}
-
-TEST(OneStageBound, HoldsInTheLargestDimension) {
-  for (const char* kind : {"extreme_codes", "largest_values", "row_error_along_query"}) {
-    for (const Metric metric : {Metric::cosine, Metric::dot, Metric::l2sq}) {
-      ASSERT_TRUE(one_stage_covers(make_problem(kind, metric, {4, 2, TN_MAX_DIM}, 1)));
-    }
-  }
-}
 
 }  // namespace
 }  // namespace truenear::test

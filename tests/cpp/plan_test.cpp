@@ -54,8 +54,21 @@ TEST(Plan, KeepsToADevicesShape) {
   work.shape.callers = 2;
   const Plan plan = plan_scan(work, 8);
   EXPECT_EQ(plan.route, Route::kInPlace);
-  EXPECT_EQ(plan.threads, 2U);
+  EXPECT_EQ(plan.callers, 2U);
+  EXPECT_EQ(plan.threads(), 8U);
   EXPECT_LE(plan.group_size, work.shape.queries);
+}
+
+TEST(Plan, JudgesOneGroupOfADeviceOnAllThreads) {
+  Workload work = workload(1000);
+  work.shape.callers = 3;
+  work.shape.queries = 1024;
+  const Plan plan = plan_scan(work, 16);
+  EXPECT_EQ(plan.group_size, 1000U);
+  EXPECT_EQ(plan.slice_threads, 16U);
+  EXPECT_LE(plan.slice_size * 16, plan.group_size);
+  work.query_count = 1;
+  EXPECT_EQ(plan_scan(work, 16).threads(), 1U);
 }
 
 TEST(Plan, BlocksAndChunksCoverEveryRowOnce) {

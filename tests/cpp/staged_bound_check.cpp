@@ -155,7 +155,9 @@ AssertionResult every_bound_holds(const cpu::Session& session, const cpu::Segmen
     AssertionResult result = PanelCheck(session, segment, problem, queries, panel).run();
     if (!result) return result;
   }
-  return AssertionSuccess();
+  // They do not depend on the CPU's kernel.
+  return session.isa == core::Isa::kPortable ? device_bounds_hold(session, segment, problem)
+                                             : AssertionSuccess();
 }
 
 }  // namespace truenear::test

@@ -12,6 +12,9 @@ namespace truenear::test {
 // after each stage, and the final one. The segment holds the problem's rows.
 testing::AssertionResult every_bound_holds(const cpu::Session& session, const cpu::Segment& segment,
                                            const Problem& problem);
+// The same for the upper and lower bounds of the GPU kernels; every_bound_holds includes it.
+testing::AssertionResult device_bounds_hold(const cpu::Session& session,
+                                            const cpu::Segment& segment, const Problem& problem);
 
 }  // namespace truenear::test
 

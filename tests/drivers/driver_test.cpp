@@ -90,6 +90,7 @@ SIMULATED_TEST(SurvivesAnErrorInEveryCallOfTheFirstUse) {
         machine.failing_call = 0;
         gallery->add(problem.rows.view());
         EXPECT_TRUE(same_bits(gallery->search(problem.queries.view()), best));
+        EXPECT_EQ(warnings.find("is not used"), std::string::npos) << warnings;
         gallery.reset();
       }
       EXPECT_LE(machine.live_resources, 1) << "only the module may stay";
@@ -168,7 +169,7 @@ SIMULATED_TEST(KernelThatComputesWronglyIsNotUsed) {
 }
 
 SIMULATED_TEST(AppendingUploadsOnlyTheNewRowsAndCopiesNothing) {
-  constexpr std::size_t kRowBytes = kDim + 16;  // its codes and four terms
+  constexpr std::size_t kRowBytes = kDim + 16;  // its one stage of codes, and four terms
   constexpr std::size_t kBatch = 250;
   const Table rows = gaussian(100 * kBatch, kDim, 2);
   Gallery gallery = open();
@@ -194,6 +195,39 @@ SIMULATED_TEST(SearchMovesFarLessThanAScoreMatrix) {
   EXPECT_TRUE(same_bits(gallery.search(large.queries.view()), top(rank_all(large), 10)));
   EXPECT_LT(machine.uploaded_bytes + machine.downloaded_bytes,
             large.rows.size() * large.queries.size() * sizeof(float) / 10);
+}
+
+SIMULATED_TEST(SearchesAMillionRowsInOneTripAndThreeLaunches) {
+  const Table rows = gaussian(1'000'000, 8, 5);
+  Gallery gallery(rows.dim, Metric::dot, {.backend = backend});
+  gallery.add(rows.view());
+  machine.devices[0].launches.clear();
+  const Result result = gallery.search(rows.view(7, 1));
+  EXPECT_EQ(result.stats().round_trips, 1U);
+  EXPECT_EQ(launches(result.stats().kernel), 3U);
+  EXPECT_TRUE(same_bits(result, top(rank_all({Metric::dot, rows, rows.pick({7}), ""}), 10)));
+}
+
+SIMULATED_TEST(JudgesAThousandQueriesOfOneTripOnAllThreads) {
+  const Problem large = make_problem("gaussian", Metric::l2, {6000, 1000, 16}, 6);
+  Gallery gallery(large.rows.dim, large.metric, {.backend = backend, .threads = 4});
+  gallery.add(large.rows.view());
+  const Result result = gallery.search(large.queries.view());
+  EXPECT_EQ(result.stats().round_trips, 1U);
+  EXPECT_EQ(result.stats().threads, 4U);
+  EXPECT_TRUE(same_bits(result, top(rank_all(large), 10)));
+}
+
+SIMULATED_TEST(GrowsWithoutFreeingAndSparesAnotherThreadsCapture) {
+  machine.is_capturing = true;
+  const Gallery gallery = filled();
+  const std::uint64_t frees = machine.frees;
+  for (const std::size_t count : {1U, 30U, 700U}) {
+    const std::uint64_t before = machine.devices[0].used_bytes;
+    EXPECT_EQ(gallery.search(problem.rows.view(0, count)).size(), count);
+    EXPECT_GT(machine.devices[0].used_bytes, before);
+  }
+  EXPECT_EQ(machine.frees, frees);
 }
 
 void expect_scores_by(const Simulation& test, const char* used, const char* unused) {

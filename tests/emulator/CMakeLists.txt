@@ -8,6 +8,5 @@ target_compile_options(truenear_kernel_emulator PRIVATE -O3 -fno-sanitize=thread
   -Wno-unknown-pragmas $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection=none>)
 set_source_files_properties(emulator.cpp PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
-truenear_test(kernels_test truenear_kernel_emulator kernels_test.cpp)
-target_include_directories(kernels_test PRIVATE
-  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/backends)
+truenear_test(kernels_test truenear_internal emulated_driver.cpp kernels_test.cpp)
+target_link_libraries(kernels_test PRIVATE truenear_kernel_emulator truenear_gpu_host)

@@ -2,6 +2,7 @@
 // out.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -32,20 +33,30 @@ struct alignas(16) uint4 {
 static inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 static inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 static inline int __ffs(int bits) { return __builtin_ffs(bits); }
+static inline int __popc(unsigned bits) { return std::popcount(bits); }
+static inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
 static inline void __syncthreads() { truenear::emulator::meet_group(); }
 
 static inline unsigned atomicAdd(unsigned* counter, unsigned amount) {
   return std::atomic_ref(*counter).fetch_add(amount, std::memory_order_relaxed);
 }
 
+// Only on shared memory, which one host thread owns.
+static inline void atomicMax(unsigned* place, unsigned value) { *place = std::max(*place, value); }
+
 static inline uint4 __ldg(const uint4* address) {
   truenear::emulator::require_alignment(address, sizeof(uint4));
   return *address;
 }
 
-static inline int __shfl_xor_sync(unsigned members, int value, unsigned lane_mask) {
+static inline unsigned __shfl_xor_sync(unsigned members, unsigned value, unsigned lane_mask) {
   if (members != ~0U) truenear::emulator::fail("only whole warps can shuffle");
   return truenear::emulator::shuffle_xor(value, lane_mask);
+}
+
+static inline bool __any_sync(unsigned members, bool holds) {
+  if (members != ~0U) truenear::emulator::fail("only whole warps can vote");
+  return truenear::emulator::vote_any(holds);
 }
 // NOLINTEND
 

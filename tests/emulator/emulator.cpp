@@ -10,7 +10,9 @@
 // clang-format off
 #include "gpu/kernels/dialect.cl"
 #include "gpu/kernels/interface.cl"
+#include "gpu/kernels/multiply.cl"
 #include "gpu/kernels/portable.cl"
+#include "gpu/kernels/select.cl"
 #include "gpu/kernels/stream.cu"
 #include "gpu/kernels/tensor.cu"
 // clang-format on
@@ -46,10 +48,12 @@ struct Entry {
 };
 
 constexpr Entry kEntries[] = {
-    {"tn_scan_one", unpack<tn_scan_one>, TN_SCAN_THREADS, false},
-    {"tn_scan_eight", unpack<tn_scan_eight>, TN_SCAN_THREADS, false},
+    {"tn_scan_one", unpack<tn_scan_one>, TN_TILE_ROWS, false},
+    {"tn_scan_eight", unpack<tn_scan_eight>, TN_TILE_ROWS, false},
     {"tn_multiply", unpack<tn_multiply>, TN_MULTIPLY_ROWS, true},
-    {"tn_scan_stream", unpack<tn_scan_stream>, TN_STREAM_THREADS, true},
+    {"tn_scan_stream", unpack<tn_scan_stream>, TN_TILE_ROWS, true},
+    {"tn_scan_stream_four", unpack<tn_scan_stream_four>, TN_TILE_ROWS, true},
+    {"tn_select", unpack<tn_select>, TN_SELECT_THREADS, true},
     {"tn_scan_tensor", unpack<tn_scan_tensor>, TN_TENSOR_THREADS, true},
 };
 

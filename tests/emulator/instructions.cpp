@@ -18,9 +18,9 @@ Operands& operands_of(const WarpOperands& lanes, unsigned lane) {
 }
 
 struct Shuffle {
-  int value;
+  uint32_t value;
   unsigned lane_mask;
-  int result;
+  uint32_t result;
 };
 
 void run_shuffle(const WarpOperands& lanes) {
@@ -28,6 +28,12 @@ void run_shuffle(const WarpOperands& lanes) {
     auto& own = operands_of<Shuffle>(lanes, lane);
     own.result = operands_of<Shuffle>(lanes, (lane ^ own.lane_mask) % kWarpLanes).value;
   }
+}
+
+void run_vote(const WarpOperands& lanes) {
+  bool holds = false;
+  for (unsigned lane = 0; lane < kWarpLanes; ++lane) holds |= operands_of<bool>(lanes, lane);
+  for (unsigned lane = 0; lane < kWarpLanes; ++lane) operands_of<bool>(lanes, lane) = holds;
 }
 
 struct Load {
@@ -107,7 +113,9 @@ void run_multiply_add(const WarpOperands& lanes) {
       const unsigned index = lane % 4 * 32 + lane / 4 + value % 2 * 16 + value / 2 * 8;
       int32_t sum = 0;
       for (unsigned k = 0; k < 32; ++k) sum += wide_a[index % 16][k] * wide_b[index / 16][k];
-      operands_of<MultiplyAdd>(lanes, lane).c[value] += sum;
+      // Without .satfinite the instruction wraps.
+      int32_t& c = operands_of<MultiplyAdd>(lanes, lane).c[value];
+      c = static_cast<int32_t>(int64_t{c} + sum);
     }
   }
 }
@@ -135,10 +143,15 @@ void require_alignment(const void* address, size_t bytes) {
   if (reinterpret_cast<uintptr_t>(address) % bytes != 0) fail("a misaligned access");
 }
 
-int shuffle_xor(int value, unsigned lane_mask) {
+uint32_t shuffle_xor(uint32_t value, unsigned lane_mask) {
   Shuffle operands{value, lane_mask, 0};
   meet_warp(&run_shuffle, &operands);
   return operands.result;
+}
+
+bool vote_any(bool holds) {
+  meet_warp(&run_vote, &holds);
+  return holds;
 }
 
 void load_pair(uint32_t* words, const void* address) {

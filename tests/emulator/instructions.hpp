@@ -9,8 +9,9 @@ namespace truenear::emulator {
 // Every access must be aligned to its size.
 void require_alignment(const void* address, size_t bytes);
 
-// shfl.sync.bfly over a whole warp.
-int shuffle_xor(int value, unsigned lane_mask);
+// shfl.sync.bfly and vote.sync.any over a whole warp.
+uint32_t shuffle_xor(uint32_t value, unsigned lane_mask);
+bool vote_any(bool holds);
 
 // ld.shared.v2.b32 by a whole warp, and ldmatrix.m8n8.x4.b16. Both refuse bank conflicts.
 void load_pair(uint32_t* words, const void* address);

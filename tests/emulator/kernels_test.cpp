@@ -2,28 +2,25 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
 #include <limits>
-#include <optional>
 #include <random>
 #include <thread>
 
-#include "codes/panel.hpp"
 #include "emulator/emulator.hpp"
 #include "emulator/fenced_buffer.hpp"
+#include "gpu/kernel_check.hpp"
 #include "gpu/kernels/functions.hpp"
+#include "gpu/runtime.hpp"
+#include "gpu/words.hpp"
+#include "module/generate.hpp"
+#include "registry/host.hpp"
 
 namespace truenear::emulator {
 namespace {
 
 using module::Function;
 using Words = std::vector<uint32_t>;
-using Result = std::array<uint32_t, 3>;  // the margin's bits, the query and the row
 
-constexpr uint32_t kPanelRows = codes::kPanelRows;
-constexpr uint32_t kRowBase = 1000;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 uint32_t tiles(uint32_t count, uint32_t tile) { return (count + tile - 1) / tile; }
@@ -37,200 +34,128 @@ void launch_tiles(const Function& kernel, uint32_t rows, uint32_t queries, Argum
          kernel.threads, places);
 }
 
-struct Case {
-  uint32_t dim = 37;
-  uint32_t rows = 150;
-  uint32_t queries = 11;
-  uint32_t first_panel = 0;
-  Words mask;                        // repeated over the panels; empty for none
-  std::optional<int8_t> row_code;    // for every code, in place of random ones
-  std::optional<int8_t> query_code;  // likewise
-  std::optional<float> threshold;    // otherwise a margin of each query's own, to test equality
-  std::optional<uint32_t> capacity;  // otherwise just enough
-};
-
-// Lays a case out as interface.cl says, and works out its results from the plain codes.
-class Scan {
- public:
-  explicit Scan(Case given) : case_(std::move(given)), steps_(tiles(case_.dim, 4)) {
-    const uint32_t panel_count = tiles(case_.rows, kPanelRows);
-    for (uint32_t panel = 0; panel < case_.first_panel + panel_count; ++panel) add_panel();
-    for (uint32_t panel = 0; panel < panel_count && !case_.mask.empty(); ++panel) {
-      mask_.push_back(case_.mask[panel % case_.mask.size()]);
-    }
-    for (uint32_t query = 0; query < case_.queries; ++query) add_query(query);
-    std::ranges::sort(expected_);
-  }
-
-  void check(const Function& kernel) const {
-    SCOPED_TRACE(testing::Message() << case_.rows << " rows, " << case_.queries << " queries, "
-                                    << case_.dim << " dimensions");
-    const auto total = static_cast<uint32_t>(expected_.size());
-    const uint32_t capacity = case_.capacity.value_or(total);
-    Words words{0xDEAD};
-    const uint32_t mask_at = mask_.empty() ? ~0U : append(words, mask_);
-    const uint32_t thresholds_at = append(words, thresholds_);
-    const uint32_t results_at = append(words, Words(1 + 3 * capacity));
-    const FencedBuffer panels(panels_), queries(queries_), exchange(words);
-    launch_tiles(kernel, case_.rows, case_.queries, panels.data, case_.first_panel, case_.rows,
-                 steps_, queries.data, case_.queries, exchange.data, mask_at, thresholds_at,
-                 results_at, capacity, kRowBase);
-
-    ASSERT_TRUE(std::equal(words.begin(), words.begin() + results_at, exchange.data));
-    ASSERT_EQ(exchange.data[results_at], total);
-    std::vector<Result> found(std::min(total, capacity));
-    const uint32_t* next = exchange.data + results_at + 1;
-    for (Result& result : found) result = {*next++, *next++, *next++};
-    std::ranges::sort(found);
-    ASSERT_TRUE(std::ranges::includes(expected_, found));
-  }
-
- private:
-  using Codes = std::vector<int8_t>;
-
-  static uint32_t append(Words& words, const Words& more) {
-    words.insert(words.end(), more.begin(), more.end());
-    return static_cast<uint32_t>(words.size() - more.size());
-  }
-
-  static Words pack(const Codes& values, size_t word_count) {
-    Words words(word_count);
-    std::memcpy(words.data(), values.data(), values.size());
-    return words;
-  }
-
-  Codes make_codes(std::optional<int8_t> fixed) {
-    Codes values(case_.dim);
-    for (int8_t& value : values) value = fixed ? *fixed : static_cast<int8_t>(random_());
-    return values;
-  }
-
-  float make_term(float least) { return std::uniform_real_distribution(least, 1.0F)(random_); }
-
-  void add_panel() {
-    const size_t bytes = codes::Panel::bytes(case_.dim);
-    std::vector<codes::Panel> storage(bytes / sizeof(codes::Panel) + 1);
-    for (uint32_t row = 0; row < kPanelRows; ++row) {
-      row_codes_.push_back(make_codes(case_.row_code));
-      row_terms_.push_back({make_term(0.1F) / 64, make_term(0), make_term(0), make_term(-1)});
-      storage[0].store(row, row_terms_.back(), pack(row_codes_.back(), steps_).data(), steps_);
-    }
-    const size_t start = panels_.size();
-    panels_.resize(start + bytes / 4);
-    std::memcpy(&panels_[start], storage.data(), bytes);
-  }
-
-  void add_query(uint32_t query) {
-    const Codes values = make_codes(case_.query_code);
-    const codes::QueryTerms terms{make_term(0.1F) / 64, make_term(0), make_term(0), make_term(-1),
-                                  0};
-    Words header;
-    for (float term : {terms.scale, terms.norm, terms.error, terms.weight}) {
-      header.push_back(std::bit_cast<uint32_t>(term));
-    }
-    header.resize(16);
-    for (int8_t value : values) header[4] += static_cast<uint32_t>(value);
-    append(queries_, header);
-    append(queries_, pack(values, size_t{tiles(steps_, 16)} * 16));
-
-    std::vector<float> margins;
-    for (uint32_t row = 0; row < case_.rows; ++row) {
-      const uint32_t stored = case_.first_panel * kPanelRows + row;
-      int32_t product = 0;
-      for (uint32_t at = 0; at < case_.dim; ++at) product += values[at] * row_codes_[stored][at];
-      margins.push_back(codes::margin(product, terms, row_terms_[stored]));
-    }
-    const float threshold = case_.threshold.value_or(margins[random_() % case_.rows]);
-    thresholds_.push_back(std::bit_cast<uint32_t>(threshold));
-    for (uint32_t row = 0; row < case_.rows; ++row) {
-      if (!mask_.empty() && (mask_[row / kPanelRows] >> row % kPanelRows & 1) == 0) continue;
-      if (margins[row] < threshold) continue;
-      expected_.push_back({std::bit_cast<uint32_t>(margins[row]), query, kRowBase + row});
-    }
-  }
-
-  Case case_;
-  uint32_t steps_;
-  std::mt19937 random_{case_.dim + 1000 * case_.rows + case_.queries};
-  std::vector<Codes> row_codes_;
-  std::vector<codes::RowTerms> row_terms_;
-  Words panels_, queries_, mask_, thresholds_;
-  std::vector<Result> expected_;
-};
-
 Words around(uint32_t tile) {
   Words counts{1, tile - 1, tile, tile + 1, 2 * tile + 2};
   std::erase(counts, 0);
   return counts;
 }
 
-std::vector<Function> kernels(bool scans) {
+std::vector<Function> kernels(std::string_view prefix) {
   auto functions = gpu::kernel_functions(module::Kind::kCuda);
-  std::erase_if(functions, [&](const Function& kernel) {
-    return (kernel.name == gpu::kMultiplyKernel) == scans;
-  });
+  std::erase_if(functions,
+                [&](const Function& kernel) { return !kernel.name.starts_with(prefix); });
   return functions;
 }
 
+// The self-check of the GPU host, at other sizes: masked rows as added and as a layout, with and
+// without a depth.
 class ScanKernel : public testing::TestWithParam<Function> {
  protected:
-  static void check(const Case& given) { Scan(given).check(GetParam()); }
+  static void check(const gpu::CheckShape& shape) {
+    static gpu::OpenDevice& device = gpu::Runtime::instance(core::host()).open(0);
+    static const module::Image image = module::source_image(module::Kind::kCuda, 0);
+    static const gpu::KernelSet all(device, image);
+    const gpu::LoadedKernel kernel(*device.device().load(image), GetParam());
+    EXPECT_EQ(gpu::check_scan(device, all, kernel, shape), "")
+        << shape.rows << " rows, " << shape.queries << " queries, " << shape.dim << " dimensions";
+  }
 };
 
-INSTANTIATE_TEST_SUITE_P(Emulated, ScanKernel, testing::ValuesIn(kernels(true)),
+INSTANTIATE_TEST_SUITE_P(Emulated, ScanKernel, testing::ValuesIn(kernels("tn_scan")),
                          [](const auto& each) { return each.param.name; });
 
 TEST_P(ScanKernel, TakesAnyDimension) {
-  for (uint32_t dim :
-       Words{1, 3, 4, 5, 31, 33, 63, 64, 65, 127, 128, 129, 191, 193, 257, 512, 771}) {
+  for (uint32_t dim : Words{1, 3, 5, 9, 31, 33, 63, 64, 65, 127, 129, 191, 193, 257, 512, 771})
     check({.dim = dim, .rows = 131, .queries = GetParam().tile_queries + 1});
-  }
+  // Every stage of these is narrow, and then none again.
+  for (uint32_t dim : Words{2050, 4096, 32768, 65536})
+    check({.dim = dim, .rows = 34, .queries = 2});
 }
 
 TEST_P(ScanKernel, TakesCountsAroundEachTileEdge) {
   for (uint32_t rows : around(GetParam().tile_rows)) {
-    for (uint32_t queries : around(GetParam().tile_queries)) {
-      check({.rows = rows, .queries = queries});
-    }
+    for (uint32_t queries : around(GetParam().tile_queries))
+      check({.dim = 37, .rows = rows, .queries = queries});
   }
-  for (uint32_t count : Words{2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 95, 96, 97}) {
-    check({.rows = count, .queries = count, .threshold = -kInfinity});
-  }
+  for (uint32_t count : Words{2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 95, 96, 97})
+    check({.dim = 37, .rows = count, .queries = count});
 }
 
-TEST_P(ScanKernel, StartsAtAnyPanel) {
-  for (uint32_t panel : Words{1, 3, 4}) check({.first_panel = panel, .mask = {0x0F0F1234, ~0U}});
-}
-
-TEST_P(ScanKernel, ReportsOnlyEligibleRows) {
-  for (const Words& mask :
-       {Words{0}, Words{~0U}, Words{1, 0, 1U << 31}, Words{0x9E3779B9, 0, 0x5A}}) {
-    check({.rows = 300, .mask = mask, .threshold = -kInfinity});
-  }
-}
-
-TEST_P(ScanKernel, ReportsNothingUnderAnInfiniteThreshold) { check({.threshold = kInfinity}); }
-
-TEST_P(ScanKernel, SumsExtremeCodesOfTheLargestDimension) {
-  for (int8_t row_code : {int8_t{-128}, int8_t{127}}) {
-    for (int8_t query_code : {int8_t{-128}, int8_t{127}}) {
-      check(
-          {.dim = 65536, .rows = 2, .queries = 1, .row_code = row_code, .query_code = query_code});
-    }
-  }
-}
-
-TEST_P(ScanKernel, KeepsCountingWhenTheResultsOverflow) {
-  for (uint32_t capacity : Words{0, 1, 150 * 11 - 1}) {
-    check({.threshold = -kInfinity, .capacity = capacity});
-  }
+// A band has 1,536 rows, and a run 8,192.
+TEST_P(ScanKernel, FindsRowsInAnyBandAndRun) {
+  for (uint32_t first_row : Words{64, 1472, 1536})
+    check({.dim = 70, .rows = 1700, .first_row = first_row, .queries = 2});
+  check({.dim = 70, .rows = 8400, .first_row = 64, .queries = 2});
 }
 
 TEST_P(ScanKernel, RunsOnSeveralHostThreadsAtOnce) {
   std::vector<std::jthread> threads;
-  for (uint32_t dim = 300; dim < 304; ++dim) {
-    threads.emplace_back([dim] { check({.dim = dim, .rows = 1000}); });
+  for (uint32_t dim = 300; dim < 304; ++dim)
+    threads.emplace_back([dim] { check({.dim = dim, .rows = 500, .queries = 11}); });
+}
+
+// One member's list through tn_select. Candidate i is of row i, and has a width of 1.
+struct Selection {
+  Selection(const std::vector<float>& margins, uint32_t depth, uint32_t capacity, uint32_t room) {
+    std::vector<gpu::Candidate> list(capacity);
+    for (uint32_t row = 0; row < std::min<size_t>(capacity, margins.size()); ++row)
+      list[row] = {margins[row], 1, row};
+    constexpr uint32_t kMembersAt = gpu::kWords<gpu::Counters>;
+    const FencedBuffer lists(list);
+    const FencedBuffer exchange(
+        Words(kMembersAt + gpu::kWords<gpu::Member> + room * gpu::kWords<gpu::Candidate>));
+    auto* state = reinterpret_cast<gpu::Member*>(exchange.data + kMembersAt);
+    *state = {.threshold = -kInfinity, .count = gpu::word(margins.size())};
+    launch_tiles(kernels(gpu::kSelectKernel).at(0), 1, 1, exchange.data, lists.data, kMembersAt, 1U,
+                 capacity, depth, room);
+    member = *state;
+    for (uint32_t index = 0; member.overflow == 0 && index < member.count; ++index)
+      rows.push_back(reinterpret_cast<const gpu::Candidate*>(state + 1)[index].row);
+    std::ranges::sort(rows);
   }
+
+  gpu::Member member{};
+  Words rows;
+};
+
+TEST(SelectKernel, KeepsJustWhatReachesTheLowerBoundAtItsDepth) {
+  std::mt19937 random(1);
+  for (const float spread : {0.0F, 1e-3F, 3.0F, 1e30F}) {
+    for (const uint32_t count : Words{1, 10, 255, 256, 257, 3000}) {
+      std::vector<float> margins(count);
+      for (float& margin : margins) margin = spread * std::normal_distribution<float>()(random);
+      std::vector<float> sorted = margins;
+      std::ranges::sort(sorted, std::greater());
+      for (const uint32_t depth : Words{1, 1 + count / 3, count}) {
+        const Selection found(margins, depth, count, count);
+        const float lower = sorted[depth - 1] - 1;
+        EXPECT_LT(found.member.threshold, lower);
+        EXPECT_GT(found.member.threshold, lower - 1e-4F * std::abs(lower));
+        Words wanted;
+        for (uint32_t row = 0; row < count; ++row) {
+          if (margins[row] >= found.member.threshold) wanted.push_back(row);
+        }
+        EXPECT_EQ(found.rows, wanted) << spread << ", " << count << ", " << depth;
+      }
+    }
+  }
+}
+
+TEST(SelectKernel, RaisesNothingWithoutEnoughRows) {
+  for (const uint32_t depth : Words{0, 4}) {
+    const Selection found({5, -7, 9}, depth, 8, 8);
+    EXPECT_EQ(found.member.threshold, -kInfinity);
+    EXPECT_EQ(found.rows, (Words{0, 1, 2}));
+  }
+}
+
+TEST(SelectKernel, TellsOfEachOverflow) {
+  const std::vector<float> margins{10, 20, 30, 40, 50};
+  const Selection long_list(margins, 1, 4, 8);
+  EXPECT_EQ(long_list.member.overflow, 5U);
+  EXPECT_NEAR(long_list.member.threshold, 39, 1e-3);
+  EXPECT_EQ(Selection(margins, 0, 5, 4).member.overflow, 5U);
+  EXPECT_EQ(Selection(margins, 0, 5, 5).member.overflow, 0U);
 }
 
 // Small integers, so that every order of summing gives the same floats.
@@ -260,7 +185,7 @@ void check_multiply(const Function& kernel, uint32_t dim, uint32_t row_count,
 }
 
 TEST(MultiplyKernel, TakesAnyShape) {
-  const Function kernel = kernels(false).at(0);
+  const Function kernel = kernels(gpu::kMultiplyKernel).at(0);
   for (uint32_t dim : around(32)) {
     for (uint32_t rows : around(kernel.tile_rows)) {
       for (uint32_t queries : around(kernel.tile_queries))

@@ -17,7 +17,6 @@
 namespace truenear::test {
 namespace {
 
-using codes::kPanelRows;
 using codes::kStepDims;
 // For each pair that stays: its panel, its query and its sums.
 using Survivors = std::vector<std::tuple<size_t, size_t, std::vector<int32_t>>>;
@@ -92,8 +91,7 @@ class Trial {
     for (size_t stage = 0; stage < stages_.size(); ++stage) {
       uint8_t* bytes = panel.codes(stages_[stage]);
       for (size_t byte = 0; byte < stages_[stage].bytes(); ++byte) {
-        bytes[byte] =
-            static_cast<uint8_t>(coder(byte / kStepDims % kPanelRows) + codes::kCodeOffset);
+        bytes[byte] = static_cast<uint8_t>(coder(byte / kStepDims % kPanelRows) + kCodeOffset);
       }
       if (stage + 1 == stages_.size()) continue;
       std::generate_n(panel.tails(stages_[stage], false), kPanelRows, [&] { return whole(); });
@@ -131,8 +129,8 @@ class Trial {
       const int64_t multiplier = multipliers_[query_of(pair) * stages_.size() + index];
       for (size_t byte = 0; byte < stage.bytes(); ++byte) {
         sums[byte / kStepDims % kPanelRows] +=
-            multiplier * (rows[byte] - codes::kCodeOffset) *
-            query[byte / codes::kStepBytes * kStepDims + byte % kStepDims];
+            multiplier * (rows[byte] - kCodeOffset) *
+            query[byte / kStepBytes * kStepDims + byte % kStepDims];
       }
     }
     return {sums.begin(), sums.end()};

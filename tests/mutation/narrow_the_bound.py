@@ -20,13 +20,14 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ("CMakeLists.txt", "backends", "cmake", "examples", "include", "src", "tests")
 BLAS = "backends/blas/bound.hpp"
 CENTRING = "backends/codes/centring.hpp"
-ENCODER = "backends/codes/encoder.cpp"
 QUANTISE = "backends/codes/quantise.hpp"
 TERMS = "backends/codes/terms.hpp"
 BALL = "backends/cpu/query_ball.cpp"
 QUERIES = "backends/cpu/coded_queries.cpp"
 ROTATION = "backends/cpu/rotation.cpp"
 ROWS = "backends/cpu/row_coder.cpp"
+DEVICE_QUERIES = "backends/gpu/query_coder.cpp"
+DEVICE_MARGIN = "backends/gpu/margin.hpp"
 FLOATS = "src/search/float_check.cpp"
 SCREEN = "backends/cpu/screen.cpp"
 
@@ -34,14 +35,12 @@ SCREEN = "backends/cpu/screen.cpp"
 SUITES = {
     "portable": "*.Holds*/cpu_portable",
     "avx2": "*.Holds*/cpu_avx2",
-    "one-stage": "OneStageBound.*",
     "blas": "*.Holds*/blas",
     "floats": "FloatCheck.Holds*",
 }
 STAGED = ("portable", "avx2")
-ONE_STAGE = ("one-stage",)
+DEVICE = ("portable",)  # that suite has the bounds of the GPUs too
 CHECK = ("floats",)
-ALL_CODES = (*STAGED, *ONE_STAGE)
 
 # The core is most of the library, and the tests need only its services to back ends. The linker
 # drops the functions that would call the rest.
@@ -81,23 +80,22 @@ def skip_last_row(name: str, place: str) -> Mutation:
 
 
 MUTATIONS = (
-    # What both kinds of codes share.
-    Mutation("row-error", TERMS, "@to_normal_float(lost)", 0.9, ALL_CODES),
-    Mutation("row-norm", TERMS, "@to_normal_float(coded_norm + lost)", 0.9, ALL_CODES),
-    Mutation("denormal-terms", TERMS, "(value), @FLT_MIN)", 2**-23, ALL_CODES),
-    Mutation("raised-cutoff", TERMS, "(cutoff - query.base@)", 0, ALL_CODES, " + 1e-30 * (1 - {})"),
-    Mutation("query-norm", CENTRING, "(@factor * coded_norm)", 0.9, ALL_CODES),
-    Mutation("query-error", CENTRING, "(@factor * (lost +", 0.9, ALL_CODES),
-    Mutation("product-slack", CENTRING, "@kFloatSlack * whole_norm", 0, ALL_CODES),
-    Mutation("weight-in-slack", CENTRING, "norm + @std::abs(weight)", 0, ALL_CODES),
-    Mutation("distance-slack", CENTRING, "@2 * kFloatSlack * std::sqrt", 0, ALL_CODES),
-    Mutation("bias-slack", CENTRING, "(1 - @kFloatSlack)", 0, ALL_CODES),
-    Mutation("product-double-slack", CENTRING, "@kDoubleSlack * whole_norm", 0, ALL_CODES),
-    Mutation("distance-double-slack", CENTRING, "(1 - @kDoubleSlack)", 0, ALL_CODES),
-    Mutation("product-underflow", CENTRING, "centre_norm + @kUnderflowSlack", 0, ALL_CODES),
-    Mutation("distance-underflow", CENTRING, "@kUnderflowSlack - square", 0, ALL_CODES),
-    Mutation("code-limit", QUANTISE, "inverse_square(@kLargestCode)", 1.02, ALL_CODES),
-    Mutation("one-stage-factor", ENCODER, "@static_cast<float>(centred.factor)", 0.999, ONE_STAGE),
+    # The terms of rows and queries.
+    Mutation("row-error", TERMS, "@to_normal_float(lost)", 0.9),
+    Mutation("row-norm", TERMS, "@to_normal_float(coded_norm + lost)", 0.9),
+    Mutation("denormal-terms", TERMS, "(value), @FLT_MIN)", 2**-23),
+    Mutation("raised-cutoff", TERMS, "(cutoff - query.base@)", 0, STAGED, " + 1e-30 * (1 - {})"),
+    Mutation("query-norm", CENTRING, "(@factor * coded_norm)", 0.9),
+    Mutation("query-error", CENTRING, "(@factor * (lost +", 0.9),
+    Mutation("product-slack", CENTRING, "@kFloatSlack * whole_norm", 0),
+    Mutation("weight-in-slack", CENTRING, "norm + @std::abs(weight)", 0),
+    Mutation("distance-slack", CENTRING, "@2 * kFloatSlack * std::sqrt", 0),
+    Mutation("bias-slack", CENTRING, "(1 - @kFloatSlack)", 0),
+    Mutation("product-double-slack", CENTRING, "@kDoubleSlack * whole_norm", 0),
+    Mutation("distance-double-slack", CENTRING, "(1 - @kDoubleSlack)", 0),
+    Mutation("product-underflow", CENTRING, "centre_norm + @kUnderflowSlack", 0),
+    Mutation("distance-underflow", CENTRING, "@kUnderflowSlack - square", 0),
+    Mutation("code-limit", QUANTISE, "inverse_square(@kLargestCode)", 1.02),
     # The integer products.
     Mutation("lane-limit", QUANTISE, "(@limits.lane_norm -", 1.05),
     Mutation("lane-rounding", QUANTISE, "lane_norm - @kLaneRounding", 0),
@@ -147,6 +145,17 @@ MUTATIONS = (
     Mutation("ball-highest-weight", BALL, "biased(@highest_weight_)", 0.99),
     Mutation("ball-weight-slack", BALL, "@weight_slack_ * around", 0),
     Mutation("ball-panel-radius", BALL, "- @around.radius[lane]", 0.99),
+    # The bounds on a device.
+    Mutation("device-head", DEVICE_QUERIES, "(@centred_[index].factor * values", 0.999, DEVICE),
+    Mutation("device-tail", DEVICE_QUERIES, "(@centred.factor * std::sqrt(sq", 0.999, DEVICE),
+    Mutation("device-scale", DEVICE_QUERIES, "to_normal_float(@least_scale)", 0.98, DEVICE),
+    Mutation("device-slack", DEVICE_QUERIES, "(@centred.slack +", 0, DEVICE),
+    Mutation("device-offset", DEVICE_QUERIES, "(@codes::kFloatSlack - 1)", 0, DEVICE),
+    Mutation("device-offset-width", DEVICE_QUERIES, "@4 * codes::kFloatSlack * gap", 0, DEVICE),
+    Mutation("device-base-width", DEVICE_QUERIES, "@0x1p-20 * std::abs(base)", 0, DEVICE),
+    Mutation("device-flushing-width", DEVICE_QUERIES, "4 * (@flushing +", 0, DEVICE),
+    Mutation("device-width", DEVICE_MARGIN, "@2 * doubt +", 0.9, DEVICE),
+    Mutation("device-bias-width", DEVICE_MARGIN, "@std::abs(bias) *", 0, DEVICE),
     # The float32 check.
     Mutation("check-rounding", FLOATS, "return @1.01 * 0x1p-24", 0.9, CHECK),
     Mutation("check-distance", FLOATS, "(1 - @rounding_);", 0.8, CHECK),
@@ -224,7 +233,8 @@ class Checkout:
             check=False,
         )
         if done.returncode != 0:
-            noticed = "is under merit" in done.stdout or "was reported" in done.stdout
+            signs = ("is under merit", "reaches merit", "was reported")
+            noticed = any(sign in done.stdout for sign in signs)
             return "failed" if noticed else "crashed"
         return "passed" if "[       OK ]" in done.stdout else "skipped"
 

@@ -102,6 +102,60 @@ def test_several_segments(backend, rng, monkeypatch, device_bytes):
     assert_as_on_cpu(gallery, on_cpu, queries[:12], 70_000)
 
 
+def on_both(backend, rows, metric):
+    if backend in ("cpu", "reference", "blas"):
+        pytest.skip(f"{backend} holds nothing on a device")
+    galleries = [tn.Gallery(rows.shape[1], metric, name) for name in (backend, "cpu")]
+    for gallery in galleries:
+        gallery.add(rows, labels=np.arange(len(rows)) // 7)
+    return galleries
+
+
+@heavy
+def test_layouts(backend, metric, rng, tmp_path):
+    taper = 1 / (4 + rng.permutation(300))
+    centres = rng.standard_normal((500, 300), np.float32)
+    values = taper * (
+        centres[rng.integers(500, size=70_200)] + 0.5 * rng.normal(size=(70_200, 300))
+    )
+    queries = values[:200].astype(np.float32)
+    gallery, on_cpu = on_both(backend, values[200:], metric)
+    as_added = gallery.search(queries[:1]).stats.codes_read
+    gallery.optimize()
+    on_cpu.save(tmp_path / "gallery.tn")
+    for each in (gallery, tn.open(tmp_path / "gallery.tn", backend=backend)):
+        assert each.search(queries[:1]).stats.codes_read < 0.75 * as_added
+        for count in (1, 7, 200):
+            assert_as_on_cpu(each, on_cpu, queries[:count], 10)
+            assert_as_on_cpu(each, on_cpu, queries[:count], 3, distinct=True)
+            assert_as_on_cpu(each, on_cpu, queries[:count], 100, only_ids=np.arange(0, 70_000, 3))
+
+
+@heavy
+@pytest.mark.parametrize("flooded", [1, 100], ids=["one query", "all queries"])
+def test_lists_that_overflow(backend, rng, flooded):
+    rows = rng.standard_normal((150_000, 8), np.float32)
+    rows[50_000:] = rows[0]
+    queries = rng.standard_normal((100, 8), np.float32)
+    queries[:flooded] = rows[0] + 1e-3 * queries[:flooded]
+    gallery, on_cpu = on_both(backend, rows, "l2")
+    assert_as_on_cpu(gallery, on_cpu, queries, 10)
+    assert gallery.search(queries).stats.round_trips > 2
+    found, wanted = (each.search_range(queries[:12], 0.5) for each in (gallery, on_cpu))
+    assert np.array_equal(found.offsets, wanted.offsets)
+    oracle.assert_same_bits(found.ids, found.scores, wanted.ids, wanted.scores)
+
+
+@heavy
+def test_a_million_rows_take_few_trips(backend, rng):
+    gallery, on_cpu = on_both(backend, rng.standard_normal((1_000_000, 32), np.float32), "cosine")
+    queries = rng.standard_normal((1000, 32), np.float32)
+    for count, most in ((1, 2), (1000, 8)):
+        found, wanted = (each.search(queries[:count]) for each in (gallery, on_cpu))
+        oracle.assert_same_result(found, wanted)
+        assert wanted.stats.round_trips == 0 < found.stats.round_trips <= most
+
+
 @heavy
 def test_no_kernel_fails_its_self_check(backend):
     # A kernel that fails is replaced with a warning, so right answers do not show that it works.
@@ -145,3 +199,27 @@ def test_life_beside_pytorch(backend, first):
         print((tensor @ tensor[0]).max().item() == (rows @ rows[0]).max())
     """)
     assert output.split() == ["True"] * 5
+
+
+@heavy
+@pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="PyTorch is not installed")
+def test_growing_beside_pytorch_spares_its_graph_capture(backend):
+    if backend != "cuda":
+        pytest.skip("only CUDA graphs are captured here")
+    output = run_script("""
+        import torch
+        from concurrent.futures import ThreadPoolExecutor
+
+        def grow():
+            gallery = tn.Gallery(64, "l2", "cuda")
+            gallery.add(np.eye(64))
+            return [gallery.search(np.eye(64)[:count], 1).ids.sum() for count in (1, 64)]
+
+        tensor, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+        with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph):
+            tensor += 1
+            print(*pool.submit(grow).result())
+        graph.replay()
+        print(tensor.sum().item())
+    """)
+    assert output.split() == ["0", "2016", "8.0"]

@@ -53,14 +53,14 @@ def test_the_documented_format_is_read_and_written():
 
 
 def test_every_cut_is_refused():
-    data = tn.compile("opencl").to_bytes()
+    data = sealed(contents(code=bytes(range(256)) * 8))
     for size in range(len(data)):
         assert "cut short" in refusal(data[:size])
     assert "follow its end" in refusal(data + b"\0")
 
 
 def test_every_altered_byte_is_refused():
-    data = tn.compile("opencl").to_bytes()
+    data = sealed(contents(code=bytes(range(256)) * 8))
     for at in range(len(data)):
         altered = bytearray(data)
         altered[at] ^= 1 << at % 8

@@ -80,6 +80,20 @@ def test_made_as_a_fallback_in_one_process_and_run_by_threads_of_another(tmp_pat
 
 
 @needs_opencl
+def test_a_module_of_the_first_release_still_gives_a_gallery(rng, caplog):
+    path = Path(__file__).parents[1] / "format/module/opencl-37.tnm"
+    module = tn.Module.load(path)
+    assert (module.kernel_interface, module.dim) == (1, 37)
+    assert module.to_bytes() == path.read_bytes()
+    rows = rng.standard_normal((300, 37))
+    gallery = tn.Gallery(37, module=module)
+    gallery.add(rows)
+    assert gallery.backend == "opencl"
+    assert gallery.search(rows).scores.tobytes() == tn.search(rows, rows).scores.tobytes()
+    assert "compile the module again" in caplog.text
+
+
+@needs_opencl
 def test_auto_means_the_back_end_of_the_module(monkeypatch):
     module = tn.compile("opencl")
     monkeypatch.setenv("TRUENEAR_BACKEND", "reference")

@@ -18,6 +18,7 @@ static_assert(sizeof(Address) == sizeof(void*));
 inline constexpr Status kSuccess = 0;
 inline constexpr Status kOutOfMemory = 2;
 inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr int kRelaxedCapture = 2;
 
 template <class Signature>
 struct Call {
@@ -50,11 +51,14 @@ struct DriverCalls {
               unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
               Handle stream, void** arguments, void** extra)>
       launch;
+  // Optional, as ROCm has it only from 5.2 on.
+  Call<Status(int* mode)> exchange_capture_mode;
 
   void bind(const core::SharedLibrary& library) {
     bind_calls(library, initialise, count_devices, measure_memory, allocate, free, allocate_pinned,
                free_pinned, create_stream, destroy_stream, synchronise, upload, download,
                load_module, unload_module, find_kernel, launch);
+    exchange_capture_mode.function = library.find<Status (*)(int*)>(exchange_capture_mode.symbol);
   }
 };
 

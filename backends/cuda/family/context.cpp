@@ -55,9 +55,24 @@ const Blas* Context::blas() {
   return blas_ ? &*blas_ : nullptr;
 }
 
-std::optional<int> Context::try_to_enter() const noexcept {
+// While any thread captures a graph, allocating or waiting fails and ruins the capture, unless the
+// calling thread is in the relaxed mode. Our streams are never part of a capture.
+Context::ThreadState Context::take_thread() const {
+  ThreadState previous{enter(), kRelaxedCapture};
+  if (const auto exchange = calls().exchange_capture_mode.function)
+    exchange(&previous.capture_mode);
+  return previous;
+}
+
+void Context::restore(ThreadState previous) const noexcept {
+  if (const auto exchange = calls().exchange_capture_mode.function)
+    exchange(&previous.capture_mode);
+  leave(previous.device);
+}
+
+std::optional<Context::ThreadState> Context::try_to_enter() const noexcept {
   try {
-    return enter();
+    return take_thread();
   } catch (const std::exception& error) {
     runtime_->log_failure("selecting the device", error.what());
     return std::nullopt;

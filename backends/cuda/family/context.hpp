@@ -29,7 +29,7 @@ class Context : public gpu::Device {
 
   // The device is current on this thread for as long as the result lives.
   [[nodiscard]] auto make_current() const {
-    return core::ScopeExit([this, previous = enter()] { leave(previous); });
+    return core::ScopeExit([this, previous = take_thread()] { restore(previous); });
   }
 
   template <class Signature, class... Arguments>
@@ -42,9 +42,9 @@ class Context : public gpu::Device {
   // alternative is a certain leak.
   template <class Action>
   void clean_up(const Action& action) const noexcept {
-    const std::optional<int> previous = try_to_enter();
+    const std::optional<ThreadState> previous = try_to_enter();
     action();
-    if (previous) leave(*previous);
+    if (previous) restore(*previous);
   }
 
   template <class Signature, class Object>
@@ -67,7 +67,13 @@ class Context : public gpu::Device {
   // Throws a core::Failure with the reason if there is none that serves this device.
   [[nodiscard]] virtual Blas open_blas() const = 0;
 
-  [[nodiscard]] std::optional<int> try_to_enter() const noexcept;
+  struct ThreadState {
+    int device;
+    int capture_mode;
+  };
+  [[nodiscard]] ThreadState take_thread() const;
+  void restore(ThreadState previous) const noexcept;
+  [[nodiscard]] std::optional<ThreadState> try_to_enter() const noexcept;
 
   std::shared_ptr<const Runtime> runtime_;
   gpu::DeviceInfo info_;

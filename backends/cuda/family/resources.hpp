@@ -23,6 +23,7 @@ class Buffer final : public gpu::Buffer {
   }
   ~Buffer() override { context_.release(context_.calls().free, address_); }
 
+  [[nodiscard]] std::optional<uint64_t> address() const override { return address_; }
   static Address address_of(const gpu::Buffer& buffer) {
     return static_cast<const Buffer&>(buffer).address_;
   }

@@ -4,6 +4,8 @@
 #if defined(TN_OPENCL)
 
 typedef uint tn_u32;
+typedef ulong tn_u64;
+typedef long tn_i64;
 #define TN_KERNEL(threads) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define TN_FUNCTION static inline
 #define TN_GLOBAL __global
@@ -11,14 +13,18 @@ typedef uint tn_u32;
 #define TN_SHARED __local
 #define TN_GROUP ((tn_u32)get_group_id(0))
 #define TN_THREAD ((tn_u32)get_local_id(0))
-#define TN_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define TN_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define tn_float_of(bits) as_float(bits)
 #define tn_bits_of(value) as_uint(value)
-#define tn_increment(counter) atomic_inc(counter)
+#define tn_add_to(counter, amount) atomic_add(counter, amount)
+#define tn_raise_to(place, value) atomic_max(place, value)
+#define tn_leading_zeros(word) clz(word)
 
 #else
 
 typedef unsigned int tn_u32;
+typedef unsigned long long tn_u64;
+typedef long long tn_i64;
 #define TN_KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define TN_FUNCTION static __device__ __forceinline__
 #define TN_GLOBAL
@@ -29,9 +35,15 @@ typedef unsigned int tn_u32;
 #define TN_BARRIER() __syncthreads()
 #define tn_float_of(bits) __uint_as_float(bits)
 #define tn_bits_of(value) __float_as_uint(value)
-#define tn_increment(counter) atomicAdd(counter, 1U)
+#define tn_add_to(counter, amount) atomicAdd(counter, amount)
+#define tn_raise_to(place, value) atomicMax(place, value)
+#define tn_leading_zeros(word) ((tn_u32)__clz((int)(word)))
 
 #endif
+
+TN_FUNCTION tn_u32 tn_least(tn_u32 left, tn_u32 right) { return left < right ? left : right; }
+TN_FUNCTION tn_u32 tn_most(tn_u32 left, tn_u32 right) { return left > right ? left : right; }
+TN_FUNCTION float tn_magnitude(float value) { return tn_float_of(tn_bits_of(value) & 0x7FFFFFFFU); }
 
 // sum + the dot product of two words of four signed bytes.
 TN_FUNCTION int tn_dot4(tn_u32 left, tn_u32 right, int sum) {

@@ -1,86 +1,77 @@
-// Kernels for any device. A thread follows one row, so neighbouring threads read neighbouring words.
+// The scan for any device. A thread follows one row, so neighbouring threads read neighbouring
+// words. It stops after the first lap that leaves the row out of reach for all its queries.
 
-#define TN_SCAN_THREADS 128U
+#define TN_EACH_QUERY _Pragma("unroll") for (tn_u32 lane = 0; lane < tile_queries; ++lane)
 
-#define TN_PORTABLE_SCAN(name, tile_queries)                                                    \
-  TN_KERNEL(TN_SCAN_THREADS) name(TN_SCAN_PARAMETERS) {                                         \
-    const tn_u32 query_tiles = (query_count + (tile_queries)-1U) / (tile_queries);              \
-    const tn_u32 first_query = TN_GROUP % query_tiles * (tile_queries);                         \
-    const tn_u32 row = TN_GROUP / query_tiles * TN_SCAN_THREADS + TN_THREAD;                    \
-    if (!tn_is_eligible(exchange, mask_at, row, row_count)) return;                             \
-    TN_GLOBAL const tn_u32* terms =                                                             \
-        panels + (first_panel + row / TN_PANEL_ROWS) * TN_PANEL_WORDS + row % TN_PANEL_ROWS;    \
-    TN_GLOBAL const tn_u32* query[tile_queries];                                                \
-    int sums[tile_queries];                                                                     \
-    _Pragma("unroll") for (tn_u32 lane = 0; lane < (tile_queries); ++lane) {                    \
-      const tn_u32 wanted = first_query + lane;                                                 \
-      query[lane] = queries + (wanted < query_count ? wanted : first_query) * TN_QUERY_WORDS;   \
-      sums[lane] = 0;                                                                           \
+#define TN_PORTABLE_SCAN(name, queries_of_tile)                                                 \
+  TN_KERNEL(TN_TILE_ROWS) name(TN_SCAN_PARAMETERS) {                                            \
+    const tn_u32 tile_queries = (queries_of_tile);                                              \
+    const tn_tile tile = tn_own_tile(TN_SCAN_ARGUMENTS, tile_queries);                          \
+    const tn_u32 panel = TN_THREAD / TN_PANEL_ROWS;                                             \
+    const tn_u32 row = TN_THREAD % TN_PANEL_ROWS;                                               \
+    if ((tn_eligible_rows(tile, inputs, panel) >> row & 1U) == 0U) return;                      \
+    TN_GLOBAL tn_u32* members = exchange + members_at;                                          \
+    const tn_row_terms terms =                                                                  \
+        tn_terms_of_row(tn_scales(tile, panel) + row, tn_errors(tile, panel, steps) + row);     \
+    TN_GLOBAL const tn_u32* query[queries_of_tile];                                             \
+    float thresholds[queries_of_tile], allowances[queries_of_tile],                             \
+        margins[queries_of_tile] = {0.0F};                                                      \
+    tn_u32 sums[queries_of_tile];                                                               \
+    TN_EACH_QUERY {                                                                             \
+      const tn_u32 member = tile.first_member + lane;                                           \
+      query[lane] = tile.queries +                                                              \
+                    tn_member(members, member_count, member)[TN_MEMBER_QUERY] * TN_QUERY_WORDS; \
+      thresholds[lane] = tn_threshold(members, member_count, member);                           \
+      allowances[lane] = tn_allowance(query[lane], tn_centre_product(tile, panel, query[lane]), \
+                                      tn_reach(tile, panel));                                   \
+      sums[lane] = 0U;                                                                          \
     }                                                                                           \
-    _Pragma("unroll 4") for (tn_u32 step = 0; step < TN_STEPS; ++step) {                        \
-      const tn_u32 codes = terms[TN_PANEL_TERMS + step * TN_PANEL_ROWS] ^ TN_SIGN_BITS;         \
-      _Pragma("unroll") for (tn_u32 lane = 0; lane < (tile_queries); ++lane) {                  \
-        sums[lane] = tn_dot4(codes, query[lane][TN_QUERY_TERMS + step], sums[lane]);            \
+    for (tn_u32 lap = 0; lap < TN_LAPS; ++lap) {                                                \
+      for (tn_u32 half_lap = 0; half_lap < 2U; ++half_lap) {                                    \
+        const tn_u32 first = lap * TN_LAP_STEPS + half_lap * (TN_LAP_STEPS / 2U);               \
+        if (first >= TN_STEPS) break;                                                           \
+        TN_GLOBAL const tn_u32* codes = tn_codes(tile, panel, first, steps) + row;              \
+        int products[queries_of_tile];                                                          \
+        TN_EACH_QUERY products[lane] = 0;                                                       \
+        _Pragma("unroll") for (tn_u32 step = 0; step < TN_LAP_STEPS / 2U; ++step) {             \
+          const tn_u32 word =                                                                   \
+              codes[tn_least(step, TN_STEPS - 1U - first) * TN_PANEL_ROWS] ^ TN_SIGN_BITS;      \
+          TN_EACH_QUERY products[lane] =                                                        \
+              tn_dot4(word, query[lane][TN_QUERY_CODES + first + step], products[lane]);        \
+        }                                                                                       \
+        const tn_u32 shift = tile.queries[TN_SHIFTS_AT(lap)] >> (8U * half_lap) & 31U;          \
+        TN_EACH_QUERY sums[lane] += (tn_u32)products[lane] << shift;                            \
       }                                                                                         \
+      const float tail =                                                                        \
+          lap + 1U < TN_LAPS ? tn_float_of(tn_tails(tile, panel, lap, steps)[row]) : 0.0F;      \
+      bool is_in_reach = false;                                                                 \
+      TN_EACH_QUERY {                                                                           \
+        margins[lane] =                                                                         \
+            tn_margin(sums[lane], terms, tn_terms_of_query(query[lane]), allowances[lane]) +    \
+            tail * tn_float_of(query[lane][TN_TAIL_AT(lap)]);                                   \
+        is_in_reach = is_in_reach || margins[lane] >= thresholds[lane];                         \
+      }                                                                                         \
+      if (is_in_reach) continue;                                                                \
+      /* One row stands for its panel in the statistics. */                                     \
+      if (row == 0U)                                                                            \
+        tn_count_skipped(members, member_count, tile, tile_queries, TN_LAPS - 1U - lap);        \
+      return;                                                                                   \
     }                                                                                           \
-    _Pragma("unroll") for (tn_u32 lane = 0; lane < (tile_queries); ++lane) {                    \
-      const float margin = tn_margin(sums[lane], terms, query[lane]);                           \
-      if (first_query + lane < query_count &&                                                   \
-          margin >= tn_float_of(exchange[thresholds_at + first_query + lane])) {                \
-        tn_emit(exchange + results_at, capacity, margin, first_query + lane, row_base + row);   \
-      }                                                                                         \
+    TN_EACH_QUERY {                                                                             \
+      if (!(margins[lane] >= thresholds[lane])) continue;                                       \
+      tn_list_row(members, lists, capacity, tile.first_member + lane, query[lane], terms,       \
+                  tn_reach(tile, panel), margins[lane], tile.row_base + TN_THREAD);             \
     }                                                                                           \
   }
+
+TN_FUNCTION float tn_centre_product(tn_tile tile, tn_u32 panel, TN_GLOBAL const tn_u32* query) {
+  float product = 0.0F;
+  for (tn_u32 column = 0; tile.is_layout && column < TN_HEAD_DIMS; ++column) {
+    product += tn_float_of(tile.summaries[column * TN_SUMMARY_LANES + panel]) *
+               tn_float_of(query[TN_QUERY_HEAD + column]);
+  }
+  return product;
+}
 
 TN_PORTABLE_SCAN(tn_scan_one, 1U)
 TN_PORTABLE_SCAN(tn_scan_eight, 8U)
-
-#define TN_MULTIPLY_ROWS 64U
-#define TN_MULTIPLY_QUERIES 16U
-#define TN_MULTIPLY_DEPTH 32U
-
-// products[i * row_count + j] = query i . row (first_row + j), where no vendor BLAS is installed.
-// Tiles pass through shared memory so that the reads of row-major data coalesce.
-TN_KERNEL(TN_MULTIPLY_ROWS)
-tn_multiply(TN_GLOBAL const float* TN_RESTRICT rows, tn_u32 first_row, tn_u32 row_count, tn_u32 dim,
-            TN_GLOBAL const float* TN_RESTRICT queries, tn_u32 query_count,
-            TN_GLOBAL float* TN_RESTRICT products) {
-  // The extra column keeps the threads' rows in different banks.
-  TN_SHARED float row_tile[TN_MULTIPLY_ROWS][TN_MULTIPLY_DEPTH + 1U];
-  TN_SHARED float query_tile[TN_MULTIPLY_QUERIES][TN_MULTIPLY_DEPTH];
-  const tn_u32 query_tiles = (query_count + TN_MULTIPLY_QUERIES - 1U) / TN_MULTIPLY_QUERIES;
-  const tn_u32 tile_query = TN_GROUP % query_tiles * TN_MULTIPLY_QUERIES;
-  const tn_u32 tile_row = TN_GROUP / query_tiles * TN_MULTIPLY_ROWS;
-  const tn_u32 own_column = TN_THREAD % TN_MULTIPLY_DEPTH;
-  float sums[TN_MULTIPLY_QUERIES];
-  for (tn_u32 lane = 0; lane < TN_MULTIPLY_QUERIES; ++lane) sums[lane] = 0.0F;
-
-  for (tn_u32 start = 0; start < TN_DIMS; start += TN_MULTIPLY_DEPTH) {
-    const tn_u32 column = start + own_column;
-    for (tn_u32 line = TN_THREAD / TN_MULTIPLY_DEPTH; line < TN_MULTIPLY_ROWS;
-         line += TN_MULTIPLY_ROWS / TN_MULTIPLY_DEPTH) {
-      const bool has_row = column < TN_DIMS && tile_row + line < row_count;
-      row_tile[line][own_column] =
-          has_row ? rows[(first_row + tile_row + line) * TN_DIMS + column] : 0.0F;
-      if (line >= TN_MULTIPLY_QUERIES) continue;
-      const bool has_query = column < TN_DIMS && tile_query + line < query_count;
-      query_tile[line][own_column] =
-          has_query ? queries[(tile_query + line) * TN_DIMS + column] : 0.0F;
-    }
-    TN_BARRIER();
-    for (tn_u32 depth = 0; depth < TN_MULTIPLY_DEPTH; ++depth) {
-      const float value = row_tile[TN_THREAD][depth];
-#pragma unroll
-      for (tn_u32 lane = 0; lane < TN_MULTIPLY_QUERIES; ++lane) {
-        sums[lane] += value * query_tile[lane][depth];
-      }
-    }
-    TN_BARRIER();
-  }
-#pragma unroll
-  for (tn_u32 lane = 0; lane < TN_MULTIPLY_QUERIES; ++lane) {
-    if (tile_query + lane < query_count && tile_row + TN_THREAD < row_count) {
-      products[(tile_query + lane) * row_count + tile_row + TN_THREAD] = sums[lane];
-    }
-  }
-}

@@ -2,10 +2,12 @@
 //
 // A group takes 128 rows by 128 queries, and each of its four warps 64 by 64. Rows are the unsigned
 // left operand of m16n8k32 and queries the signed right one, so panels are used as they are stored:
-// each sum starts at -128 times the sum of the query's codes. Lines i and i + 8 of the left operand
-// are rows 2i and 2i + 1, so that 64-bit loads put them straight into the instruction's registers.
+// the query's start then takes the rows' offset of 128 out of each sum. Lines i and i + 8 of the
+// left operand are rows 2i and 2i + 1, so that 64-bit loads put them straight into the
+// instruction's registers.
 //
-// Three stages of 16 steps pass through shared memory. The terms follow as one more stage.
+// Laps pass through three shelves of shared memory, and the terms follow them. Every lap is read:
+// among so many queries, one nearly always wants it.
 
 #define TN_TENSOR_THREADS 128U
 // With two groups on a multiprocessor, one multiplies while the other starts or tests its sums.
@@ -62,17 +64,16 @@ TN_FUNCTION void tn_multiply_add(int (&sums)[4], const tn_u32 (&left)[4], tn_u32
 
 #endif
 
-#define TN_TILE_PANELS 4U
 #define TN_TILE_QUERIES 128U
 #define TN_WARP_PANELS 2U
 #define TN_WARP_QUERIES 64U
 #define TN_LANE_ROWS 8U
 #define TN_LANE_QUERIES 16U
-#define TN_STAGES 3U
+#define TN_SHELVES 3U
 
 // Shared memory is counted in pieces of 16 bytes; eight of them span its banks.
-struct tn_stage {
-  uint4 rows[TN_TILE_PANELS][TN_STEP_MULTIPLE * 8U];
+struct tn_shelf {
+  uint4 rows[TN_TILE_PANELS][TN_LAP_STEPS * 8U];
   uint4 queries[TN_TILE_QUERIES * 4U];
 };
 
@@ -86,33 +87,74 @@ TN_FUNCTION tn_u32 tn_query_place(tn_u32 query, tn_u32 piece) {
   return query * 4U + (piece ^ (query / 2U % 4U));
 }
 
+// On the terms' shelf, a panel's first 32 pieces are its scales, biases, errors and norms. The
+// queries' pieces are these arrays, each with an entry for every query.
+enum tn_terms_place {
+  TN_FIRST_TERMS = 0,     // a query's first four words
+  TN_SECOND_TERMS = 128,  // and its next four
+  TN_ALLOWANCES = 256,    // one for each panel
+  TN_THRESHOLDS = 384,    // these three have a word for each query, not a piece
+  TN_HIT_COUNTS = 416,
+  TN_NEXT_PLACES = 448
+};
+
 // Where a thread copies from. Past the last panel or query it rereads that one, whose results are
 // then dropped; past the last step likewise, where the queries hold zeros.
 struct tn_sources {
-  const tn_u32* row_codes[4];
-  const tn_u32* query_codes[4];
-  const tn_u32* row_terms;
-  const tn_u32* query_terms;
+  tn_u32 last_panel;
+  tn_u32 query_codes_at[4];
+  const tn_u32* own_query;
 };
 
-// The terms' stage holds each panel's terms in its first 32 pieces, and query i's in piece i. A
-// group of copies is committed even when nothing is left, so that waiting can count groups.
-TN_FUNCTION void tn_fetch(tn_stage& stage, const tn_sources& sources, tn_u32 first_step,
-                          tn_u32 steps) {
-  if (first_step < TN_STEPS) {
-    const tn_u32 step = tn_least(first_step + TN_THREAD / 8U, TN_STEPS - 1U);
+// A group of copies is committed even when nothing is left, so that waiting can count groups.
+TN_FUNCTION void tn_fetch(tn_shelf& shelf, const tn_tile& tile, const tn_sources& sources,
+                          tn_u32 lap, tn_u32 steps) {
+  if (lap < TN_LAPS) {
+    const tn_u32 step = tn_least(lap * TN_LAP_STEPS + TN_THREAD / 8U, TN_STEPS - 1U);
+    const tn_u32* codes = tn_codes(tile, 0U, step, steps) + TN_THREAD % 8U * 4U;
+    const tn_u32 panel_words = tn_stage_of(tile, step, steps).steps * TN_PANEL_ROWS;
     const tn_u32 row_place = tn_row_place(TN_THREAD / 8U, TN_THREAD % 8U);
-    uint4* query_piece = stage.queries + tn_query_place(TN_THREAD / 4U, TN_THREAD % 4U);
+    uint4* query_piece = shelf.queries + tn_query_place(TN_THREAD / 4U, TN_THREAD % 4U);
 #pragma unroll
     for (tn_u32 part = 0; part < 4U; ++part) {
-      tn_copy_async(stage.rows[part] + row_place, sources.row_codes[part] + step * TN_PANEL_ROWS);
-      tn_copy_async(query_piece + part * TN_TENSOR_THREADS, sources.query_codes[part] + first_step);
+      tn_copy_async(shelf.rows[part] + row_place,
+                    codes + tn_least(part, sources.last_panel) * panel_words);
+      tn_copy_async(query_piece + part * TN_TENSOR_THREADS,
+                    tile.queries + (sources.query_codes_at[part] + lap * TN_LAP_STEPS));
     }
-  } else if (first_step < TN_STEPS + TN_STEP_MULTIPLE) {
-    tn_copy_async(&stage.rows[TN_THREAD / TN_WARP][TN_THREAD % TN_WARP], sources.row_terms);
-    tn_copy_async(&stage.queries[TN_THREAD], sources.query_terms);
+  } else if (lap == TN_LAPS) {
+    const tn_u32 panel = tn_least(TN_THREAD / TN_WARP, sources.last_panel);
+    const tn_u32 piece = TN_THREAD % TN_WARP;
+    const tn_u32* terms = piece < 16U ? tn_scales(tile, panel) : tn_errors(tile, panel, steps);
+    tn_copy_async(&shelf.rows[TN_THREAD / TN_WARP][piece], terms + piece % 16U * 4U);
+    tn_copy_async(&shelf.queries[TN_FIRST_TERMS + TN_THREAD], sources.own_query);
+    tn_copy_async(&shelf.queries[TN_SECOND_TERMS + TN_THREAD], sources.own_query + 4);
   }
   tn_commit_copies();
+}
+
+// One query's allowances for all four panels, whose centres lie side by side.
+TN_FUNCTION uint4 tn_allowances(const tn_tile& tile, const tn_u32* query) {
+  float centres[TN_TILE_PANELS] = {};
+  if (tile.is_layout) {
+#pragma unroll 2
+    for (tn_u32 start = 0; start < TN_HEAD_DIMS; start += 4U) {
+      const uint4 four = tn_load_four(query + TN_QUERY_HEAD + start);
+      const tn_u32 head[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+      for (tn_u32 column = 0; column < 4U; ++column) {
+        const uint4 values = tn_load_four(tile.summaries + (start + column) * TN_SUMMARY_LANES);
+        centres[0] += tn_float_of(values.x) * tn_float_of(head[column]);
+        centres[1] += tn_float_of(values.y) * tn_float_of(head[column]);
+        centres[2] += tn_float_of(values.z) * tn_float_of(head[column]);
+        centres[3] += tn_float_of(values.w) * tn_float_of(head[column]);
+      }
+    }
+  }
+  const auto of = [&](tn_u32 panel) {
+    return tn_bits_of(tn_allowance(query, centres[panel], tn_reach(tile, panel)));
+  };
+  return {of(0U), of(1U), of(2U), of(3U)};
 }
 
 // A lane's rows and queries, counted from its warp's first.
@@ -130,149 +172,200 @@ TN_FUNCTION int& tn_sum(tn_sums& sums, tn_u32 row, tn_u32 query) {
   return sums[row / 2U][query / 2U][row % 2U * 2U + query % 2U];
 }
 
-TN_FUNCTION void tn_add_stage(tn_sums& sums, const tn_stage& stage, tn_u32 warp_panel,
-                              tn_u32 warp_query) {
+TN_FUNCTION void tn_add_half_lap(tn_sums& sums, const tn_shelf& shelf, tn_u32 step,
+                                 tn_u32 warp_panel, tn_u32 warp_query) {
   const tn_u32 lane = TN_THREAD % TN_WARP;
+  tn_u32 left[TN_LANE_ROWS / 2U][4];
 #pragma unroll
-  for (tn_u32 step = 0; step < TN_STEP_MULTIPLE; step += 8U) {
-    tn_u32 left[TN_LANE_ROWS / 2U][4];
+  for (tn_u32 pair = 0; pair < TN_LANE_ROWS / 2U; ++pair) {
+    const uint4* piece =
+        shelf.rows[warp_panel + pair / 2U] + tn_row_place(lane % 4U, pair % 2U * 4U + lane / 8U);
+    tn_load_pair(left[pair], piece + step * 8U, lane / 4U % 2U);
+    tn_load_pair(left[pair] + 2, piece + (step + 4U) * 8U, lane / 4U % 2U);
+  }
+  const uint4* line = shelf.queries + warp_query * 4U +
+                      tn_query_place(lane / 16U * 8U + lane % 8U, step / 4U + lane / 8U % 2U);
+#pragma unroll
+  for (tn_u32 sixteen = 0; sixteen < TN_WARP_QUERIES / 16U; ++sixteen) {
+    tn_u32 right[4];
+    tn_load_matrices(right, line + sixteen * 16U * 4U);
 #pragma unroll
     for (tn_u32 pair = 0; pair < TN_LANE_ROWS / 2U; ++pair) {
-      const uint4* piece =
-          stage.rows[warp_panel + pair / 2U] + tn_row_place(lane % 4U, pair % 2U * 4U + lane / 8U);
-      tn_load_pair(left[pair], piece + step * 8U, lane / 4U % 2U);
-      tn_load_pair(left[pair] + 2, piece + (step + 4U) * 8U, lane / 4U % 2U);
-    }
-    const uint4* line = stage.queries + warp_query * 4U +
-                        tn_query_place(lane / 16U * 8U + lane % 8U, step / 4U + lane / 8U % 2U);
-#pragma unroll
-    for (tn_u32 sixteen = 0; sixteen < TN_WARP_QUERIES / 16U; ++sixteen) {
-      tn_u32 right[4];
-      tn_load_matrices(right, line + sixteen * 16U * 4U);
-#pragma unroll
-      for (tn_u32 pair = 0; pair < TN_LANE_ROWS / 2U; ++pair) {
-        tn_multiply_add(sums[pair][2U * sixteen], left[pair], right[0], right[1]);
-        tn_multiply_add(sums[pair][2U * sixteen + 1U], left[pair], right[2], right[3]);
-      }
+      tn_multiply_add(sums[pair][2U * sixteen], left[pair], right[0], right[1]);
+      tn_multiply_add(sums[pair][2U * sixteen + 1U], left[pair], right[2], right[3]);
     }
   }
 }
 
-// Reports those of a lane's rows that are eligible and reach the threshold. Nearly always none
-// does, which one comparison shows; the rest is a loop, to keep the rare code small.
-TN_FUNCTION void tn_emit_own(const float (&margins)[TN_LANE_ROWS], float threshold, tn_u32 eligible,
-                             tn_u32* results, tn_u32 capacity, tn_u32 query, tn_u32 warp_row) {
-  float best = margins[0];
-#pragma unroll
-  for (tn_u32 row = 1; row < TN_LANE_ROWS; ++row) best = fmaxf(best, margins[row]);
-  if (!(best >= threshold)) return;
-  tn_u32 hits = 0;
-#pragma unroll
-  for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row)
-    hits |= margins[row] >= threshold ? 1U << row : 0U;
-  for (hits &= eligible; hits != 0U; hits &= hits - 1U) {
-    const tn_u32 hit = (tn_u32)__ffs((int)hits) - 1U;
-    // Indexing by a variable would move the margins from registers to memory.
-    float margin = margins[0];
-#pragma unroll
-    for (tn_u32 row = 1; row < TN_LANE_ROWS; ++row) margin = row == hit ? margins[row] : margin;
-    tn_emit(results, capacity, margin, query, warp_row + tn_own_row(hit));
-  }
-}
-
-TN_KERNEL(TN_TENSOR_BOUNDS) tn_scan_tensor(TN_SCAN_PARAMETERS) {
-  TN_SHARED tn_stage stages[TN_STAGES];
-  const tn_u32 query_tiles = (query_count + TN_TILE_QUERIES - 1U) / TN_TILE_QUERIES;
-  const tn_u32 tile_query = TN_GROUP % query_tiles * TN_TILE_QUERIES;
-  const tn_u32 tile_panel = TN_GROUP / query_tiles * TN_TILE_PANELS;
-  const tn_u32 warp = TN_THREAD / TN_WARP;
-  const tn_u32 warp_panel = warp % 2U * TN_WARP_PANELS;
-  const tn_u32 warp_query = warp / 2U * TN_WARP_QUERIES;
-  const tn_u32 warp_row = (tile_panel + warp_panel) * TN_PANEL_ROWS;
-  const bool has_work = tile_query + warp_query < query_count && warp_row < row_count;
-  const auto panel_at = [=](tn_u32 panel) {
-    const tn_u32 last = (row_count - 1U) / TN_PANEL_ROWS;
-    return panels + (first_panel + tn_least(tile_panel + panel, last)) * TN_PANEL_WORDS;
-  };
-  const auto query_at = [=](tn_u32 query) {
-    return queries + tn_least(tile_query + query, query_count - 1U) * TN_QUERY_WORDS;
-  };
-
-  tn_sources sources;
-#pragma unroll
-  for (tn_u32 part = 0; part < 4U; ++part) {
-    sources.row_codes[part] = panel_at(part) + (TN_PANEL_TERMS + TN_THREAD % 8U * 4U);
-    sources.query_codes[part] =
-        query_at(part * TN_WARP + TN_THREAD / 4U) + (TN_QUERY_TERMS + TN_THREAD % 4U * 4U);
-  }
-  sources.row_terms = panel_at(warp) + TN_THREAD % TN_WARP * 4U;
-  sources.query_terms = query_at(TN_THREAD);
-#pragma unroll
-  for (tn_u32 ahead = 0; ahead < TN_STAGES - 1U; ++ahead) {
-    tn_fetch(stages[ahead], sources, ahead * TN_STEP_MULTIPLE, steps);
-  }
-
-  // No margin reaches the NaN that stands for a query past the last.
-  const tn_u32 threshold_bits = tile_query + TN_THREAD < query_count
-                                    ? exchange[thresholds_at + tile_query + TN_THREAD]
-                                    : 0x7FC00000U;
-  tn_u32 eligible = 0;
-#pragma unroll
-  for (tn_u32 row = 0; row < TN_LANE_ROWS; row += 2U) {
-    const tn_u32 panel = tile_panel + warp_panel + row / 4U;
-    const tn_u32 rows = tn_eligible_rows(exchange, mask_at, panel, row_count);
-    eligible |= (rows >> (tn_own_row(row) % TN_PANEL_ROWS) & 3U) << row;
-  }
-  tn_sums sums;
+// The instruction cannot shift a product, so what came before it is shifted by the difference.
+TN_FUNCTION void tn_shift_sums(tn_sums& sums, tn_u32 bits) {
+  if (bits == 0U) return;
 #pragma unroll
   for (tn_u32 query = 0; query < TN_LANE_QUERIES; ++query) {
-    const int code_sum = (int)query_at(warp_query + tn_own_query(query))[4];
 #pragma unroll
-    for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row) tn_sum(sums, row, query) = -128 * code_sum;
+    for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row)
+      tn_sum(sums, row, query) = (int)((tn_u32)tn_sum(sums, row, query) << bits);
   }
+}
 
-  tn_u32 current = 0;
-  tn_u32 vacant = TN_STAGES - 1U;
-#pragma unroll 1
-  for (tn_u32 step = 0; step < TN_STEPS; step += TN_STEP_MULTIPLE) {
-    tn_await_copies<TN_STAGES - 2U>();
-    // Past this, the current stage is whole and no warp still reads the vacant one.
-    TN_BARRIER();
-    tn_fetch(stages[vacant], sources, step + (TN_STAGES - 1U) * TN_STEP_MULTIPLE, steps);
-    if (has_work) tn_add_stage(sums, stages[current], warp_panel, warp_query);
-    vacant = current;
-    current = current == TN_STAGES - 1U ? 0U : current + 1U;
-  }
-  tn_stage& terms = stages[current];
-  tn_u32* thresholds = (tn_u32*)(terms.queries + TN_TILE_QUERIES);
-  thresholds[TN_THREAD] = threshold_bits;
-  tn_await_copies<0>();
-  TN_BARRIER();
-  if (!has_work) return;
+TN_FUNCTION tn_query_terms tn_shelved_query(const tn_shelf& terms, tn_u32 query) {
+  const uint4 words = terms.queries[TN_FIRST_TERMS + query];
+  return {tn_float_of(words.x), tn_float_of(words.y), tn_float_of(words.z), tn_float_of(words.w)};
+}
 
-  tn_u32 row_terms[4][TN_LANE_ROWS];
+// For each of a lane's queries, a byte with a bit for each of its rows that is to be listed.
+typedef tn_u32 tn_hits[TN_LANE_QUERIES / 4U];
+
+// Turns the sums into the bits of their margins, and counts each query's hits. Nearly always a lane
+// has none, which one comparison shows.
+TN_FUNCTION void tn_test_sums(tn_sums& sums, tn_hits& hits, tn_shelf& terms, tn_u32 eligible,
+                              tn_u32 warp_panel, tn_u32 warp_query) {
+  tn_u32 words[4][TN_LANE_ROWS];
 #pragma unroll
   for (tn_u32 row = 0; row < TN_LANE_ROWS; row += 2U) {
     const tn_u32 word = tn_own_row(row) % TN_PANEL_ROWS;
 #pragma unroll
     for (tn_u32 term = 0; term < 4U; ++term) {
-      tn_load_pair(row_terms[term] + row, terms.rows[warp_panel + row / 4U] + term * 8U + word / 4U,
+      tn_load_pair(words[term] + row, terms.rows[warp_panel + row / 4U] + term * 8U + word / 4U,
                    word / 2U % 2U);
     }
   }
 #pragma unroll
   for (tn_u32 query = 0; query < TN_LANE_QUERIES; ++query) {
     const tn_u32 place = warp_query + tn_own_query(query);
-    const uint4 query_terms = terms.queries[place];
+    const tn_query_terms query_terms = tn_shelved_query(terms, place);
+    const tn_u32 start = terms.queries[TN_SECOND_TERMS + place].x;
+    const tn_u32* allowances = (const tn_u32*)(terms.queries + TN_ALLOWANCES + place) + warp_panel;
+    const float threshold = tn_float_of(((const tn_u32*)(terms.queries + TN_THRESHOLDS))[place]);
     float margins[TN_LANE_ROWS];
+    float best = 0.0F;
 #pragma unroll
     for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row) {
-      margins[row] = tn_held_margin(tn_sum(sums, row, query), row_terms[0][row], row_terms[1][row],
-                                    row_terms[2][row], row_terms[3][row], query_terms);
+      const tn_row_terms row_terms = {tn_float_of(words[0][row]), tn_float_of(words[1][row]),
+                                      tn_float_of(words[2][row]), tn_float_of(words[3][row])};
+      margins[row] = tn_margin((tn_u32)tn_sum(sums, row, query) + start, row_terms, query_terms,
+                               tn_float_of(allowances[row / 4U]));
+      tn_sum(sums, row, query) = (int)tn_bits_of(margins[row]);
+      best = row == 0U ? margins[row] : fmaxf(best, margins[row]);
     }
-    tn_emit_own(margins, tn_float_of(thresholds[place]), eligible, exchange + results_at, capacity,
-                tile_query + place, row_base + warp_row);
+    if (!(best >= threshold)) continue;
+    tn_u32 rows = 0;
+#pragma unroll
+    for (tn_u32 row = 0; row < TN_LANE_ROWS; ++row)
+      rows |= margins[row] >= threshold ? 1U << row : 0U;
+    rows &= eligible;
+    hits[query / 4U] |= rows << query % 4U * 8U;
+    tn_add_to((tn_u32*)(terms.queries + TN_HIT_COUNTS) + place, (tn_u32)__popc(rows));
   }
+}
+
+TN_FUNCTION void tn_list_hits(tn_sums& sums, const tn_hits& hits, tn_shelf& terms,
+                              const tn_tile& tile, tn_u32* lists, tn_u32 capacity,
+                              tn_u32 warp_panel, tn_u32 warp_query) {
+#pragma unroll
+  for (tn_u32 query = 0; query < TN_LANE_QUERIES; ++query) {
+#pragma unroll 1
+    for (tn_u32 rows = hits[query / 4U] >> query % 4U * 8U & 255U; rows != 0U; rows &= rows - 1U) {
+      const tn_u32 hit = (tn_u32)__ffs((int)rows) - 1U;
+      // Indexing by a variable would move the margins from registers to memory.
+      int margin = tn_sum(sums, 0U, query);
+#pragma unroll
+      for (tn_u32 row = 1; row < TN_LANE_ROWS; ++row)
+        margin = row == hit ? tn_sum(sums, row, query) : margin;
+      const tn_u32 place = warp_query + tn_own_query(query);
+      const tn_u32 row = warp_panel * TN_PANEL_ROWS + tn_own_row(hit);
+      const tn_u32* scale = (const tn_u32*)terms.rows[row / TN_PANEL_ROWS] + row % TN_PANEL_ROWS;
+      const uint4 second = terms.queries[TN_SECOND_TERMS + place];
+      const float panel_width = tn_panel_width(tn_float_of(second.y), tn_float_of(second.w),
+                                               tn_reach(tile, row / TN_PANEL_ROWS));
+      tn_list(lists, capacity, tile.first_member + place,
+              tn_add_to((tn_u32*)(terms.queries + TN_NEXT_PLACES) + place, 1U),
+              tn_float_of((tn_u32)margin),
+              tn_width(tn_terms_of_row(scale, scale + 2U * TN_PANEL_ROWS),
+                       tn_shelved_query(terms, place), panel_width),
+              tile.row_base + row);
+    }
+  }
+}
+
+TN_KERNEL(TN_TENSOR_BOUNDS) tn_scan_tensor(TN_SCAN_PARAMETERS) {
+  TN_SHARED tn_shelf shelves[TN_SHELVES];
+  const tn_tile tile = tn_own_tile(TN_SCAN_ARGUMENTS, TN_TILE_QUERIES);
+  tn_u32* members = exchange + members_at;
+  const auto query_at = [&](tn_u32 query) {
+    return tn_member(members, member_count, tile.first_member + query)[TN_MEMBER_QUERY] *
+           TN_QUERY_WORDS;
+  };
+  tn_sources sources;
+#pragma unroll
+  for (tn_u32 part = 0; part < 4U; ++part) {
+    sources.query_codes_at[part] =
+        query_at(part * TN_WARP + TN_THREAD / 4U) + TN_QUERY_CODES + TN_THREAD % 4U * 4U;
+  }
+  sources.own_query = tile.queries + query_at(TN_THREAD);
+  const float threshold = tn_threshold(members, member_count, tile.first_member + TN_THREAD);
+  if (tile.first_row == tile.end_row) return;
+  sources.last_panel = (tile.end_row - 1U) / TN_PANEL_ROWS;
+#pragma unroll
+  for (tn_u32 lap = 0; lap < TN_SHELVES - 1U; ++lap)
+    tn_fetch(shelves[lap], tile, sources, lap, steps);
+
+  const tn_u32 warp = TN_THREAD / TN_WARP;
+  const tn_u32 warp_panel = warp % 2U * TN_WARP_PANELS;
+  const tn_u32 warp_query = warp / 2U * TN_WARP_QUERIES;
+  const bool has_work =
+      tile.first_member + warp_query < member_count && warp_panel <= sources.last_panel;
+  const uint4 allowances = tn_allowances(tile, sources.own_query);
+  tn_u32 eligible = 0;
+#pragma unroll
+  for (tn_u32 row = 0; row < TN_LANE_ROWS; row += 2U) {
+    const tn_u32 rows = tn_eligible_rows(tile, inputs, warp_panel + row / 4U);
+    eligible |= (rows >> (tn_own_row(row) % TN_PANEL_ROWS) & 3U) << row;
+  }
+
+  tn_sums sums = {};
+  tn_u32 current = 0;
+  tn_u32 vacant = TN_SHELVES - 1U;
+  tn_u32 shifts = tile.queries[TN_SHIFTS_AT(0U)];
+#pragma unroll 1
+  for (tn_u32 lap = 0; lap < TN_LAPS; ++lap) {
+    const tn_u32 next_shifts = lap + 1U < TN_LAPS ? tile.queries[TN_SHIFTS_AT(lap + 1U)] : 0U;
+    tn_await_copies<TN_SHELVES - 2U>();
+    // Past this, the current shelf is whole and no warp still reads the vacant one.
+    TN_BARRIER();
+    tn_fetch(shelves[vacant], tile, sources, lap + TN_SHELVES - 1U, steps);
+    if (has_work && shifts == 0U) {
+      tn_add_half_lap(sums, shelves[current], 0U, warp_panel, warp_query);
+      tn_add_half_lap(sums, shelves[current], TN_LAP_STEPS / 2U, warp_panel, warp_query);
+    } else if (has_work) {
+      tn_add_half_lap(sums, shelves[current], 0U, warp_panel, warp_query);
+      tn_shift_sums(sums, (shifts & 31U) - (shifts >> 8));
+      tn_add_half_lap(sums, shelves[current], TN_LAP_STEPS / 2U, warp_panel, warp_query);
+      tn_shift_sums(sums, (shifts >> 8) - (next_shifts & 31U));
+    }
+    shifts = next_shifts;
+    vacant = current;
+    current = current == TN_SHELVES - 1U ? 0U : current + 1U;
+  }
+  tn_shelf& terms = shelves[current];
+  tn_u32* hit_counts = (tn_u32*)(terms.queries + TN_HIT_COUNTS);
+  terms.queries[TN_ALLOWANCES + TN_THREAD] = allowances;
+  ((tn_u32*)(terms.queries + TN_THRESHOLDS))[TN_THREAD] = tn_bits_of(threshold);
+  hit_counts[TN_THREAD] = 0U;
+  tn_await_copies<0>();
+  TN_BARRIER();
+  tn_hits hits = {};
+  if (has_work) tn_test_sums(sums, hits, terms, eligible, warp_panel, warp_query);
+  TN_BARRIER();
+  // Room is taken for all queries at once, as each such request waits for memory.
+  if (hit_counts[TN_THREAD] != 0U) {
+    ((tn_u32*)(terms.queries + TN_NEXT_PLACES))[TN_THREAD] =
+        tn_add_to(members + (tile.first_member + TN_THREAD) * TN_MEMBER_WORDS + TN_MEMBER_COUNT,
+                  hit_counts[TN_THREAD]);
+  }
+  TN_BARRIER();
+  if ((hits[0] | hits[1] | hits[2] | hits[3]) != 0U)
+    tn_list_hits(sums, hits, terms, tile, lists, capacity, warp_panel, warp_query);
 }
 
 #endif

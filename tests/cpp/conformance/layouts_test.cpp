@@ -1,4 +1,4 @@
-// Answers keep the oracle's bits where cpu scans layouts.
+// Answers keep the oracle's bits where layouts are scanned.
 #include <fstream>
 #include <set>
 #include <tuple>
@@ -267,6 +267,41 @@ TEST_P(Layouts, OfSeveralSegmentsShareABasisOrDoNot) {
     lay_out(gallery, problem);
     expect_searches(gallery, problem, rank_all(problem));
   }
+}
+
+// The GPU back ends hold the same codes as cpu. The last segment has a basis of its own, and ends
+// in rows that are outside its layout.
+TEST_P(Conformance, ScansTheLayoutsOfAFileAndItsOwn) {
+  constexpr std::array<std::size_t, 3> kStarts{0, 4352, 6500};
+  Problem problem = mixed_problem(Metric::l2, kStarts.back(), 200);
+  for (std::size_t row = kStarts[1]; row < kStarts[2]; ++row) {
+    float* values = &problem.rows.values[row * problem.rows.dim];
+    std::rotate(values, values + 100, values + problem.rows.dim);
+  }
+  const Answers ranking = rank_all(problem);
+  Gallery own = make_gallery(problem.rows.dim, problem.metric, 2);
+  for (std::size_t index = 0; index < 2; ++index)
+    own.add(problem.rows.view(kStarts[index], kStarts[index + 1] - kStarts[index]));
+  const auto share_in_range = [&](const Gallery& gallery) {
+    return gallery.search_range(problem.queries.view(0, 1), ranking[0][0].score).stats();
+  };
+  const Stats plain = share_in_range(own);
+  if (plain.round_trips == 0) GTEST_SKIP() << "it has no device; other tests cover cpu's layouts";
+  own.optimize();
+  const TemporaryFolder folder;
+  Gallery on_cpu(problem.rows.dim, problem.metric, kOnCpu);
+  on_cpu.add(problem.rows.view());
+  on_cpu.save(folder / "gallery.tn");
+  Gallery reader = open(folder / "gallery.tn", OpenMode::read, {.backend = GetParam().backend});
+  // A device that has no room makes no layouts of its own.
+  const bool is_limited = std::getenv("TRUENEAR_DEVICE_MEMORY") != nullptr;
+  for (const Gallery* gallery : {&own, &reader}) {
+    EXPECT_EQ(share_in_range(*gallery).codes_read < 0.8 * plain.codes_read,
+              gallery == &reader || !is_limited);
+    expect_searches(*gallery, problem, ranking);
+  }
+  expect_searches(own, problem, with_ids(ranking, 4000, 6490),
+                  {.only_ids = Keys::consecutive(4000, 2490)});
 }
 
 TEST_P(Layouts, TakeFewDimensions) {

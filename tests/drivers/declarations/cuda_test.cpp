@@ -38,6 +38,7 @@ TEST(Declarations, MatchCuda) {
   EXPECT_DECLARED(kDriverCalls.unload_module, cuModuleUnload);
   EXPECT_DECLARED(kDriverCalls.find_kernel, cuModuleGetFunction);
   EXPECT_DECLARED(kDriverCalls.launch, cuLaunchKernel);
+  EXPECT_DECLARED(kDriverCalls.exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
 
   const DeviceCalls calls;
   EXPECT_DECLARED(calls.error_name, cuGetErrorName);
@@ -54,6 +55,7 @@ TEST(Declarations, MatchCuda) {
   EXPECT_EQ(cuda_family::kSuccess, CUDA_SUCCESS);
   EXPECT_EQ(cuda_family::kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
   EXPECT_EQ(cuda_family::kNonBlockingStream, CU_STREAM_NON_BLOCKING);
+  EXPECT_EQ(cuda_family::kRelaxedCapture, CU_STREAM_CAPTURE_MODE_RELAXED);
   const std::array<Status, 4> misfits{CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_NO_BINARY_FOR_GPU,
                                       CUDA_ERROR_INVALID_PTX, CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
   EXPECT_EQ(cuda_family::kMisfits, misfits);

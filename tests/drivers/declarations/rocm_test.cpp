@@ -29,6 +29,8 @@ TEST(Declarations, MatchHip) {
   EXPECT_DECLARED(kDriverCalls.unload_module, hipModuleUnload);
   EXPECT_DECLARED(kDriverCalls.find_kernel, hipModuleGetFunction);
   EXPECT_DECLARED(kDriverCalls.launch, hipModuleLaunchKernel);
+  EXPECT_DECLARED(kDriverCalls.exchange_capture_mode, hipThreadExchangeStreamCaptureMode);
+  EXPECT_EQ(cuda_family::kRelaxedCapture, hipStreamCaptureModeRelaxed);
 
   const DeviceCalls calls;
   EXPECT_DECLARED(calls.error_name, hipGetErrorName);

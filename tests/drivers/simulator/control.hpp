@@ -30,8 +30,13 @@ struct Control {
   Fault fault = Fault::kError;
   std::string failed_symbol;
   bool lost = false;
-  std::string faulty_kernel;  // sees only half of its rows
+  std::string faulty_kernel;  // sees only half of its queries
 
+  // As if another thread were capturing a graph, which forbids some calls unless the mode is
+  // relaxed.
+  bool is_capturing = false;
+
+  uint64_t frees = 0;
   int64_t live_resources = 0;  // allocations, streams, modules and BLAS handles
   uint64_t uploaded_bytes = 0;
   uint64_t downloaded_bytes = 0;

@@ -120,6 +120,7 @@ SIMULATED int cuStreamCreate(void** stream, unsigned flags) {
   return create_stream(__func__, stream, flags);
 }
 SIMULATED int cuStreamDestroy_v2(void* stream) { return destroy_stream(__func__, stream); }
+SIMULATED int cuThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
 SIMULATED int cuStreamSynchronize(void* stream) { return synchronise(__func__, stream); }
 SIMULATED int cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t bytes, void* stream) {
   return upload(__func__, to, from, bytes, stream);

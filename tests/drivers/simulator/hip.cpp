@@ -118,6 +118,7 @@ SIMULATED int hipStreamCreateWithFlags(void** stream, unsigned flags) {
   return remember(create_stream(__func__, stream, flags));
 }
 SIMULATED int hipStreamDestroy(void* stream) { return remember(destroy_stream(__func__, stream)); }
+SIMULATED int hipThreadExchangeStreamCaptureMode(int* mode) { return exchange_capture_mode(mode); }
 SIMULATED int hipStreamSynchronize(void* stream) { return remember(synchronise(__func__, stream)); }
 SIMULATED int hipMemcpyHtoDAsync(Address to, const void* from, size_t bytes, void* stream) {
   return remember(upload(__func__, to, from, bytes, stream));

@@ -11,7 +11,7 @@
 namespace truenear::simulator {
 namespace {
 
-constexpr size_t kRowCountArgument = 2;
+constexpr size_t kMemberCountArgument = 5;
 
 struct Module {
   int device;
@@ -47,7 +47,7 @@ std::vector<Value> copy_arguments(const module::Function& function, void** argum
       values[index].number = *static_cast<const uint32_t*>(arguments[index]);
     }
   }
-  if (function.name == control().faulty_kernel) values[kRowCountArgument].number /= 2;
+  if (function.name == control().faulty_kernel) values[kMemberCountArgument].number /= 2;
   return values;
 }
 

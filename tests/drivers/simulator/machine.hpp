@@ -64,6 +64,7 @@ int allocate_pinned(const char* symbol, void** data, size_t bytes, unsigned flag
 int free_pinned(const char* symbol, void* data);
 int create_stream(const char* symbol, void** stream, unsigned flags);
 int destroy_stream(const char* symbol, void* stream);
+int exchange_capture_mode(int* mode);
 int synchronise(const char* symbol, void* stream);
 int upload(const char* symbol, Address destination, const void* source, size_t bytes, void* stream);
 int download(const char* symbol, void* destination, Address source, size_t bytes, void* stream);
@@ -89,5 +90,6 @@ std::byte* device_bytes(Address address, size_t bytes);
 void require_pinned(const void* data, size_t bytes);
 void enqueue(void* stream, std::function<void()> work);
 void finish_all_streams();
+void require_no_harm_to_capture();
 
 }  // namespace truenear::simulator

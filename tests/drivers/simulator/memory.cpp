@@ -20,11 +20,13 @@ using Allocations = std::map<Address, Allocation>;
 
 auto& device_memory = *new Allocations;
 auto& pinned_memory = *new Allocations;
-// Outside any address space of the host, and never used twice.
-Address next_address = Address{0xD0} << 56;
+// Takes addresses outside any address space of the host, and keeps their distances, by which a
+// kernel gets from one buffer to another.
+constexpr Address kDeviceSpace = Address{0xD0} << 56;
 
 Allocation new_allocation(size_t bytes, int device) {
   require(bytes != 0, "the size may not be zero");
+  require_no_harm_to_capture();
   void* data = nullptr;
   if (posix_memalign(&data, kAlignment, bytes) != 0) throw Refusal{kOutOfMemory};
   std::memset(data, kPoison, bytes);
@@ -37,7 +39,9 @@ Allocation release(Allocations& allocations, Address address) {
   require(allocations.contains(address), "the memory must be allocated");
   const Allocation allocation = allocations.at(address);
   require_owner(allocation.device);
+  require_no_harm_to_capture();
   finish_all_streams();
+  ++control().frees;
   allocations.erase(address);
   std::free(allocation.data);
   --control().live_resources;
@@ -79,11 +83,11 @@ int allocate(const char* symbol, Address* address, size_t bytes) {
   return vendor_call(symbol, CallKind::kDevice, [&] {
     DeviceState& device = device_at(required_device());
     if (device.used_bytes + bytes > device.memory_bytes) throw Refusal{kOutOfMemory};
-    device_memory.emplace(next_address, new_allocation(bytes, current_device()));
+    const Allocation allocation = new_allocation(bytes, current_device());
+    *address = kDeviceSpace + reinterpret_cast<Address>(allocation.data);
+    device_memory.emplace(*address, allocation);
     device.used_bytes += bytes;
     device.peak_bytes = std::max(device.peak_bytes, device.used_bytes);
-    *address = next_address;
-    next_address += (bytes / kAlignment + 2) * kAlignment;
   });
 }
 

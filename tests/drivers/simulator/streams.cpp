@@ -13,6 +13,7 @@ struct Stream {
 };
 
 auto& streams = *new Handles<Stream>;
+thread_local int capture_mode = 0;
 
 void finish(Stream& stream) {
   for (const auto& work : std::exchange(stream.pending, {})) {
@@ -28,6 +29,16 @@ void enqueue(void* stream, std::function<void()> work) {
 
 void finish_all_streams() {
   for (const auto& [handle, stream] : streams.all()) finish(*stream);
+}
+
+void require_no_harm_to_capture() {
+  require(!control().is_capturing || capture_mode == 2, "the call ruins another thread's capture");
+}
+
+// It touches no device, and so has no fault to inject.
+int exchange_capture_mode(int* mode) {
+  std::swap(*mode, capture_mode);
+  return kSuccess;
 }
 
 int create_stream(const char* symbol, void** stream, unsigned flags) {
@@ -47,6 +58,7 @@ int destroy_stream(const char* symbol, void* stream) {
 // When it fails, the work is gone, and was never done.
 int synchronise(const char* symbol, void* stream) {
   return vendor_call(symbol, CallKind::kUndo, [&] {
+    require_no_harm_to_capture();
     if (control().calls == control().failing_call) streams.at(stream).pending.clear();
     finish(streams.at(stream));
   });
