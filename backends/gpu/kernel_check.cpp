@@ -180,15 +180,6 @@ BlasState check_product(Device& device, size_t dim, const Run& run) {
 
 }  // namespace
 
-// Each size passes the edge of the largest tile. With many dimensions, fewer queries keep it short.
-CheckShape usual_check(size_t module_dim) {
-  const size_t dim = module_dim != 0 ? module_dim : kDim;
-  return {.dim = dim,
-          .rows = 141,
-          .first_row = 64,
-          .queries = std::clamp<size_t>((1 << 17) / dim, 3, 131)};
-}
-
 std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel,
                        const CheckShape& shape) {
   Session session(device, kernels,
@@ -196,6 +187,18 @@ std::string check_scan(OpenDevice& device, const KernelSet& kernels, const Loade
   ScanCheck check(session, shape);
   const std::string fault = check.run(kernel, 0);
   return fault.empty() ? check.run(kernel, 5) : fault;
+}
+
+// The first shape passes the edges of the largest tile. The second has two rounds, and a list that
+// is longer than the selecting group. With many dimensions, fewer queries and rows keep them short.
+std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel) {
+  const size_t dim = kernels.dim() != 0 ? kernels.dim() : kDim;
+  const size_t long_dim = kernels.dim() != 0 ? dim : 8;
+  const std::string fault = check_scan(device, kernels, kernel,
+                                       {dim, 141, 64, std::clamp<size_t>((1 << 17) / dim, 3, 131)});
+  if (!fault.empty() || kernel.name() != "tn_scan_one") return fault;
+  return check_scan(device, kernels, kernel,
+                    {long_dim, std::min<size_t>(2100, (1 << 23) / long_dim), 0, 2});
 }
 
 std::string check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim) {

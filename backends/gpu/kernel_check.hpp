@@ -11,10 +11,9 @@ struct CheckShape {
   size_t first_row;  // a multiple of 64
   size_t queries;
 };
-// `module_dim` is 0 for a kernel of any dimension.
-CheckShape usual_check(size_t module_dim);
 
-// Both return what is wrong with the answer, or nothing.
+// These return what is wrong with the answer, or nothing. `module_dim` is 0 for any dimension.
+std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel);
 std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel,
                        const CheckShape& shape);
 std::string check_multiply(Device& device, const LoadedKernel& kernel, size_t module_dim);

@@ -52,7 +52,7 @@ void KernelSet::admit(OpenDevice& device, const module::Function& function) {
   LoadedKernel kernel(*program_, function);
   const std::string fault = function.name == kMultiplyKernel
                                 ? check_multiply(device.device(), kernel, dim_)
-                                : check_scan(device, *this, kernel, usual_check(dim_));
+                                : check_scan(device, *this, kernel);
   if (fault.empty()) return kernels_.push_back(std::move(kernel));
   rejections_.push_back(
       core::concat("kernel ", function.name, " is not used: it failed its self-check: ", fault));

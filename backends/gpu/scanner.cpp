@@ -39,7 +39,7 @@ tn_status Scanner::scan(const tn_scan_request& request) {
   lane_->waits = 0;
   for (size_t block = 0; block < request.block_count && status_ == TN_OK;) {
     const TileTable table(*lane_, {request.blocks, request.block_count}, block,
-                          kSlabBytes / sizeof(uint32_t) / basis_words, basis_words);
+                          1 + kSlabBytes / sizeof(uint32_t) / basis_words, basis_words);
     Course course(table, dim, query_count_, request.depth);
     prepare(course);
     const size_t seen = tiles_seen_;
@@ -47,7 +47,7 @@ tn_status Scanner::scan(const tn_scan_request& request) {
       tiles_seen_ = seen;
       cover(course,
             std::span(all).subspan(first, std::min(course.most_members, query_count_ - first)), 0,
-            table.tile_count(), kMostTurns / course.most_members);
+            table.tile_count(), kMostTurns / course.most_members, SIZE_MAX);
     }
     block = table.end_block();
   }
@@ -74,8 +74,8 @@ void Scanner::prepare(Course& course) {
 
 // NOLINTNEXTLINE(misc-no-recursion): each level halves the queries or the tiles
 void Scanner::cover(Course& course, std::span<const uint32_t> queries, size_t first_tile,
-                    size_t end_tile, size_t step) {
-  const size_t longest_step = step;
+                    size_t end_tile, size_t longest_step, size_t step) {
+  step = std::min(step, longest_step);
   while (first_tile < end_tile && status_ == TN_OK) {
     // Trips grow as the core's cutoffs tighten, so that few rows ever cross the bus.
     if (core_raises_cutoffs_)
@@ -105,11 +105,11 @@ void Scanner::cover(Course& course, std::span<const uint32_t> queries, size_t fi
     step = std::clamp<size_t>(tiles * course.result_room / (2 * found), 1, longest_step);
     const size_t seen = tiles_seen_ + tiles;
     if (!overflowed.empty()) {
-      // Fewer queries have more room each.
+      // Fewer queries have more room each, and with a depth the thresholds have risen meanwhile.
       const bool are_few = 2 * overflowed.size() <= queries.size();
       *request_->values_read += tiles * kTileRows * course.dim * overflowed.size();
-      cover(course, overflowed, first_tile, first_tile + tiles,
-            are_few ? tiles : std::min(step, (tiles + 1) / 2));
+      cover(course, overflowed, first_tile, first_tile + tiles, are_few ? tiles : (tiles + 1) / 2,
+            are_few || course.depth != 0 ? SIZE_MAX : step);
     }
     tiles_seen_ = seen;
     first_tile += tiles;

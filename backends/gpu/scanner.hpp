@@ -20,9 +20,9 @@ class Scanner {
 
  private:
   void prepare(Course& course);
-  // In trips of at most `step` tiles.
+  // The first trip has at most `step` tiles, and none has more than `longest_step`.
   void cover(Course& course, std::span<const uint32_t> queries, size_t first_tile, size_t end_tile,
-             size_t step);
+             size_t longest_step, size_t step);
   void report(const Trip& trip, std::span<const uint32_t> queries);
   void report_slice(const Trip& trip, std::span<const uint32_t> queries, size_t first, size_t end);
 

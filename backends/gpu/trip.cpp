@@ -56,7 +56,9 @@ Course::Course(const TileTable& tiles, size_t dimension, size_t query_count, siz
     : table(tiles),
       dim(dimension),
       depth(wanted),
-      most_members(std::clamp<size_t>(kMostListRoom / usual_list(depth), 1, query_count)),
+      most_members(core::divide_up(
+          query_count,
+          core::divide_up(query_count, std::max<size_t>(1, kMostListRoom / usual_list(depth))))),
       list_room(
           std::min(std::clamp(most_members * usual_list(depth), kLeastListRoom, kMostListRoom),
                    most_members * table.tile_count() * kTileRows)),
@@ -97,21 +99,24 @@ void Trip::run(const LoadedKernel& scan, const LoadedKernel& select) const {
   require_sane_results();
 }
 
-// Turns are counted through the reaches, and scattered within each.
+// Each reach takes its share of the turns. Their phases differ, so that a few turns go to a few.
 void Trip::take_turns(const LoadedKernel& scan, size_t first_turn, size_t end_turn) const {
   const TileTable& table = course.table;
   const Buffer* exchange = &lane.exchange.buffer();
+  const size_t turns = end_tile - first_tile;
+  size_t phase = 0;
   for (const TileTable::Reach& reach : table.reaches()) {
     const size_t low = std::max(first_tile, reach.first_run * table.span());
-    const size_t high = std::min(end_tile, reach.end_run * table.span());
-    const size_t first = std::max(low, first_tile + first_turn);
-    const size_t end = std::min(high, first_tile + end_turn);
-    if (first >= end) continue;
+    const size_t high = std::clamp(reach.end_run * table.span(), low, std::max(low, end_tile));
+    phase = (phase + turns * 618 / 1000) % turns;
+    const size_t first = (first_turn * (high - low) + phase) / turns;
+    const size_t end = (end_turn * (high - low) + phase) / turns;
+    if (first == end) continue;
     scan.launch(*lane.stream, (end - first) * kTileRows, member_count,
                 {reach.parts, exchange, exchange, &*lane.lists, word(course.members_at),
                  word(member_count), word(capacity()), word(step_count(course.dim)),
                  word(course.table_at), word(table.span()), word(low), word(high - low),
-                 word(course.depth != 0 ? stride_for(high - low) : 1), word(first - low)});
+                 word(course.depth != 0 ? stride_for(high - low) : 1), word(first)});
   }
 }
 

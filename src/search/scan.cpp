@@ -59,6 +59,9 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   if (query_count == 1 && threads > 1 && useful <= kShortWork)
     threads = std::min(threads, Caller::share_of_cores());
   plan_ = plan_scan(work, threads);
+  // The pool grows only for its widest job, and each caller's is narrower than all of them.
+  if (plan_.callers > 1 && plan_.slice_threads > 1)
+    parallel_for(plan_.threads(), plan_.threads(), [](size_t) {});
   if (!rows_.session().suggests()) plan_.suggestions = 0;
   if (plan_.route == Route::kInPlace) parts_.reorder();
   if (plan_.route == Route::kGathered) parts_.gather(collector.corpus(), eligible, threads);

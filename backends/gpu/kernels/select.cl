@@ -98,7 +98,7 @@ tn_select(TN_GLOBAL tn_u32* exchange, TN_GLOBAL tn_u32* lists, tn_u32 members_at
     count = kept;
   }
 
-  const bool joins = result_room != 0U && overflow == 0U;
+  const bool joins = result_room != 0U && overflow == 0U && count != 0U;
   if (TN_THREAD == 0U) first_result = joins ? tn_add_to(TN_RESULT_COUNT(members), count) : 0U;
   TN_BARRIER();
   if (joins && first_result + count > result_room) {

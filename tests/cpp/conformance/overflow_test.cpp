@@ -33,5 +33,28 @@ TEST_P(Conformance, SurvivesListsThatOverflow) {
   }
 }
 
+TEST_P(Conformance, SurvivesAnOverflowBesideQueriesThatFindNothing) {
+  Problem problem = make_problem("gaussian", Metric::cosine, {3000, 100, 4}, 2);
+  for (std::size_t row = 0; row < 3000; ++row) problem.rows.values[row * 4] = 50;
+  for (std::size_t query = 0; query < 100; ++query)
+    problem.queries.values[query * 4] = query < 50 ? 50 : -50;
+  const Gallery gallery = make_gallery(problem.rows.view(), problem.metric, 2);
+  EXPECT_TRUE(same_bits(gallery.search_range(problem.queries.view(), 0.5F),
+                        within(rank_all(problem), problem.metric, 0.5F)));
+}
+
+// Each segment is a cluster of its own, and the queries are in the last.
+TEST_P(Conformance, TakesFewTripsForRowsThatCameSorted) {
+  Problem problem = make_problem("gaussian", Metric::l2, {3 * 65536, 3, 4}, 3);
+  for (std::size_t row = 0; row < problem.rows.size(); ++row)
+    problem.rows.values[row * 4 + row / 65536] += 20;
+  for (std::size_t query = 0; query < 3; ++query) problem.queries.values[query * 4 + 2] += 20;
+  const Result result =
+      make_gallery(problem.rows.view(), problem.metric, 2).search(problem.queries.view());
+  EXPECT_TRUE(same_bits(result, top(rank_all(problem), 10)));
+  // Codes that are streamed take a trip for each segment.
+  EXPECT_LE(result.stats().round_trips, std::getenv("TRUENEAR_DEVICE_MEMORY") == nullptr ? 1U : 9U);
+}
+
 }  // namespace
 }  // namespace truenear::test
