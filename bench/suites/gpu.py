@@ -1,4 +1,4 @@
-"""A GPU back end against PyTorch's matmul + topk. Cases are named as in `gaussian-1m/10000`.
+"""A GPU back end against PyTorch's matmul + topk. Cases are named as in `gaussian-1m/1000`.
 
 Both keep the rows on the device, and take and return host arrays. `python -m bench.suites.gpu` runs
 this suite alone, and needs none of the other peers.
@@ -27,8 +27,9 @@ truenear = require("truenear")
 
 TITLE = "Search on a GPU, host arrays in and out: median time per call"
 ROWS, DIM, K = 1_000_000, 512, 10
-# The speed-up over PyTorch's float32 to reach on an H100, at each number of queries per call.
-TARGETS = {1: 3.0, 10_000: 8.0}
+# The seconds to stay under on an H100, at each number of queries per call. truenear must also be
+# ahead of PyTorch's float16.
+TARGETS = {1: 0.3e-3, 1000: 4e-3}
 ROUNDS, TURN_SECONDS = 5, 0.3
 CHECKED_QUERIES = 32
 # PyTorch tries each pair of these, as the most queries and rows in one product.
@@ -102,9 +103,10 @@ def measure(backend: str, row_count: int, batches: list[int], threads: int | Non
         progress(f"gpu {data.describe()}, {batch} queries")
         queries = data.queries[: max(1, CHECKED_QUERIES // batch) * batch]
         pool = queries.reshape(-1, batch, DIM)
-        kernel = gallery.search(pool[0], K).stats.kernel
+        stats = gallery.search(pool[0], K).stats
+        setting = f"{stats.kernel}, round trips: {stats.round_trips}"
         runners = {
-            "truenear": Runner(partial(_search, gallery), pool, kernel),
+            "truenear": Runner(partial(_search, gallery), pool, setting),
             "PyTorch float32": _fastest_pytorch(rows, pool),
             "PyTorch float16": _fastest_pytorch(rows.half(), pool),
         }
@@ -190,13 +192,15 @@ def _check(
 
 
 def _add_result(table: Table, data: Dataset, batch: int, runners: dict[str, Runner]) -> None:
-    speedup = runners["PyTorch float32"].seconds() / runners["truenear"].seconds()
+    seconds = runners["truenear"].seconds()
+    speedup = runners["PyTorch float16"].seconds() / seconds
     target = TARGETS.get(batch) if len(data.rows) == ROWS else None
+    is_met = target is not None and seconds < target and speedup > 1
     table.rows.append(
         {"data": data.describe(), "queries": f"{batch:,}"}
         | {name: duration(runner.seconds()) for name, runner in runners.items()}
-        | {"speed-up over float32": f"{speedup:.2f}x"}
-        | {"H100 target": verdict(f"{target:g}x", speedup >= target) if target else "none"}
+        | {"speed-up over float16": f"{speedup:.2f}x"}
+        | {"H100 target": verdict(duration(target), is_met) if target else "none"}
     )
     table.records.append(
         {"queries": batch, "speedup": speedup, "target": target}

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <list>
 #include <random>
 #include <thread>
 
@@ -11,9 +12,11 @@
 #include "gpu/kernel_check.hpp"
 #include "gpu/kernels/functions.hpp"
 #include "gpu/runtime.hpp"
+#include "gpu/scanner.hpp"
 #include "gpu/words.hpp"
 #include "module/generate.hpp"
 #include "registry/host.hpp"
+#include "support/data.hpp"
 
 namespace truenear::emulator {
 namespace {
@@ -47,16 +50,20 @@ std::vector<Function> kernels(std::string_view prefix) {
   return functions;
 }
 
+gpu::OpenDevice& device() { return gpu::Runtime::instance(core::host()).open(0); }
+
+const gpu::KernelSet& all_kernels() {
+  static const gpu::KernelSet all(device(), module::source_image(module::Kind::kCuda, 0));
+  return all;
+}
+
 // The self-check of the GPU host, at other sizes: masked rows as added and as a layout, with and
 // without a depth.
 class ScanKernel : public testing::TestWithParam<Function> {
  protected:
   static void check(const gpu::CheckShape& shape) {
-    static gpu::OpenDevice& device = gpu::Runtime::instance(core::host()).open(0);
-    static const module::Image image = module::source_image(module::Kind::kCuda, 0);
-    static const gpu::KernelSet all(device, image);
-    const gpu::LoadedKernel kernel(*device.device().load(image), GetParam());
-    EXPECT_EQ(gpu::check_scan(device, all, kernel, shape), "")
+    const gpu::LoadedKernel kernel(*device().device().load({}), GetParam());
+    EXPECT_EQ(gpu::check_scan(device(), all_kernels(), kernel, shape), "")
         << shape.rows << " rows, " << shape.queries << " queries, " << shape.dim << " dimensions";
   }
 };
@@ -92,6 +99,43 @@ TEST_P(ScanKernel, RunsOnSeveralHostThreadsAtOnce) {
   std::vector<std::jthread> threads;
   for (uint32_t dim = 300; dim < 304; ++dim)
     threads.emplace_back([dim] { check({.dim = dim, .rows = 500, .queries = 11}); });
+}
+
+// No cutoff ever rises here, so the device's own thresholds are all that keeps the list short.
+TEST(Trip, BringsFewOfAMillionRows) {
+  constexpr size_t kSegmentRows = 65536;
+  const test::Table rows = test::gaussian(16 * kSegmentRows, 32, 1);
+  const test::Table query = test::gaussian(1, rows.dim, 2);
+  gpu::Session session(device(), all_kernels(), {.host = &core::host(), .dim = rows.dim}, true);
+  const std::vector<uint64_t> mask(kSegmentRows / 64, UINT64_MAX);
+  std::list<gpu::Segment> segments;
+  std::vector<tn_block> blocks;
+  for (size_t first = 0; first < rows.size(); first += kSegmentRows) {
+    segments.emplace_back(session, rows.row(first).data(), kSegmentRows).append(0, kSegmentRows, 2);
+    blocks.push_back(
+        {reinterpret_cast<tn_segment*>(&segments.back()), mask.data(), 0, kSegmentRows});
+  }
+  const double cutoff = -HUGE_VAL;
+  const auto count = [](void* total, const tn_candidate* /*some*/, size_t more) -> tn_status {
+    *static_cast<size_t*>(total) += more;
+    return TN_OK;
+  };
+  size_t candidates = 0;
+  uint64_t values_read = 0;
+  uint64_t round_trips = 0;
+  ASSERT_EQ(gpu::Scanner(session, query.values.data(), 1)
+                .scan({.blocks = blocks.data(),
+                       .block_count = blocks.size(),
+                       .cutoffs = &cutoff,
+                       .report = count,
+                       .context = &candidates,
+                       .depth = 10,
+                       .values_read = &values_read,
+                       .round_trips = &round_trips}),
+            TN_OK);
+  EXPECT_EQ(round_trips, 1U);
+  EXPECT_GE(candidates, 10U);
+  EXPECT_LT(candidates, 60U);
 }
 
 // One member's list through tn_select. Candidate i is of row i, and has a width of 1.
