@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <fstream>
 #include <thread>
+#include <vector>
 
 #include "base/environment.hpp"
 #include "base/failure.hpp"
@@ -38,6 +39,12 @@ std::optional<size_t> quota_of_group(const std::string& folder) {
   return divide_up(static_cast<size_t>(quota), static_cast<size_t>(period));
 }
 
+// The kernel lists v1's controllers in an order of its own, whatever their folder is called.
+std::vector<std::string> mount_points(const std::string& mount, const std::string& controllers) {
+  if (controllers.empty()) return {mount};
+  return {concat(mount, "/", controllers), mount + "/cpu,cpuacct", mount + "/cpu"};
+}
+
 size_t threads_from_environment() {
   const std::string_view text = environment_variable("TRUENEAR_THREADS");
   if (text.empty()) return 0;
@@ -66,11 +73,12 @@ std::optional<size_t> cgroup_core_quota(const std::string& membership_file,
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
       continue;
     }
-    const std::string root = concat(mount, "/", controllers);
-    for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
-      const std::optional<size_t> quota = quota_of_group(root + path);
-      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
-      if (path.find('/') == std::string::npos) break;
+    for (const std::string& root : mount_points(mount, controllers)) {
+      for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
+        const std::optional<size_t> quota = quota_of_group(root + path);
+        if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+        if (path.find('/') == std::string::npos) break;
+      }
     }
   }
   return tightest;

@@ -48,4 +48,11 @@ TEST_F(Quota, VersionOneMountedAtTheContainersOwnGroup) {
   EXPECT_EQ(cores(), 1U);
 }
 
+TEST_F(Quota, VersionOneListedInAnotherOrderThanItIsMounted) {
+  write("membership", "4:cpuacct,cpu:/docker/a\n");
+  write("cpu,cpuacct/docker/a/cpu.cfs_period_us", "100000\n");
+  write("cpu,cpuacct/docker/a/cpu.cfs_quota_us", "200000\n");
+  EXPECT_EQ(cores(), 2U);
+}
+
 }  // namespace
