@@ -13,16 +13,16 @@ constexpr int kRowMajor = 101;
 constexpr int kNoTranspose = 111;
 constexpr int kTranspose = 112;
 
-// Only builds with 32-bit integers go by these names. The generic ones come last, as they may be
-// the slow reference implementation.
+// The generic names come last, as they may be the slow reference implementation.
 core::SharedLibrary open_library() {
   return core::SharedLibrary::first_of(
       "TRUENEAR_BLAS_LIBRARY",
 #if defined(__APPLE__)
       {"/System/Library/Frameworks/Accelerate.framework/Accelerate"}
 #else
-      {"libopenblas.so.0", "libmkl_rt.so.2", "libmkl_rt.so", "libblis.so.4", "libblis.so.3",
-       "libflexiblas.so.3", "libcblas.so.3", "libblas.so.3"}
+      {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so", "libblis-mt.so.5",
+       "libblis.so.5", "libblis.so.4", "libblis.so.3", "libflexiblas.so.3", "libcblas.so.3",
+       "libblas.so.3"}
 #endif
   );
 }
@@ -43,12 +43,12 @@ Cblas::Cblas() {
 }
 
 void Cblas::multiply(const plugin::Product& product) const {
-  const auto dim = static_cast<int>(product.dim);
-  const auto rows = static_cast<int>(product.row_count);
+  const auto dim = static_cast<Integer>(product.dim);
+  const auto rows = static_cast<Integer>(product.row_count);
   if (product.query_count > 1 && std::max(product.query_stride, product.out_stride) <= INT_MAX) {
-    sgemm_(kRowMajor, kNoTranspose, kTranspose, static_cast<int>(product.query_count), rows, dim, 1,
-           product.queries, static_cast<int>(product.query_stride), product.rows, dim, 0,
-           product.out, static_cast<int>(product.out_stride));
+    sgemm_(kRowMajor, kNoTranspose, kTranspose, static_cast<Integer>(product.query_count), rows,
+           dim, 1, product.queries, static_cast<Integer>(product.query_stride), product.rows, dim,
+           0, product.out, static_cast<Integer>(product.out_stride));
     return;
   }
   for (size_t query = 0; query < product.query_count; ++query) {

@@ -1,11 +1,27 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "plugin/product.hpp"
 
 namespace truenear::blas {
+
+// MKL reads 64-bit integers if MKL_INTERFACE_LAYER, or the host program, has said ILP64, and other
+// libraries read 32. Every argument has a register or a stack slot as wide as a pointer, so a small
+// number of that width serves both. Only Apple packs the stack, and Accelerate reads 32 bits.
+#if defined(__APPLE__)
+using Integer = int;
+#else
+using Integer = intptr_t;
+#endif
+
+using Sgemm = void(int layout, int transpose_a, int transpose_b, Integer m, Integer n, Integer k,
+                   float alpha, const float* a, Integer lda, const float* b, Integer ldb,
+                   float beta, float* c, Integer ldc);
+using Sgemv = void(int layout, int transpose, Integer m, Integer n, float alpha, const float* a,
+                   Integer lda, const float* x, Integer incx, float beta, float* y, Integer incy);
 
 // The machine's CBLAS, opened at run time.
 class Cblas {
@@ -20,10 +36,8 @@ class Cblas {
   Cblas();
 
   std::string description_;
-  void (*sgemm_)(int layout, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
-                 const float* a, int lda, const float* b, int ldb, float beta, float* c, int ldc);
-  void (*sgemv_)(int layout, int transpose, int m, int n, float alpha, const float* a, int lda,
-                 const float* x, int incx, float beta, float* y, int incy);
+  Sgemm* sgemm_;
+  Sgemv* sgemv_;
 };
 
 }  // namespace truenear::blas

@@ -12,11 +12,6 @@
 namespace truenear::rocm {
 namespace {
 
-// "gfx90a:sramecc+:xnack-" becomes "gfx90a", whose code runs under any setting of the features.
-std::string without_features(const std::string& target) {
-  return target.substr(0, target.find(':'));
-}
-
 class Runtime final : public cuda_family::Runtime {
  public:
   explicit Runtime(const tn_host& host) : cuda_family::Runtime(host, open_hip(), kDriverCalls) {
@@ -38,8 +33,12 @@ class Runtime final : public cuda_family::Runtime {
 
 class Device final : public cuda_family::Context {
  public:
-  Device(const std::shared_ptr<const Runtime>& hip, int device, gpu::DeviceInfo about)
-      : Context(hip, std::move(about)), hip_(*hip), device_(device) {}
+  Device(const std::shared_ptr<const Runtime>& hip, int device, gpu::DeviceInfo about,
+         std::string full_target)
+      : Context(hip, std::move(about)),
+        hip_(*hip),
+        device_(device),
+        full_target_(std::move(full_target)) {}
 
  private:
   [[nodiscard]] int enter() const override {
@@ -59,11 +58,12 @@ class Device final : public cuda_family::Context {
   }
 
   [[nodiscard]] cuda_family::Blas open_blas() const override {
-    return open_rocblas(hip_.library(), info().target);
+    return open_rocblas(hip_.library(), full_target_);
   }
 
   const Runtime& hip_;
   int device_;
+  std::string full_target_;  // with its features
 };
 
 class Properties {
@@ -98,7 +98,9 @@ class Driver final : public gpu::Driver {
   }
 
   [[nodiscard]] std::unique_ptr<gpu::Device> open(size_t index) override {
-    return std::make_unique<Device>(hip_, static_cast<int>(index), describe(index));
+    const int device = static_cast<int>(index);
+    return std::make_unique<Device>(hip_, device, describe(index),
+                                    Properties(*hip_, device).text_at(hip_->layout.processor));
   }
 
  private:

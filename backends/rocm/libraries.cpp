@@ -48,8 +48,15 @@ path find_kernel_folder(const path& library_folder) {
   return (versions.size() == 1 ? versions[0] : library_folder / "rocblas") / "library";
 }
 
-bool has_kernels(path folder, const std::string& processor) {
-  if (is_readable(folder / processor)) folder /= processor;
+// A folder for the device's XNACK mode, such as gfx90a-xnack-, comes before the processor's.
+bool has_kernels(path folder, const std::string& processor, const std::string& target) {
+  const size_t feature = target.find(":xnack");
+  const std::string mode = feature == std::string::npos ? "" : "-" + target.substr(feature + 1, 6);
+  for (const std::string& name : {processor + mode, processor}) {
+    if (!is_readable(folder / name)) continue;
+    folder /= name;
+    break;
+  }
   for (const char* prefix : {"TensileLibrary_lazy_", "TensileLibrary_"}) {
     for (const char* suffix : {".dat", ".yaml"}) {
       if (is_readable(folder / (prefix + processor + suffix))) return true;
@@ -71,7 +78,8 @@ core::SharedLibrary open_hip() {
   return core::SharedLibrary::first_of("TRUENEAR_HIP_LIBRARY", names);
 }
 
-cuda_family::Blas open_rocblas(const core::SharedLibrary& hip, const std::string& processor) {
+cuda_family::Blas open_rocblas(const core::SharedLibrary& hip, const std::string& target) {
+  const std::string processor = without_features(target);
   const char* hip_symbol = kDriverCalls.allocate.symbol;
   const void* hip_function = hip.find<void*>(hip_symbol);
   std::vector<std::string> names;
@@ -90,7 +98,7 @@ cuda_family::Blas open_rocblas(const core::SharedLibrary& hip, const std::string
   }
   // rocBLAS ends the process when it finds no kernels, so look before it does.
   const path folder = find_kernel_folder(folder_holding(library.find<void*>(rocblas.sgemm.symbol)));
-  if (!has_kernels(folder, processor)) {
+  if (!has_kernels(folder, processor, target)) {
     core::fail(TN_ERROR_BACKEND, library.file(), " has no kernels for ", processor, " in ",
                folder.string());
   }
