@@ -114,6 +114,7 @@ class Driver final : public gpu::Driver {
     info.target = core::concat("sm_", info.architecture);
     info.description = core::concat(name.data(), " (", info.target, ")");
     info.memory_bytes = memory_bytes;
+    info.driver_version = cuda_->version;
     if (attribute(kIsIntegrated) == 0) {
       info.memory_bytes_per_second = cuda_family::memory_bytes_per_second(
           attribute(kMemoryKilohertz), attribute(kMemoryBusBits));

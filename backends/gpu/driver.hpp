@@ -91,6 +91,7 @@ struct DeviceInfo {
   uint64_t memory_bytes = 0;
   // A rough figure. 0 for a device that shares the host's memory, which "auto" then never picks.
   double memory_bytes_per_second = 0;
+  int driver_version = 0;  // CUDA's: 1000 x major + 10 x minor of the newest toolkit that it serves
 };
 
 class Driver : public Resource {

@@ -9,8 +9,24 @@
 #include "gpu/fork_guard.hpp"
 #include "gpu/kernel_check.hpp"
 #include "module/generate.hpp"
+#include "module/toolkit.hpp"
 
 namespace truenear::gpu {
+namespace {
+
+// The driver's own error does not say that it is too old, nor which would do.
+KernelSet load_code(Device& device, const DeviceInfo& info, const module::Image& image) {
+  try {
+    return {device, info, image};
+  } catch (const core::Failure& failure) {
+    const std::string need =
+        module::driver_needed(module::toolkit_in(image.code), image.format, info.driver_version);
+    if (need.empty()) throw;
+    core::fail(failure.status(), failure.what(), "; ", need);
+  }
+}
+
+}  // namespace
 
 OpenDevice::OpenDevice(const tn_host& host, Driver& driver, size_t index, DeviceInfo info)
     : host_(host), index_(index), info_(std::move(info)), device_(driver.open(index)) {}
@@ -26,8 +42,11 @@ KernelSet OpenDevice::load(const module::Image& image) const {
   }
   const bool needs_compiler =
       image.format == module::Format::kSource && image.kind != module::Kind::kOpenCl;
-  KernelSet kernels(*device_, info_,
-                    needs_compiler ? module::compile_cached(image, info_.target, host_) : image);
+  const auto compiled = [&] {
+    return module::compile_cached(image, {info_.target, info_.driver_version}, host_,
+                                  [&](const module::Image& code) { (void)device_->load(code); });
+  };
+  KernelSet kernels = load_code(*device_, info_, needs_compiler ? compiled() : image);
   for (const std::string& rejection : kernels.rejections()) log(TN_LOG_WARN, rejection);
   return kernels;
 }

@@ -21,6 +21,7 @@ truenear_inner_library(truenear_module_code STATIC
   generate.cpp
   image.cpp
   target.cpp
+  toolkit.cpp
   workshop.cpp
   ${embedded})
 target_link_libraries(truenear_module_code PUBLIC truenear_base)

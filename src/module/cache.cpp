@@ -1,7 +1,9 @@
 #include "module/cache.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <utility>
 
 #include "base/environment.hpp"
@@ -40,20 +42,44 @@ std::string key_text(const Image& source, const std::string& architecture) {
   return text + source.code;
 }
 
+// What the file names of all compilers' entries begin with.
+std::string common_stem(const std::string& architecture, const std::string& key) {
+  return core::concat(architecture, "-", std::hex, fnv1a(key), "-");
+}
+
 }  // namespace
 
-CacheEntry::CacheEntry(const Image& source, const std::string& architecture)
+CacheEntry::CacheEntry(const Image& source, const std::string& architecture,
+                       const std::string& compiler)
     : source_(source),
-      key_{"key", key_text(source, architecture)},
+      key_{{"key", key_text(source, architecture)}, {"compiler", compiler}},
       folder_(cache_folder()),
-      path_(core::concat(folder_, "/", architecture, "-", std::hex, fnv1a(key_.text), ".tnm")) {}
+      path_(core::concat(folder_, "/", common_stem(architecture, key_.front().text), std::hex,
+                         fnv1a(compiler), ".tnm")) {}
+
+std::vector<CacheEntry> CacheEntry::all(const Image& source, const std::string& architecture) {
+  const std::string stem = common_stem(architecture, key_text(source, architecture));
+  std::vector<CacheEntry> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(cache_folder(), error), end; !error && file != end;
+       file.increment(error)) {
+    if (!file->path().filename().string().starts_with(stem)) continue;
+    try {
+      const std::vector<Source> key = parse(read_file(file->path())).sources;
+      if (!key.empty()) entries.emplace_back(source, architecture, key.back().text);
+    } catch (const core::Failure&) {
+      continue;  // damaged
+    }
+  }
+  return entries;
+}
 
 // An entry holds its whole key in place of the sources, so two keys with one hash are told apart.
 std::optional<Image> CacheEntry::load() const {
   if (folder_.empty()) return std::nullopt;
   try {
     Image image = parse(read_file(path_));
-    if (image.sources != std::vector{key_}) return std::nullopt;
+    if (image.sources != key_) return std::nullopt;
     image.sources = source_.sources;
     return image;
   } catch (const core::Failure&) {
@@ -68,8 +94,10 @@ void CacheEntry::store(Image compiled) const {
     end = folder_.find('/', end + 1);
     mkdir(folder_.substr(0, end).c_str(), 0700);
   }
-  compiled.sources = {key_};
+  compiled.sources = key_;
   write_file_atomically(path_, serialise(compiled));
 }
+
+void CacheEntry::remove() const { unlink(path_.c_str()); }
 
 }  // namespace truenear::module

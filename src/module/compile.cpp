@@ -7,6 +7,7 @@
 #include "base/environment.hpp"
 #include "base/failure.hpp"
 #include "module/compiler.hpp"
+#include "module/toolkit.hpp"
 
 namespace truenear::module {
 namespace {
@@ -15,7 +16,7 @@ struct Choice {
   std::string_view name;
   Kind kind;
   bool takes_several_architectures;
-  std::unique_ptr<Compiler> (*open)();
+  Compilers (*open)();
 };
 
 // Quickest first, but for hipRTC, whose LLVM may clash with another in the process.
@@ -42,8 +43,12 @@ std::string_view checked_compiler(std::string_view given, Kind kind) {
 }
 
 Image with_code(Image image, const Compiler& compiler, Architectures architectures) {
-  image.code = compiler.compile(image.code, architectures);
-  if (image.code.empty()) core::fail(TN_ERROR_BACKEND, "it produced no code");
+  try {
+    image.code = compiler.compile(image.code, architectures);
+    if (image.code.empty()) core::fail(TN_ERROR_BACKEND, "it produced no code");
+  } catch (const core::Failure& failure) {
+    core::fail(TN_ERROR_BACKEND, failure.what(), " (for ", join(architectures, ", "), ")");
+  }
   image.format = format_for(image.kind, architectures);
   if (image.kind == Kind::kCuda) {
     const uint32_t newest =
@@ -55,9 +60,18 @@ Image with_code(Image image, const Compiler& compiler, Architectures architectur
   return image;
 }
 
-// Tries each compiler that is present, on the architectures that `select` picks for it.
+Architectures fitting_architecture(const Compiler& compiler, Kind kind, const std::string& device) {
+  if (kind != Kind::kCuda || compiler.knows(device)) return {device};
+  for (uint32_t older = compute_capability(device); older > 0; --older) {
+    const std::string ptx = core::concat("compute_", older);
+    if (compiler.knows(ptx)) return {ptx};
+  }
+  core::fail(TN_ERROR_BACKEND, "it no longer compiles for ", device);
+}
+
+// Calls attempt(name, compiler) on each compiler that is present, until one does not fail.
 Compiled first_success(const Image& source, std::string_view compiler, bool several,
-                       const std::function<Architectures(const Compiler&)>& select) {
+                       const std::function<Image(std::string_view, const Compiler&)>& attempt) {
   const std::string_view wanted = checked_compiler(compiler, source.kind);
   if (source.kind == Kind::kOpenCl) return {source, ""};
   if (wanted == "none") return {std::nullopt, "the compiler is set to 'none'"};
@@ -69,17 +83,21 @@ Compiled first_success(const Image& source, std::string_view compiler, bool seve
       absent.push_back(core::concat(choice.name, ": it takes one named architecture at a time"));
       continue;
     }
-    std::unique_ptr<Compiler> opened;
-    Architectures architectures;
+    Compilers releases;
     try {
-      opened = choice.open();
-      architectures = select(*opened);
-      return {with_code(source, *opened, architectures), ""};
+      releases = choice.open();
     } catch (const core::Failure& failure) {
-      const std::string targets =
-          architectures.empty() ? "" : " (for " + join(architectures, ", ") + ")";
-      (opened ? failed : absent)
-          .push_back(core::concat(choice.name, ": ", failure.what(), targets));
+      absent.push_back(core::concat(choice.name, ": ", failure.what()));
+    }
+    for (const std::unique_ptr<Compiler>& release : releases) {
+      try {
+        return {attempt(choice.name, *release), ""};
+      } catch (const core::Failure& failure) {
+        if (failure.status() == TN_ERROR_MEMORY) throw;
+        failed.push_back(core::concat(choice.name,
+                                      releases.size() > 1 ? " " + release->version() : "", ": ",
+                                      failure.what()));
+      }
     }
   }
   if (!failed.empty()) core::fail(TN_ERROR_BACKEND, "compiling failed. ", join(failed, "; "));
@@ -92,23 +110,26 @@ Compiled first_success(const Image& source, std::string_view compiler, bool seve
 
 Compiled compile(const Image& source, const Architectures& architectures,
                  std::string_view compiler) {
-  return first_success(source, compiler, architectures.size() != 1, [&](const Compiler& opened) {
-    if (!architectures.empty()) return architectures;
+  const auto attempt = [&](std::string_view /*name*/, const Compiler& opened) {
+    if (!architectures.empty()) return with_code(source, opened, architectures);
     Architectures common = common_architectures(source.kind);
     std::erase_if(common, [&](const std::string& name) { return !opened.knows(name); });
     if (common.empty()) core::fail(TN_ERROR_BACKEND, "it compiles for no common architecture");
-    return common;
-  });
+    return with_code(source, opened, common);
+  };
+  return first_success(source, compiler, architectures.size() != 1, attempt);
 }
 
-Compiled compile_for_device(const Image& source, const std::string& architecture) {
-  return first_success(source, "", false, [&](const Compiler& opened) -> Architectures {
-    if (source.kind != Kind::kCuda || opened.knows(architecture)) return {architecture};
-    for (uint32_t older = compute_capability(architecture); older > 0; --older) {
-      const std::string ptx = core::concat("compute_", older);
-      if (opened.knows(ptx)) return {ptx};
-    }
-    core::fail(TN_ERROR_BACKEND, "it no longer compiles for ", architecture);
+Compiled compile_for_device(const Image& source, const DeviceTarget& device,
+                            const TakeOffer& take) {
+  return first_success(source, "", false, [&](std::string_view name, const Compiler& opened) {
+    const Architectures fitting = fitting_architecture(opened, source.kind, device.architecture);
+    const std::string version = opened.version();
+    const std::string need =
+        driver_needed(toolkit_in(version), format_for(source.kind, fitting), device.driver_version);
+    if (!need.empty()) core::fail(TN_ERROR_BACKEND, need);
+    return take(core::concat(name, " ", version),
+                [&] { return with_code(source, opened, fitting); });
   });
 }
 

@@ -31,16 +31,28 @@ class Compiler {
   Compiler& operator=(const Compiler&) = delete;
   virtual ~Compiler() = default;
 
+  // In the compiler's own words, which tell its releases apart. For CUDA, toolkit_in reads them.
+  [[nodiscard]] virtual std::string version() const = 0;
   [[nodiscard]] virtual bool knows(const std::string& architecture) const = 0;
   // Code in the format_for these architectures. A failure holds the compiler's own words.
   [[nodiscard]] virtual std::string compile(const std::string& source,
                                             const Architectures& architectures) const = 0;
 };
 
-// Each throws a core::Failure if the machine lacks it. The libraries take one architecture a time.
-std::unique_ptr<Compiler> open_nvrtc();
-std::unique_ptr<Compiler> open_hiprtc();
-std::unique_ptr<Compiler> open_nvcc();
-std::unique_ptr<Compiler> open_hipcc();
+using Compilers = std::vector<std::unique_ptr<Compiler>>;
+
+// Each gives the installed releases, newest first, and throws a core::Failure if there is none. The
+// libraries take one architecture at a time.
+Compilers open_nvrtc();
+Compilers open_hiprtc();
+Compilers open_nvcc();
+Compilers open_hipcc();
+
+template <class Made>
+Compilers only() {
+  Compilers compilers;
+  compilers.push_back(std::make_unique<Made>());
+  return compilers;
+}
 
 }  // namespace truenear::module

@@ -20,6 +20,13 @@ class LibraryCompiler : public Compiler {
     library_.require((prefix_ + "DestroyProgram").c_str(), destroy_);
   }
 
+  [[nodiscard]] std::string version() const override {
+    int major = 0;
+    int minor = 0;
+    call("Version", &major, &minor);
+    return core::concat("release ", major, ".", minor);
+  }
+
   [[nodiscard]] std::string compile(const std::string& source,
                                     const Architectures& architectures) const override {
     std::vector<std::string> options = compiler_options(kind_);
@@ -76,12 +83,8 @@ class LibraryCompiler : public Compiler {
 
 class Nvrtc : public LibraryCompiler {
  public:
-  Nvrtc()
-      : LibraryCompiler(
-            Kind::kCuda, "nvrtc",
-            SharedLibrary::first_of("TRUENEAR_NVRTC_LIBRARY",
-                                    {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2",
-                                     "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"})) {
+  explicit Nvrtc(SharedLibrary library)
+      : LibraryCompiler(Kind::kCuda, "nvrtc", std::move(library)) {
     int count = 0;
     call("GetNumSupportedArchs", &count);
     capabilities_.resize(static_cast<size_t>(count));
@@ -114,7 +117,33 @@ class Hiprtc : public LibraryCompiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> open_nvrtc() { return std::make_unique<Nvrtc>(); }
-std::unique_ptr<Compiler> open_hiprtc() { return std::make_unique<Hiprtc>(); }
+// The newest may be too new for the driver, or have dropped the device.
+Compilers open_nvrtc() {
+  constexpr const char* kVariable = "TRUENEAR_NVRTC_LIBRARY";
+  std::vector<std::string> names{"libnvrtc.so.13",
+                                 "libnvrtc.so.12",
+                                 "libnvrtc.so.11.2",
+                                 "libnvrtc.so",
+                                 "/usr/local/cuda/lib64/libnvrtc.so",
+                                 "/usr/local/cuda-12/lib64/libnvrtc.so.12"};
+  Compilers found;
+  while (!names.empty()) {
+    try {
+      const SharedLibrary library = SharedLibrary::first_of(kVariable, names);
+      const auto opened = std::ranges::find(names, library.file());
+      names.erase(names.begin(), opened == names.end() ? opened : opened + 1);
+      auto nvrtc = std::make_unique<Nvrtc>(library);
+      if (std::ranges::count(found, nvrtc->version(), &Compiler::version) == 0) {
+        found.push_back(std::move(nvrtc));
+      }
+    } catch (const core::Failure&) {
+      if (found.empty()) throw;
+      break;
+    }
+  }
+  return found;
+}
+
+Compilers open_hiprtc() { return only<Hiprtc>(); }
 
 }  // namespace truenear::module

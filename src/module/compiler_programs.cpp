@@ -22,6 +22,10 @@ std::string compile_with(std::vector<std::string> command, Kind kind, const std:
 
 class Nvcc : public Compiler {
  public:
+  [[nodiscard]] std::string version() const override {
+    return Workshop().run({program_, "--version"});
+  }
+
   [[nodiscard]] bool knows(const std::string& architecture) const override {
     const std::string name = core::concat("sm_", compute_capability(architecture));
     return std::ranges::find(known_, name) != known_.end();
@@ -45,6 +49,15 @@ class Nvcc : public Compiler {
 
 class Hipcc : public Compiler {
  public:
+  // It also prints its complaints about the machine, which say nothing of the compiler.
+  [[nodiscard]] std::string version() const override {
+    std::vector<std::string> lines =
+        split(Workshop().run({program_, "--version"}, {kPlatform}), '\n');
+    std::erase_if(
+        lines, [](const std::string& line) { return line.find(" version") == std::string::npos; });
+    return join(lines);
+  }
+
   // It has no list, and support also depends on which device libraries are installed.
   [[nodiscard]] bool knows(const std::string& architecture) const override {
     try {
@@ -64,16 +77,18 @@ class Hipcc : public Compiler {
                                   const Architectures& architectures) const {
     std::vector<std::string> command{program_, "--genco"};
     for (const std::string& name : architectures) command.push_back("--offload-arch=" + name);
-    // It would otherwise hand over to nvcc where it finds that.
-    return compile_with(std::move(command), Kind::kHip, source, {"HIP_PLATFORM=amd"});
+    return compile_with(std::move(command), Kind::kHip, source, {kPlatform});
   }
+
+  // It would otherwise hand over to nvcc where it finds that.
+  static constexpr const char* kPlatform = "HIP_PLATFORM=amd";
 
   std::string program_ = find_program("hipcc", "ROCM_PATH", "/opt/rocm");
 };
 
 }  // namespace
 
-std::unique_ptr<Compiler> open_nvcc() { return std::make_unique<Nvcc>(); }
-std::unique_ptr<Compiler> open_hipcc() { return std::make_unique<Hipcc>(); }
+Compilers open_nvcc() { return only<Nvcc>(); }
+Compilers open_hipcc() { return only<Hipcc>(); }
 
 }  // namespace truenear::module

@@ -5,10 +5,34 @@
 #include "base/failure.hpp"
 #include "gpu/kernels/functions.hpp"
 #include "module/cache.hpp"
-#include "module/compile.hpp"
 #include "module/kernel_sources.hpp"
 
 namespace truenear::module {
+namespace {
+
+template <class... Parts>
+void log(const tn_host& host, tn_log_level level, const Parts&... parts) {
+  host.log(level, core::concat(parts...).c_str());
+}
+
+// An entry that the driver refuses is removed. A lack of memory says nothing about it.
+std::optional<Image> take_cached(const CacheEntry& entry, const tn_host& host,
+                                 const TryCode& try_code) {
+  std::optional<Image> cached = entry.load();
+  if (!cached) return std::nullopt;
+  try {
+    try_code(*cached);
+  } catch (const core::Failure& failure) {
+    if (failure.status() == TN_ERROR_MEMORY) throw;
+    entry.remove();
+    log(host, TN_LOG_INFO, entry.path(), " is removed from the cache: ", failure.what());
+    return std::nullopt;
+  }
+  log(host, TN_LOG_DEBUG, "the kernels come from ", entry.path());
+  return cached;
+}
+
+}  // namespace
 
 Image source_image(Kind kind, uint32_t dim) {
   constexpr std::array kDialects{"TN_CUDA", "TN_HIP", "TN_OPENCL"};
@@ -23,29 +47,31 @@ Image source_image(Kind kind, uint32_t dim) {
   return image;
 }
 
-Image compile_cached(const Image& source, const std::string& target, const tn_host& host) {
+Image compile_cached(const Image& source, const DeviceTarget& device, const tn_host& host,
+                     const TryCode& try_code) {
+  const std::string& target = device.architecture;
   check_architecture(source.kind, target);
-  const auto log = [&](tn_log_level level, const auto&... parts) {
-    host.log(level, core::concat(parts...).c_str());
+  const auto take = [&](const std::string& compiler, const std::function<Image()>& compile) {
+    const CacheEntry entry(source, target, compiler);
+    if (std::optional<Image> cached = take_cached(entry, host, try_code)) return std::move(*cached);
+    log(host, TN_LOG_INFO, "compiling the kernels for ", target);
+    Image image = compile();
+    try_code(image);
+    try {
+      entry.store(image);
+    } catch (const core::Failure& failure) {
+      log(host, TN_LOG_INFO, "the compiled kernels are not cached: ", failure.what());
+    }
+    return image;
   };
-  const CacheEntry entry(source, target);
-  if (std::optional<Image> cached = entry.load()) {
-    log(TN_LOG_DEBUG, "the kernels for ", target, " come from ", entry.path());
-    return std::move(*cached);
+  Compiled compiled = compile_for_device(source, device, take);
+  if (compiled.image) return std::move(*compiled.image);
+  for (const CacheEntry& entry : CacheEntry::all(source, target)) {
+    if (std::optional<Image> cached = take_cached(entry, host, try_code)) return std::move(*cached);
   }
-  log(TN_LOG_INFO, "compiling the kernels for ", target);
-  Compiled compiled = compile_for_device(source, target);
-  if (!compiled.image) {
-    core::fail(TN_ERROR_BACKEND, "the kernels are source, and ", compiled.absence,
-               ". Or run `truenear compile --target ", kind_name(source.kind), ":", target,
-               "` on a machine that has a compiler, and give the gallery that module");
-  }
-  try {
-    entry.store(*compiled.image);
-  } catch (const core::Failure& failure) {
-    log(TN_LOG_INFO, "the compiled kernels are not cached: ", failure.what());
-  }
-  return std::move(*compiled.image);
+  core::fail(TN_ERROR_BACKEND, "the kernels are source, and ", compiled.absence,
+             ". Or run `truenear compile --target ", kind_name(source.kind), ":", target,
+             "` on a machine that has a compiler, and give the gallery that module");
 }
 
 }  // namespace truenear::module

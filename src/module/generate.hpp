@@ -3,18 +3,22 @@
 
 #include <truenear/plugin.h>
 
-#include <string>
+#include <functional>
 
-#include "module/image.hpp"
+#include "module/compile.hpp"
 
 namespace truenear::module {
 
 // The kernels of that kind, as source. `dim` is 0 for any dimension.
 Image source_image(Kind kind, uint32_t dim);
 
-// Turns a CUDA or HIP source image into machine code for one device's target, with the compiler
-// that the machine has, or from the cache on disk. Throws a core::Failure that says what to install
-// if there is neither.
-Image compile_cached(const Image& source, const std::string& target, const tn_host& host);
+// Throws a core::Failure if the device's driver refuses the code.
+using TryCode = std::function<void(const Image& image)>;
+
+// Turns a CUDA or HIP source image into machine code that one device's driver takes, with a
+// compiler that the machine has, or from the cache on disk. Throws a core::Failure that says what
+// to install if there is neither.
+Image compile_cached(const Image& source, const DeviceTarget& device, const tn_host& host,
+                     const TryCode& try_code);
 
 }  // namespace truenear::module

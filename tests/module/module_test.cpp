@@ -45,6 +45,7 @@ class Cache : public testing::Test {
     const std::string nvcc = folder_.path_of("bin/nvcc");
     module::write_file_atomically(nvcc, R"(#!/bin/sh
 if [ "$1" = --list-gpu-code ]; then printf 'sm_80\nsm_90\n'; exit; fi
+if [ "$1" = --version ]; then echo "release 12.4, V12.4.$PATCH"; exit; fi
 printf . >> "$CUDA_HOME/runs"
 { echo "$@"; cat kernels.cu; } > kernels.out
 )");
@@ -53,7 +54,8 @@ printf . >> "$CUDA_HOME/runs"
 
   static Image compiled(const std::string& target, uint32_t dim = 0) {
     const tn_host host{.log = [](tn_log_level, const char*) {}};
-    return module::compile_cached(module::source_image(module::Kind::kCuda, dim), target, host);
+    return module::compile_cached(module::source_image(module::Kind::kCuda, dim), {target}, host,
+                                  [](const Image&) {});
   }
 
   [[nodiscard]] size_t runs() const { return module::read_file(folder_.path_of("runs")).size(); }
@@ -76,6 +78,14 @@ TEST_F(Cache, CompilesEachSourceAndTargetOnce) {
   EXPECT_TRUE(compiled("sm_80").code != first.code);
   EXPECT_TRUE(compiled("sm_90", 512).code != first.code);
   EXPECT_EQ(runs(), 3);
+}
+
+TEST_F(Cache, TellsTheVersionsOfACompilerApart) {
+  for (const char* patch : {"1", "2", "1"}) {
+    const ScopedVariable version("PATCH", patch);
+    compiled("sm_90");
+  }
+  EXPECT_EQ(runs(), 2);
 }
 
 TEST_F(Cache, RebuildsAnEntryThatIsDamagedOrForAnotherKey) {
