@@ -23,6 +23,7 @@ truenear_inner_library(truenear_core OBJECT
   api/search.cpp
   api/settings.cpp
   api/survey.cpp
+  api/turn.cpp
   base/cores.cpp
   base/fair_lock.cpp
   base/last_error.cpp
@@ -38,6 +39,7 @@ truenear_inner_library(truenear_core OBJECT
   gallery/label_table.cpp
   gallery/layout_builder.cpp
   gallery/layout_job.cpp
+  gallery/placement_ledger.cpp
   gallery/row_store.cpp
   gallery/segment.cpp
   gallery/segment_codes.cpp

@@ -106,12 +106,19 @@ truenear_test(api_test truenear::truenear
   cpp/oracle_test.cpp
   cpp/process_test.cpp
   cpp/progress_test.cpp
-  cpp/registry/auto_test.cpp
+  cpp/registry/logging_test.cpp
   cpp/registry/plugins_test.cpp)
 add_dependencies(api_test no_entry puppet)
 target_link_libraries(api_test PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(api_test PRIVATE
   PUPPET_FILE="$<TARGET_FILE:puppet>" NO_ENTRY_FILE="$<TARGET_FILE:no_entry>")
+
+truenear_test(auto_test truenear_internal
+  cpp/placement_ledger_test.cpp
+  cpp/registry/auto_test.cpp
+  cpp/registry/hand_over_test.cpp)
+add_dependencies(auto_test puppet)
+target_compile_definitions(auto_test PRIVATE PUPPET_FILE="$<TARGET_FILE:puppet>")
 
 truenear_test(bound_test truenear_internal
   cpp/bound_test.cpp

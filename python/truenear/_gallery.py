@@ -78,7 +78,7 @@ class Gallery(Queries, Surveys):
 
     @property
     def backend(self) -> str:
-        """The back end in use now. Never "auto", under which it may change as rows are added."""
+        """The back end in use now. Never "auto", under which it may change as it is searched."""
         return self._native.backend()
 
     @property

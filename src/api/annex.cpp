@@ -14,10 +14,12 @@ tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const 
     gallery->require_model(known.model);
     std::optional<KeyList> given_ids;
     if (ids != nullptr) given_ids = id_list(ids);
-    auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors),
-                          given_ids ? &*given_ids : nullptr, label_list(labels),
-                          policy != nullptr ? &known_policy : nullptr, turn.progress());
-    if (promotions != nullptr) *promotions = result.release();
+    turn.gallery().auto_placement().run_or_retreat(turn.progress(), [&] {
+      auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors),
+                            given_ids ? &*given_ids : nullptr, label_list(labels),
+                            policy != nullptr ? &known_policy : nullptr, turn.progress());
+      if (promotions != nullptr) *promotions = result.release();
+    });
   });
 }
 

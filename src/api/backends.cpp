@@ -28,15 +28,16 @@ class BackendList : public tn_backend_list {
 
   void add(Backend& backend) {
     std::vector<const tn_device_info*>& devices = device_pointers_.emplace_back();
+    bool available = false;
     for (Device& device : backend.devices()) {
       const bool usable = backend.passes_check(device);
+      available = available || usable;
       devices.push_back(&devices_.emplace_back(
           tn_device_info{.name = keep(device.name),
                          .description = texts_.emplace_back(device.description).c_str(),
                          .memory_bytes = device.memory_bytes,
                          .reason = usable ? nullptr : keep(device.failure)}));
     }
-    const bool available = backend.first_usable_device() != nullptr;
     pointers_.push_back(&backends_.emplace_back(
         tn_backend_info{.name = keep(backend.name()),
                         .path = keep(backend.path()),

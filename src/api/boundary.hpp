@@ -7,6 +7,7 @@
 #include <cstring>
 #include <optional>
 
+#include "api/turn.hpp"
 #include "base/failure.hpp"
 #include "base/float_environment.hpp"
 #include "base/last_error.hpp"
@@ -53,30 +54,6 @@ void write_info(Info source, Info& destination) {
   std::memcpy(&destination, &source, known_size(destination));
 }
 
-// A call's turn at a gallery that is not closed, with the caller's progress hook.
-class Turn {
- public:
-  Turn(const tn_gallery& open, FairLock::Access access, tn_progress hook) : progress_(hook) {
-    hold_.emplace(open.lock(), access, progress_);
-    // In a forked child, even a search may first have to take the gallery off its device.
-    if (open.gallery().auto_placement().is_stranded()) {
-      hold_.emplace(open.lock(), FairLock::Access::kWrite, progress_);
-      open.gallery().auto_placement().return_to_cpu(progress_);
-    }
-    gallery_ = &open.gallery();
-  }
-
-  [[nodiscard]] Gallery& gallery() const { return *gallery_; }
-  Progress& progress() { return progress_; }
-  void keep_afterwards() { hold_->keep_afterwards(); }
-  void let_go_afterwards() { hold_->let_go_afterwards(); }
-
- private:
-  Progress progress_;
-  std::optional<FairLock::Hold> hold_;
-  Gallery* gallery_;
-};
-
 inline Turn read_turn(const tn_gallery* gallery, tn_progress hook = {}) {
   return {required(gallery, "gallery"), FairLock::Access::kRead, hook};
 }
@@ -96,6 +73,8 @@ inline KeyList label_list(const tn_keys* labels) {
 inline VectorInput row_input(const Gallery& gallery, const tn_matrix* vectors) {
   return {required(vectors, "vectors"), gallery.rows().dim(), gallery.rows().metric(), "row"};
 }
+
+inline size_t query_count(const tn_matrix* queries) { return required(queries, "queries").rows; }
 
 inline VectorInput query_input(const Gallery& gallery, const tn_matrix* queries) {
   return {required(queries, "queries"), gallery.rows().dim(), gallery.rows().metric(), "query"};

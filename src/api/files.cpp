@@ -108,7 +108,8 @@ tn_status tn_gallery_optimize(tn_gallery* gallery, const tn_write_options* optio
     const tn_progress hook = read_options(options).progress;
     {
       Turn turn = read_turn(gallery, hook);
-      turn.gallery().layout_builder().build_all(turn.progress());
+      turn.scan({.kind = ScanCall::Kind::kLayOut, .query_count = 0},
+                [&] { turn.gallery().layout_builder().build_all(turn.progress()); });
       if (gallery->path().empty() || !gallery->is_writable()) return;
     }
     const Turn turn = write_turn(gallery, hook);

@@ -21,9 +21,11 @@ tn_status tn_gallery_identify(const tn_gallery* gallery, const tn_matrix* querie
     tn_matches*& output = required(matches, "matches");
     const tn_identify_options known = read_options(options);
     Turn turn = read_turn(gallery, known.progress);
-    const Gallery& contents = turn.gallery();
-    output = identify(contents, query_input(contents, queries), threshold, known, turn.progress())
-                 .release();
+    turn.scan({ScanCall::Kind::kIdentify, query_count(queries)}, [&] {
+      const Gallery& contents = turn.gallery();
+      output = identify(contents, query_input(contents, queries), threshold, known, turn.progress())
+                   .release();
+    });
   });
 }
 

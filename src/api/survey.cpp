@@ -11,12 +11,13 @@ namespace {
 
 // Runs work(gallery, arguments..., progress), and hands over what it returns.
 template <class Output, class Work, class... Arguments>
-tn_status survey(const tn_gallery* gallery, const tn_survey_options* options, Output** output,
-                 const char* output_name, Work work, Arguments... arguments) {
+tn_status survey(const ScanCall& call, const tn_gallery* gallery, const tn_survey_options* options,
+                 Output** output, const char* output_name, Work work, Arguments... arguments) {
   return api_call([&] {
     Output*& destination = required(output, output_name);
     Turn turn = read_turn(gallery, read_options(options).progress);
-    destination = work(turn.gallery(), arguments..., turn.progress()).release();
+    turn.scan(call,
+              [&] { destination = work(turn.gallery(), arguments..., turn.progress()).release(); });
   });
 }
 
@@ -24,7 +25,8 @@ tn_status survey(const tn_gallery* gallery, const tn_survey_options* options, Ou
 
 tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_accept_rate,
                                const tn_survey_options* options, tn_calibration** calibration) {
-  return survey(gallery, options, calibration, "calibration", calibrate, false_accept_rate);
+  return survey({ScanCall::Kind::kCalibrate}, gallery, options, calibration, "calibration",
+                calibrate, false_accept_rate);
 }
 
 void tn_calibration_free(tn_calibration* calibration) {
@@ -33,19 +35,23 @@ void tn_calibration_free(tn_calibration* calibration) {
 
 tn_status tn_gallery_pairs(const tn_gallery* gallery, float threshold, tn_pair_cursor* cursor,
                            const tn_survey_options* options, tn_pairs** pairs) {
-  return survey(gallery, options, pairs, "pairs", find_pairs, threshold, cursor);
+  const ScanCall call{.kind = ScanCall::Kind::kPairs,
+                      .share_done = cursor != nullptr ? &cursor->share_done : nullptr};
+  return survey(call, gallery, options, pairs, "pairs", find_pairs, threshold, cursor);
 }
 
 void tn_pairs_free(tn_pairs* pairs) { delete static_cast<Pairs*>(pairs); }
 
 tn_status tn_gallery_neighbors(const tn_gallery* gallery, size_t k,
                                const tn_survey_options* options, tn_result** result) {
-  return survey(gallery, options, result, "result", search_neighbors, k);
+  return survey({.kind = ScanCall::Kind::kNeighbors, .k = k}, gallery, options, result, "result",
+                search_neighbors, k);
 }
 
 tn_status tn_gallery_cluster(const tn_gallery* gallery, float threshold, size_t min_size,
                              const tn_survey_options* options, tn_clusters** clusters) {
-  return survey(gallery, options, clusters, "clusters", find_clusters, threshold, min_size);
+  return survey({ScanCall::Kind::kCluster}, gallery, options, clusters, "clusters", find_clusters,
+                threshold, min_size);
 }
 
 void tn_clusters_free(tn_clusters* clusters) { delete static_cast<Clusters*>(clusters); }

@@ -27,7 +27,8 @@ const bool FairLock::kForkHandlersInstalled =
 // instead could deadlock: the forking thread may hold what a writer's progress callback needs.
 void FairLock::reset_all_after_fork() {
   for (FairLock* lock = first_lock; lock != nullptr; lock = lock->next_) {
-    const bool torn = lock->state_.writing || lock->state_.forked_in_write;
+    const State& state = lock->state_;
+    const bool torn = (state.writing && !state.stays_whole) || state.forked_in_write;
     new (&lock->state_) State;
     lock->state_.forked_in_write = torn;
   }
@@ -66,7 +67,8 @@ void FairLock::acquire(Access access, Progress& progress) {
                "copy is not whole; fork between changes, or build the gallery in the child");
   }
   if (!state_.queue.empty() || !admits(access)) wait_in_queue(lock, access, progress);
-  if (access == Access::kWrite) {
+  if (access != Access::kRead) {
+    state_.stays_whole = access == Access::kAlone;
     state_.writing = true;
   } else {
     ++state_.readers;
@@ -114,7 +116,7 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(l
     nested = true;
     covered = covered || hold->acquired_;
   }
-  if (nested && access == Access::kWrite) {
+  if (nested && access != Access::kRead) {
     fail_input("a gallery cannot be changed from the progress callback of a call on it");
   }
   // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.

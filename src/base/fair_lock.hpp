@@ -15,7 +15,9 @@ namespace truenear::core {
 // when a progress callback re-enters.
 class FairLock {
  public:
-  enum class Access { kRead, kWrite };
+  // kAlone keeps all others out as kWrite does, but for work that leaves the gallery whole wherever
+  // a fork may come.
+  enum class Access { kRead, kWrite, kAlone };
 
   FairLock();
   ~FairLock();
@@ -56,6 +58,7 @@ class FairLock {
     std::list<Access> queue;
     size_t readers = 0;
     bool writing = false;
+    bool stays_whole = false;  // while writing
     std::atomic<std::thread::id> keeper{};
     bool forked_in_write = false;
   };

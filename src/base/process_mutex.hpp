@@ -12,11 +12,12 @@ namespace truenear::core {
 // and one held by the parent counts as free. What it guards must be usable at every step.
 class ProcessMutex {
  public:
-  void lock() {
+  [[nodiscard]] bool try_lock() {
     const pid_t self = getpid();
-    while (holder_.exchange(self, std::memory_order_acquire) == self) {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
+    return holder_.exchange(self, std::memory_order_acquire) != self;
+  }
+  void lock() {
+    while (!try_lock()) std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   void unlock() { holder_.store(0, std::memory_order_release); }
 

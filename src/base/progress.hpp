@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <thread>
 
 #include "base/failure.hpp"
@@ -25,8 +26,10 @@ class Progress {
   // callback only on the caller's thread and when a report is due.
   void report(double share_done) {
     if (abandoned_.load(std::memory_order_relaxed)) throw Abandoned();
-    if (hook_.callback == nullptr || std::this_thread::get_id() != caller_) return;
-    if (std::chrono::steady_clock::now() < due_) return;
+    if (hook_.callback == nullptr && watcher_ == nullptr) return;
+    if (std::this_thread::get_id() != caller_) return;
+    if (watcher_ != nullptr) (*watcher_)(share_done);
+    if (hook_.callback == nullptr || std::chrono::steady_clock::now() < due_) return;
     const DefaultFloatEnvironment undoes_changes_by_callback;
     shown_ = std::max(shown_, share_done);  // a call may scan more than once
     if (hook_.callback(hook_.context, shown_) != 0) {
@@ -38,10 +41,17 @@ class Progress {
   // Makes the other threads of a call that has failed stop at their next report.
   void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
   struct Abandoned {};
+  // Once those threads have stopped, lets the call make another attempt.
+  void resume() { abandoned_.store(false, std::memory_order_relaxed); }
+
+  // A watcher sees every report on the caller's thread, and may throw. Null for none.
+  using Watcher = std::function<void(double share_done)>;
+  void set_watcher(const Watcher* watcher) { watcher_ = watcher; }
 
  private:
   std::atomic<bool> abandoned_{false};
   tn_progress hook_;
+  const Watcher* watcher_ = nullptr;
   double shown_ = 0;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point due_;

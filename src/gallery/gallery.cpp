@@ -30,7 +30,7 @@ Gallery::Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpac
                  LayoutBuilder& layout_builder)
     : rows_(settings.placement.value_or(cpu_placement()), dim, metric, settings.threads,
             settings.module, space),
-      auto_placement_(rows_, !settings.placement),
+      auto_placement_(rows_, layout_builder, !settings.placement),
       layout_builder_(layout_builder),
       index_(rows_) {
   log(TN_LOG_INFO, "a gallery of dimension ", dim, " starts on back end '", rows_.placement().name,
@@ -81,18 +81,13 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
                  " is already in the gallery; use upsert to replace its row");
     }
   }
-  auto_placement_.prepare_for(rows_.live_count() + ids.size(), progress);
   {
     LabelTable::References references(labels_, labels);
     if (replaces || index_.is_built()) index_.reserve(ids.size());
     if (replaces) reserve_edits(ids.size());
     std::optional<RowStore::Staged> staged;
-    try {
-      staged.emplace(rows_, vectors, ids, progress);
-    } catch (const Failure& failure) {
-      if (!auto_placement_.retreat_from(failure, progress)) throw;
-      staged.emplace(rows_, vectors, ids, progress);
-    }
+    auto_placement_.run_or_retreat(progress,
+                                   [&] { staged.emplace(rows_, vectors, ids, progress); });
 
     for (size_t index = 0; index < ids.size(); ++index) {
       const Key id = ids[index];

@@ -26,7 +26,7 @@ struct Transfer {
 
 Gallery::Gallery(RowStore* leader, LayoutBuilder& layout_builder)
     : rows_(leader),
-      auto_placement_(rows_, false),
+      auto_placement_(rows_, layout_builder, false),
       layout_builder_(layout_builder),
       index_(rows_) {}
 
@@ -71,12 +71,7 @@ void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const
   // A new annex stays out of sight until it has rows, since a progress callback may search.
   std::unique_ptr<Gallery> fresh(annex_ ? nullptr : new Gallery(&rows_, layout_builder_));
   Gallery& annex = fresh ? *fresh : *annex_;
-  try {
-    annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
-  } catch (const Failure& failure) {
-    if (!auto_placement_.retreat_from(failure, progress)) throw;
-    annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
-  }
+  annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
   if (fresh) annex_ = std::move(fresh);
   reserve_ids_below(annex.next_id_);
 }

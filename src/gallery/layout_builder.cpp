@@ -24,10 +24,6 @@ constexpr std::chrono::microseconds kTurn{1000};
 constexpr std::chrono::microseconds kLongestWait{5000};
 constexpr std::chrono::microseconds kNap{50};
 
-void log_failure(const char* cause) {
-  log(TN_LOG_WARN, "searches are slower for now, because a layout could not be built: ", cause);
-}
-
 }  // namespace
 
 LayoutBuilder::Pause::Pause(LayoutBuilder& builder) : builder_(builder) {
@@ -78,6 +74,17 @@ void LayoutBuilder::build_all(Progress& progress) {
     fail_input("a gallery cannot be optimised from the progress callback of a call on it");
   }
   build_here(progress, true);
+}
+
+// Where "auto" has picked a device that fails, the warning is that it leaves it.
+void LayoutBuilder::log_failure(const char* cause) const {
+  log(gallery_->auto_placement().is_on_device() ? TN_LOG_INFO : TN_LOG_WARN,
+      "searches are slower for now, because a layout could not be built: ", cause);
+}
+
+void LayoutBuilder::forget_failures() {
+  failures_ = 0;
+  has_failed_ = false;
 }
 
 // Each failure doubles the work that the next attempt waits for.

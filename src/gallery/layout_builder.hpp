@@ -30,6 +30,9 @@ class LayoutBuilder {
   // Under the lock: builds all that is due, now. What is finished stays if the rest is cancelled.
   void build_all(Progress& progress);
 
+  // During a Pause, once the gallery is on another back end.
+  void forget_failures();
+
   // While this lives, there is no background thread.
   class Pause {
    public:
@@ -67,6 +70,7 @@ class LayoutBuilder {
   void start_background();
   void work_in_background() noexcept;
   void take_turn();
+  void log_failure(const char* cause) const;
   void back_off();
   void start_afresh();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <span>
 #include <utility>
 
@@ -99,17 +100,31 @@ RowStore::~RowStore() {
 }
 
 void RowStore::move_to(const Placement& placement, Progress& progress) {
-  const auto session = std::make_shared<Session>(*placement.table, placement.device, dim_, metric_);
+  const std::shared_ptr<Session> old_session = session_;  // outlasts its codes
+  const auto session = std::make_shared<Session>(*placement.table, placement.device, dim_, metric_,
+                                                 "", WithoutRoom::kFail);
+  const bool shares_format =
+      !session->cache_format().empty() && session->cache_format() == session_->cache_format();
   std::vector<std::shared_ptr<SegmentCodes>> codes;
+  const SealedPart* like = nullptr;
   for (const RowStore* store = this; store != nullptr; store = store->follower_) {
     for (const auto& segment : store->segments_) {
-      codes.push_back(segment->code_for(*session, threads_));
+      const std::shared_ptr<const SegmentCodes> old = segment->codes();
+      std::shared_ptr<const SealedPart> sealed;
+      if (shares_format && old->sealed) {
+        sealed = old->sealed->copy_for(*session, segment->memory(), like);
+        if (sealed && sealed->is_layout()) like = sealed.get();
+      }
+      codes.push_back(segment->code_for(*session, threads_, std::move(sealed)));
+      codes.back()->is_stored = shares_format && old->is_stored;
       progress.report(0.0);
     }
   }
+  // A child that is forked meanwhile finds all of the move or none.
+  const std::lock_guard guard(Segment::codes_lock());
   auto next = codes.begin();
   for (RowStore* store = this; store != nullptr; store = store->follower_) {
-    for (const auto& segment : store->segments_) segment->adopt(std::move(*next++));
+    for (const auto& segment : store->segments_) segment->exchange_codes(*next++);
     store->session_ = session;
     store->placement_ = placement;
   }

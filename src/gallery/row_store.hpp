@@ -112,7 +112,8 @@ class RowStore {
 
   void revive(Slot slot) noexcept;
 
-  // Hands all rows to another back end; all or nothing.
+  // Hands all rows to another back end, which must have room for them; all or nothing. Layouts and
+  // a file's codes go along if it has the same cache format.
   void move_to(const Placement& placement, Progress& progress);
 
   // Whether a third of the rows of a resident gallery are removed ones.

@@ -6,15 +6,13 @@
 #include <utility>
 
 #include "base/sizes.hpp"
-#include "base/spin.hpp"
 
 namespace truenear::core {
 namespace {
 
-// Guards every segment's pointer to its codes, for nanoseconds at a time. A fork waits for it.
-SpinLock codes_lock;
-[[maybe_unused]] const int kForkHandlers = pthread_atfork(
-    [] { codes_lock.lock(); }, [] { codes_lock.unlock(); }, [] { codes_lock.unlock(); });
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { Segment::codes_lock().lock(); }, [] { Segment::codes_lock().unlock(); },
+                   [] { Segment::codes_lock().unlock(); });
 
 }  // namespace
 
@@ -36,8 +34,13 @@ Segment::Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> 
   labelled_.reserve(live_.capacity());
 }
 
+SpinLock& Segment::codes_lock() {
+  static constinit SpinLock lock;
+  return lock;
+}
+
 std::shared_ptr<SegmentCodes> Segment::codes() const {
-  const std::lock_guard guard(codes_lock);
+  const std::lock_guard guard(codes_lock());
   return codes_;
 }
 
@@ -45,7 +48,7 @@ void Segment::publish(const Session& session, std::shared_ptr<const SealedPart> 
                       bool is_stored, const ThreadLimit& threads) const {
   std::shared_ptr<SegmentCodes> codes = code_for(session, threads, std::move(layout));
   codes->is_stored = is_stored;
-  const std::lock_guard guard(codes_lock);
+  const std::lock_guard guard(codes_lock());
   // One from the file is as good, and its memory is shared.
   if (codes->laid_out_rows() + (is_stored ? 1 : 0) <= laid_out_rows_) return;
   codes_.swap(codes);
@@ -75,9 +78,9 @@ std::shared_ptr<SegmentCodes> Segment::code_for(const Session& session, const Th
   return codes;
 }
 
-void Segment::adopt(std::shared_ptr<SegmentCodes> codes) noexcept {
-  codes_ = std::move(codes);
-  laid_out_rows_ = 0;
+void Segment::exchange_codes(std::shared_ptr<SegmentCodes>& codes) noexcept {
+  codes_.swap(codes);
+  laid_out_rows_ = codes_->laid_out_rows();
   note_weighed(0, 0);
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/spin.hpp"
 #include "gallery/keys.hpp"
 #include "gallery/label_table.hpp"
 #include "gallery/row_cache.hpp"
@@ -82,7 +83,10 @@ class Segment {
   [[nodiscard]] std::shared_ptr<SegmentCodes> code_for(
       const Session& session, const ThreadLimit& threads,
       std::shared_ptr<const SealedPart> sealed = nullptr) const;
-  void adopt(std::shared_ptr<SegmentCodes> codes) noexcept;
+  // Leaves the old codes in `codes`. The caller holds codes_lock().
+  void exchange_codes(std::shared_ptr<SegmentCodes>& codes) noexcept;
+  // Guards every segment's pointer to its codes, for moments at a time. A fork waits for it.
+  static SpinLock& codes_lock();
 
   // The vectors of the next `count` rows are in the memory already.
   void stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,

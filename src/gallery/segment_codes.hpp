@@ -3,8 +3,10 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "gallery/row_memory.hpp"
 #include "registry/session.hpp"
 
 namespace truenear::core {
@@ -13,10 +15,23 @@ namespace truenear::core {
 // the segment's capacity.
 class SealedPart {
  public:
-  // Fails unless the back end's segment is such a part of the `row_count` rows that there are.
-  // `backing` is whatever its bytes lie in.
-  SealedPart(const Session& session, SegmentHandle handle, size_t row_count, size_t capacity,
-             std::shared_ptr<const void> backing = nullptr);
+  // Bytes for segment_from_cache, and whatever they lie in.
+  struct Cache {
+    std::shared_ptr<const void> backing;
+    std::span<const std::byte> bytes;
+  };
+
+  // Both fail unless the back end's segment is such a part of the `row_count` rows that there are.
+  SealedPart(const Session& session, SegmentHandle layout, size_t row_count, size_t capacity);
+  // `like` is null, or a layout of the same session to share a basis with.
+  SealedPart(const Session& session, const RowMemory& memory, size_t row_count, Cache cache,
+             const SealedPart* like);
+
+  // The same part for a session with the same cache format. It does not need this one to live on.
+  // Null if that session refuses the bytes.
+  [[nodiscard]] std::shared_ptr<const SealedPart> copy_for(const Session& session,
+                                                           const RowMemory& memory,
+                                                           const SealedPart* like) const;
 
   [[nodiscard]] const tn_segment* handle() const { return handle_.get(); }
   [[nodiscard]] size_t size() const { return info_.row_count; }
@@ -26,7 +41,9 @@ class SealedPart {
   [[nodiscard]] std::span<const uint16_t> places() const { return places_; }
 
  private:
-  std::shared_ptr<const void> backing_;
+  void check_and_index(size_t row_count, size_t capacity);
+
+  Cache cache_;  // empty if the back end made the part itself
   SegmentHandle handle_;
   tn_segment_info info_;
   bool is_layout_;

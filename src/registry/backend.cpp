@@ -133,17 +133,22 @@ std::vector<Device>& Backend::devices() {
   return devices_;
 }
 
-bool Backend::passes_check(Device& device) const {
-  if (!device.checked) {
-    try {
-      self_check(table_, device.index);
-    } catch (const Failure& failure) {
-      if (failure.status() == TN_ERROR_MEMORY) throw;  // says nothing lasting about the device
-      device.failure = concat("it failed its self-check: ", failure.what());
-      log(TN_LOG_WARN, "device '", device.name, "' is skipped: ", device.failure);
-    }
+bool Backend::passes_check(Device& device, WithoutRoom without_room) const {
+  if (device.checked) return device.failure.empty();
+  std::string fault;
+  try {
+    self_check(table_, device.index, without_room);
     device.checked = true;
+  } catch (const WrongAnswer& wrong) {
+    fault = concat("it failed its self-check: ", wrong.what());
+    device.checked = true;
+  } catch (const Failure& failure) {
+    if (failure.status() == TN_ERROR_MEMORY) throw;
+    fault = concat("its self-check could not be run: ", failure.what());
   }
+  const bool is_news = !fault.empty() && fault != device.failure;
+  device.failure = std::move(fault);
+  if (is_news) log(TN_LOG_WARN, "device '", device.name, "' is skipped: ", device.failure);
   return device.failure.empty();
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "registry/session.hpp"
+
 namespace truenear::core {
 
 struct Device {
@@ -15,8 +17,8 @@ struct Device {
   uint64_t memory_bytes = 0;
   double values_per_second = 0;
   double overhead_seconds = 0;
-  bool checked = false;
-  std::string failure;  // of the self-check
+  bool checked = false;  // for good
+  std::string failure;   // of the last self-check
 };
 
 // What is known of one back end. It is opened, probed and checked in steps, each only when needed,
@@ -35,8 +37,9 @@ class Backend {
 
   // Probes on the first call. Empty if opening or probing failed.
   std::vector<Device>& devices();
-  // Runs the device's self-check on the first call.
-  bool passes_check(Device& device) const;
+  // Runs the device's self-check, until one gets as far as a right or a wrong answer. A lack
+  // of memory is thrown.
+  bool passes_check(Device& device, WithoutRoom without_room = WithoutRoom::kSlowDown) const;
   // Null if there is none; reason() and remedy() then say why.
   Device* first_usable_device();
 

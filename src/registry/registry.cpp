@@ -1,12 +1,17 @@
 #include "registry/registry.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <list>
 
 #include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/last_error.hpp"
+#include "base/log.hpp"
 #include "base/process_mutex.hpp"
 #include "cpu/backend.hpp"
 #include "reference/backend.hpp"
@@ -14,10 +19,6 @@
 
 namespace truenear::core {
 namespace {
-
-// One core reads about this many codes a second, until the cores fill the memory bus.
-constexpr double kCpuValuesPerSecond = 10e9;
-constexpr size_t kCoresThatFillMemoryBus = 10;
 
 std::array<const tn_backend*, 2> built_in_tables() {
   return {&cpu::backend(), &reference::backend()};
@@ -101,6 +102,40 @@ Device& numbered_device(Backend& backend, std::string_view name, std::string_vie
   return devices[index];
 }
 
+struct Offer {
+  double seconds;
+  Backend* backend;
+  Device* device;
+  const char* name;
+};
+
+// Fastest first.
+std::vector<Offer> offers_under(size_t values, double seconds_to_beat) {
+  std::vector<Offer> offers;
+  Registry registry;
+  for (const auto& [name, path] : plugin_files()) {
+    Backend& backend = registry.plugin(name, path);
+    if (!backend.serves_auto()) continue;
+    for (Device& device : backend.devices()) {
+      if (!(device.values_per_second > 0)) continue;
+      const double seconds =
+          device.overhead_seconds + static_cast<double>(values) / device.values_per_second;
+      const std::string& shown = backend.devices().size() == 1 ? backend.name() : device.name;
+      if (seconds < seconds_to_beat) offers.push_back({seconds, &backend, &device, shown.c_str()});
+    }
+  }
+  std::ranges::stable_sort(offers, {}, &Offer::seconds);
+  return offers;
+}
+
+// A lack of memory, on the host or a device, must not fail the search that is looking for speed.
+template <class Step>
+bool succeeds(const Step& step) {
+  if (to_status(set_last_error, step) == TN_OK) return true;
+  log(TN_LOG_INFO, "a device is passed over: ", last_error());
+  return false;
+}
+
 }  // namespace
 
 Placement cpu_placement() { return {&cpu::backend(), 0, cpu::backend().name}; }
@@ -146,26 +181,32 @@ std::string why_no_device(const std::string& name) {
   return unavailability(name, backend.reason(), backend);
 }
 
-Placement fastest_placement(size_t values, size_t threads) {
-  Placement fastest = cpu_placement();
-  if (values < kLeastValuesForDevice) return fastest;
-  const auto work = static_cast<double>(values);
-  double least_seconds =
-      work / kCpuValuesPerSecond / static_cast<double>(std::min(threads, kCoresThatFillMemoryBus));
-  Registry registry;
-  for (const auto& [name, path] : plugin_files()) {
-    Backend& backend = registry.plugin(name, path);
-    if (!backend.serves_auto()) continue;
-    for (Device& device : backend.devices()) {
-      if (!(device.values_per_second > 0)) continue;
-      const double seconds = device.overhead_seconds + work / device.values_per_second;
-      if (!(seconds < least_seconds) || !backend.passes_check(device)) continue;
-      least_seconds = seconds;
-      const std::string& shown = backend.devices().size() == 1 ? backend.name() : device.name;
-      fastest = {device.table, device.index, shown.c_str()};
-    }
+size_t next_turn() {
+  static std::atomic<size_t> turns{0};
+  // Workers' ids often rise in even steps, which must not bring them all to one device.
+  const uint64_t scattered = static_cast<uint64_t>(getpid()) * 0x9E3779B97F4A7C15U;
+  return static_cast<size_t>(scattered >> 40U) + turns++;
+}
+
+bool offer_fastest_devices(size_t values, double seconds_to_beat, size_t turn,
+                           const std::function<bool(const Placement&)>& take) {
+  std::vector<Offer> offers;
+  if (!succeeds([&] { offers = offers_under(values, seconds_to_beat); })) return false;
+  for (auto first = offers.begin(); first != offers.end();) {
+    const auto end = std::ranges::upper_bound(offers, first->seconds, {}, &Offer::seconds);
+    std::rotate(first, first + static_cast<ptrdiff_t>(turn % static_cast<size_t>(end - first)),
+                end);
+    first = end;
   }
-  return fastest;
+  return std::ranges::any_of(offers, [&](const Offer& offer) {
+    bool is_sound = false;
+    const auto check = [&] {
+      const Registry registry;
+      is_sound = offer.backend->passes_check(*offer.device, WithoutRoom::kFail);
+    };
+    return succeeds(check) && is_sound &&
+           take({offer.device->table, offer.device->index, offer.name});
+  });
 }
 
 void for_each_backend(const std::function<void(Backend&)>& visit) {

@@ -29,12 +29,14 @@ Placement unchecked_placement(std::string_view name);
 // Why the plug-in has no device, with the remedy; empty if it has one.
 std::string why_no_device(const std::string& name);
 
-// Below this many values (rows times dimensions) a search on the CPU is over before a device could
-// answer, so "auto" opens no plug-in.
-inline constexpr size_t kLeastValuesForDevice = size_t{1} << 23;
+// Counts up, from a start that differs between processes.
+size_t next_turn();
 
-// What "auto" picks for a gallery of this many values, with this many threads for the CPU.
-Placement fastest_placement(size_t values, size_t threads);
+// For "auto": starts the drivers, and offers `take` each sound device that is estimated to search
+// this many values in less than `seconds_to_beat`, fastest first, until it returns true. `turn`
+// says which of equal devices comes first. A device is opened only when its offer is next.
+bool offer_fastest_devices(size_t values, double seconds_to_beat, size_t turn,
+                           const std::function<bool(const Placement&)>& take);
 
 // Opens every plug-in, and shows each back end to `visit` under the registry's lock.
 void for_each_backend(const std::function<void(Backend&)>& visit);

@@ -9,7 +9,6 @@
 
 #include "base/bits.hpp"
 #include "base/failure.hpp"
-#include "registry/session.hpp"
 #include "search/score.hpp"
 
 namespace truenear::core {
@@ -24,11 +23,11 @@ constexpr std::array<uint64_t, 3> kMask{0xFFFF'FFFF'FFFF'FFFE, 0xF0F0'FFFF'FF00'
 
 class Trial {
  public:
-  Trial(const tn_backend& table, size_t device, tn_metric metric)
+  Trial(const tn_backend& table, size_t device, tn_metric metric, WithoutRoom without_room)
       : metric_(metric),
         rows_(random_vectors(kCapacity, 1)),
         queries_(random_vectors(kQueries, 2)),
-        session_(table, device, kDim, metric),
+        session_(table, device, kDim, metric, "", without_room),
         segment_(session_.new_segment(rows_.data(), kCapacity)) {
     session_.append(segment_.get(), 0, kRows - 9, 1);
     session_.append(segment_.get(), kRows - 9, 9, 1);
@@ -92,7 +91,7 @@ class Trial {
   }
 
   static void require(bool holds, const char* fault) {
-    if (!holds) fail(TN_ERROR_BACKEND, fault);
+    if (!holds) throw WrongAnswer(fault);
   }
 
   static tn_status report(void* context, const tn_candidate* candidates, size_t count) {
@@ -141,9 +140,9 @@ class Trial {
 
 }  // namespace
 
-void self_check(const tn_backend& table, size_t device) {
+void self_check(const tn_backend& table, size_t device, WithoutRoom without_room) {
   for (const tn_metric metric : {TN_METRIC_COSINE, TN_METRIC_DOT, TN_METRIC_L2SQ}) {
-    Trial trial(table, device, metric);
+    Trial trial(table, device, metric, without_room);
     trial.check_scan(1);
     trial.check_scan(kQueries);
     if (metric == TN_METRIC_DOT) trial.check_multiply();

@@ -9,7 +9,7 @@
 namespace truenear::core {
 
 Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
-                 std::string_view module)
+                 std::string_view module, WithoutRoom without_room)
     : backend_(&backend), session_(nullptr, backend.session_free) {
   const tn_session_config config{.struct_size = sizeof(tn_session_config),
                                  .host = &host(),
@@ -18,7 +18,8 @@ Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric
                                  .device = device,
                                  .module = module.empty() ? nullptr : module.data(),
                                  .module_size = module.size(),
-                                 .element_type = TN_ELEMENT_FLOAT32};
+                                 .element_type = TN_ELEMENT_FLOAT32,
+                                 .must_fit = without_room == WithoutRoom::kFail ? 1 : 0};
   tn_session* session = nullptr;
   throw_if_failed(backend.session_new(&config, &session));
   session_.reset(session);

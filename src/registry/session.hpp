@@ -12,12 +12,15 @@ namespace truenear::core {
 using SegmentHandle = std::unique_ptr<tn_segment, void (*)(tn_segment*)>;
 using ScannerHandle = std::unique_ptr<tn_scanner, void (*)(tn_scanner*)>;
 
+// What a back end does with rows that its device has no room for.
+enum class WithoutRoom : uint8_t { kSlowDown, kFail };
+
 // A back end opened for one gallery: its table of C functions, with ownership and exceptions.
 class Session {
  public:
   // `module` is the bytes of a module file, or empty for the back end's own kernels.
   Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
-          std::string_view module = {});
+          std::string_view module = {}, WithoutRoom without_room = WithoutRoom::kSlowDown);
 
   // With defaults filled in: only `callers` may be 0. A default call is short enough to cancel
   // promptly, and the codes of a default group of queries stay in the cache.

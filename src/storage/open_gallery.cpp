@@ -125,7 +125,9 @@ void OpenGallery::save(const std::string& path, core::Progress& progress) const 
 void OpenGallery::compact(core::Progress& progress) {
   if (in_transaction_) core::fail_input("a gallery cannot be compacted inside a transaction");
   const core::LayoutBuilder::Pause pause(builder_);
-  if (!state_.file) return gallery().reclaim_all();
+  if (!state_.file) {
+    return gallery().auto_placement().run_or_retreat(progress, [&] { gallery().reclaim_all(); });
+  }
   require_changeable(nullptr);
   Snapshot snapshot(path_, state_.file->file().file.get(), header_, counters_of(gallery()),
                     gallery().rows().live_count(), settings_.threads);
@@ -143,7 +145,11 @@ void OpenGallery::store_codes() {
 }
 
 void OpenGallery::refresh(core::Progress& progress) {
-  if (is_writable() || state_.file->catch_up(gallery(), progress)) return;
+  if (is_writable()) return;
+  bool has_caught_up = false;
+  gallery().auto_placement().run_or_retreat(
+      progress, [&] { has_caught_up = state_.file->catch_up(gallery(), progress); });
+  if (has_caught_up) return;
   auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
   if (file->header() != header_) {
     core::fail(TN_ERROR_FILE, path_, " now holds a gallery of another dimension, metric or model; ",

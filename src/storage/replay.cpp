@@ -18,7 +18,6 @@ void apply(const NamedFile& file, const Header& header, const Changes& changes,
   for (const auto& [index, segment] : changes.segments) {
     if (!segment.runs.empty()) row_count += segment.runs.front().size();
   }
-  gallery.auto_placement().prepare_for(row_count, progress);
   codes.map(changes, progress);
 
   gallery.restore_counters(point.next_id, point.id_kind, point.label_kind);

@@ -45,13 +45,9 @@ std::shared_ptr<const core::SealedPart> StoredCodes::take(uint32_t segment,
     if (rows_.segment(index).laid_out_rows() != 0) like = rows_.segment(index).codes()->sealed;
   }
   try {
-    const core::Session& session = rows_.session();
     const auto cache = std::span(payload->data(), bytes).subspan(kCodeFormatBytes);
-    return std::make_shared<core::SealedPart>(
-        session,
-        session.segment_from_cache(memory.rows(), row_count, cache,
-                                   like ? like->handle() : nullptr),
-        row_count, memory.capacity(), payload);
+    return std::make_shared<core::SealedPart>(rows_.session(), memory, row_count,
+                                              core::SealedPart::Cache{payload, cache}, like.get());
   } catch (const core::Failure& failure) {
     if (failure.status() == TN_ERROR_MEMORY) throw;
     core::log(TN_LOG_WARN, "cached codes are rebuilt from the rows: ", failure.what());

@@ -1,154 +1,206 @@
-// What "auto" chooses as a gallery grows, and what is logged.
-#include <cstdio>
+// When "auto" moves a gallery, and where to. No test depends on how long a call really takes.
+#include <set>
+#include <thread>
 
-#include "registry/fixture.hpp"
-#include "support/builder_thread.hpp"
+#include "registry/auto_fixture.hpp"
 #include "support/child_process.hpp"
-#include "support/uneven.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace truenear::test {
 namespace {
 
-class Auto : public Plugins {
+class Auto : public AutoFixture {
  protected:
-  static constexpr std::size_t kWide = 2048;
-  // The size at which a gallery first looks for a faster device.
-  static constexpr std::size_t kRows = (std::size_t{1} << 23U) / kWide;
-  // Faster than any real device on this machine, as long as tests only divide it by small numbers.
-  static constexpr double kFast = 1e18;
+  static constexpr std::size_t kWide = 8192;
+  static constexpr std::size_t kRows = core::kLeastValuesForDevice / kWide;
 
-  puppet& install_fast(const std::string& name, double rate = kFast) const {
-    puppet& strings = install(name);
-    for (tn_device& device : strings.devices) device.values_per_second = rate;
-    return strings;
-  }
+  Auto() { grow_to(gallery, kRows); }
 
   // The rows overlap in memory, so that only the gallery is large.
-  void grow_to(Gallery& target, std::size_t rows) const {
-    const std::size_t first = target.size();
-    target.add(MatrixView::strided(&pool.values[first], rows - first, kWide, 1));
+  [[nodiscard]] MatrixView rows(std::size_t first, std::size_t count) const {
+    return MatrixView::strided(&pool.values[first], count, kWide, 1);
   }
-  [[nodiscard]] Answers best(const Gallery& target) const {
-    return answers(target.search({&pool.values[7], 2, kWide}));
+  void grow_to(Gallery& target, std::size_t size) const {
+    target.add(rows(target.size(), size - target.size()));
   }
-  [[nodiscard]] Answers best_on_cpu(std::size_t rows) const {
+  [[nodiscard]] Answers best(const Gallery& target) const { return answers(target.search(query)); }
+  [[nodiscard]] Gallery on_cpu(std::size_t size = kRows) const {
     Gallery named(kWide, Metric::l2, {.backend = "cpu"});
-    grow_to(named, rows);
-    EXPECT_EQ(named.backend(), "cpu");
-    return best(named);
+    grow_to(named, size);
+    return named;
   }
-  // A real GPU may take a gallery that no puppet does.
-  [[nodiscard]] bool is_on_real_backend() const {
-    const std::string name = gallery.backend().substr(0, gallery.backend().find(':'));
-    return !std::filesystem::exists(file(name)) && name != "reference" && name != "blas";
-  }
+  std::string move(const Gallery& target) const { return AutoFixture::move(target, query); }
 
   const Table pool = gaussian(2 * kRows + kWide, 1, 1);
-  Gallery gallery{kWide, Metric::l2};
+  const MatrixView query = rows(7, 1);
+  Gallery gallery{kWide, Metric::l2, {.threads = 1}};
 };
 
-TEST_F(Auto, MovesToTheFastestSoundDeviceOnceItIsLarge) {
-  install_fast("broken", 9 * kFast).fault = PUPPET_DROPS_ROWS;
-  install_fast("good");
-  puppet& strings = install_fast("quick");
-  strings.device_count = 2;
-  strings.devices[1].values_per_second = 2 * kFast;
-
-  grow_to(gallery, kRows - 1);
-  EXPECT_EQ(gallery.backend(), "cpu");
+TEST_F(Auto, OpensNoPluginUntilSearchesHaveCostAsMuchAsAMove) {
+  const puppet& strings = install_fast("quick");
+  const TemporaryFolder files;
+  grow_to(gallery, 2 * kRows);
+  gallery.save(files / "saved.tn");
+  const Gallery opened = truenear::open(files / "saved.tn");
+  FakeStopwatch::calls_take(0.3);
+  for (int call = 0; call < 4; ++call) static_cast<void>(best(opened));
+  EXPECT_EQ(opened.backend(), "cpu");
   EXPECT_EQ(strings.probes, 0U);
-  testing::internal::CaptureStderr();
-  grow_to(gallery, kRows);
-  // A device that gives wrong answers is worth a warning; the move is not.
-  const std::string printed = testing::internal::GetCapturedStderr();
-  EXPECT_TRUE(holds(printed, {"broken", "self-check"}));
-  EXPECT_EQ(std::ranges::count(printed, '\n'), 1) << printed;
-  EXPECT_EQ(gallery.backend(), "quick:1");
-  EXPECT_EQ(strings.last_device, 1U);
-
-  strings.scans = 0;
-  grow_to(gallery, kRows + 100);
-  EXPECT_TRUE(same_bits(best(gallery), best_on_cpu(kRows + 100)));
-  EXPECT_GT(strings.scans, 0U);
+  EXPECT_TRUE(same_bits(best(opened), best(gallery)));
+  EXPECT_EQ(opened.backend(), "quick");
 }
 
-TEST_F(Auto, MovesWhileALayoutIsBeingBuilt) {
+TEST_F(Auto, NeverMovesASmallGalleryOrOneThatNamedTheCpu) {
   const puppet& strings = install_fast("quick");
-  const Problem uneven = uneven_problem(Metric::l2, {8192, 40, 512});
-  Gallery moving(uneven.rows.dim, uneven.metric, {.threads = 1});
-  moving.add(uneven.rows.view());
-  const MatrixView queries = uneven.queries.view(0, 2);
-  const Answers wanted = answers(moving.search(queries, 1));
-  const std::string builder = start_builder(moving, uneven.rows.view(0, 200));
-  moving.add(uneven.rows.view());
-  ASSERT_EQ(moving.backend(), "quick");
-  ASSERT_TRUE(comes_to_end(builder));
-  const std::size_t scans = strings.scans;
-  EXPECT_TRUE(same_bits(moving.search(queries, 1), wanted));
-  EXPECT_GT(strings.scans, scans);
+  Gallery small(kWide, Metric::l2);
+  grow_to(small, kRows - 1);
+  EXPECT_EQ(move(small), "cpu");
+  EXPECT_EQ(move(on_cpu()), "cpu");
+  EXPECT_EQ(strings.probes, 0U);
+}
+
+TEST_F(Auto, MovesToTheFastestSoundDevice) {
+  install_fast("broken", 9e12).fault = PUPPET_DROPS_ROWS;
+  const puppet& slower = install_fast("good");
+  puppet& strings = install_fast("quick");
+  strings.device_count = 2;
+  strings.devices[1].values_per_second = 2e12;
+
+  EXPECT_EQ(move(gallery), "quick:1");
+  EXPECT_EQ(slower.scans, 0U);
+  // A device that gives wrong answers is worth a warning; the move is not.
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(holds(warnings[0], {"broken", "self-check"}));
+  strings.scans = 0;
+  grow_to(gallery, kRows + 100);
+  EXPECT_TRUE(same_bits(best(gallery), best(on_cpu(kRows + 100))));
+  EXPECT_GT(strings.scans, 0U);
 }
 
 TEST_F(Auto, PassesOverWhatIsSlowOrOptsOutAndSaysNothing) {
   puppet& shy = install_fast("shy");
   shy.table.flags = TN_BACKEND_ONLY_WHEN_NAMED;
   install("unrated").devices[0].values_per_second = 0;
-  install("slow").devices[0].values_per_second = 1e3;
+  install_fast("slow", 1e3);
   install_fast("distant").devices[0].overhead_seconds = 10;
   install_fast("driverless").fault = PUPPET_NO_VENDOR_LIBRARY;
   install_fast("alien").table.abi = 77;
 
-  testing::internal::CaptureStderr();
-  grow_to(gallery, kRows);
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
-  EXPECT_TRUE(is_on_real_backend()) << gallery.backend();
+  FakeStopwatch::calls_take(5);
+  for (int call = 0; call < 2; ++call) static_cast<void>(best(gallery));
+  EXPECT_EQ(gallery.backend(), "cpu");
+  EXPECT_TRUE(is_open("slow") && warnings.empty());
   EXPECT_EQ(shy.probes, 0U);
 }
 
-TEST_F(Auto, StaysIfTheMoveFailsAndTriesAgainAtTwiceTheSize) {
+TEST_F(Auto, LeavesASlowerDeviceFreesItAndWaitsLongerForTheNextTrial) {
+  const TwinUse& twin = install_twin();
+  std::string places;
+  for (int call = 0; call < 16; ++call) {
+    const std::size_t scans = twin.scans;
+    FakeStopwatch::reads([&] { return twin.scans != scans ? 2 : 0.6; });
+    static_cast<void>(best(gallery));
+    places += gallery.backend().front();
+    EXPECT_EQ(twin.sessions, places.back() == 't' ? 1 : 0);
+  }
+  EXPECT_EQ(places, "ccttcccccccttccc");
+  EXPECT_TRUE(warnings.empty());
+}
+
+TEST_F(Auto, StaysIfTheMoveFailsAndTriesAgainLater) {
   puppet& strings = install_fast("full");
   ASSERT_TRUE(listed("full").available);
   strings.fault = PUPPET_FAILS_APPEND;
-  grow_to(gallery, 100);
-  grow_to(gallery, kRows);
-  EXPECT_TRUE(is_on_real_backend()) << gallery.backend();
-  EXPECT_TRUE(same_bits(best(gallery), best_on_cpu(kRows)));
-
+  EXPECT_EQ(move(gallery), "cpu");
   strings.fault = PUPPET_SOUND;
-  grow_to(gallery, 2 * kRows - 1);
-  EXPECT_TRUE(is_on_real_backend()) << gallery.backend();
-  grow_to(gallery, 2 * kRows);
-  EXPECT_EQ(gallery.backend(), "full");
+  EXPECT_TRUE(same_bits(best(gallery), best(on_cpu())));
+  EXPECT_EQ(gallery.backend(), "cpu");
+  EXPECT_EQ(move(gallery), "full");
 }
 
-TEST_F(Auto, ReturnsToCpuIfTheDeviceCannotTakeNewRows) {
-  puppet& strings = install_fast("small");
-  grow_to(gallery, kRows);
-  // The caller's mistake says nothing about the device.
-  EXPECT_TRUE(refuses([&] { gallery.add(std::vector<float>(kWide, 2 * TN_MAX_MAGNITUDE)); }));
-  ASSERT_EQ(gallery.backend(), "small");
-
-  strings.fault = PUPPET_FAILS_APPEND;
-  const Answers wanted = best_on_cpu(kRows + 1);
-  // An empty gallery has no rows whose move could fail, so its first add is the test.
-  Gallery fresh(kWide, Metric::l2);
-  for (Gallery* target : {&gallery, &fresh}) {
-    grow_to(*target, kRows + 1);
-    EXPECT_EQ(target->backend(), "cpu");
-    EXPECT_TRUE(same_bits(best(*target), wanted));
+TEST_F(Auto, LongCallStartsAgainOnTheDeviceAndComesBackIfThatIsSlower) {
+  const TwinUse& twin = install_twin();
+  const MatrixView batch = rows(3, 256);
+  const Answers wanted = answers(on_cpu().search(batch));
+  for (const double device_step : {0.0, 1000.0}) {
+    Gallery fresh(kWide, Metric::l2, {.threads = 1});
+    grow_to(fresh, kRows);
+    const std::size_t scans = twin.scans;
+    double seconds = 0;
+    FakeStopwatch::reads([&] { return seconds += twin.scans == scans ? 10 : device_step; });
+    EXPECT_TRUE(same_bits(fresh.search(batch), wanted));
+    EXPECT_GT(twin.scans, scans);
+    EXPECT_EQ(fresh.backend(), device_step == 0 ? "twin" : "cpu");
   }
+}
+
+TEST_F(Auto, EveryCallFinishesOnTheCpuIfTheDeviceFailsAndOneWarningIsLogged) {
+  TwinUse& twin = install_twin();
+  Gallery named = on_cpu();
+  const Keys ids = Keys::consecutive(0, kRows);
+  for (Gallery* target : {&gallery, &named}) target->relabel(ids, ids);
+  const auto print = [](const auto& value) { return testing::PrintToString(value); };
+  const auto all = [](const auto& range) { return std::vector(range.begin(), range.end()); };
+  using Call = std::function<std::string(Gallery&)>;
+  const std::vector<Call> calls{
+      [&](Gallery& target) { return print(all(target.search(query).scores())); },
+      [&](Gallery& target) { return print(all(target.search_range(query, 127).scores())); },
+      [&](Gallery& target) { return print(target.scores(query)[0][9]); },
+      [&](Gallery& target) { return print(target.identify(query, 1)[0].id); },
+      [&](Gallery& target) {
+        return print(
+            target.annex().promote(rows(8, 1), Keys{8}, {.policy = PromotionPolicy{1}}).size());
+      },
+      [&](Gallery& target) { return grow_to(target, kRows + 1), print(target.size()); },
+      [&](Gallery& target) { return print(target.neighbors(1).scores()[9]); },
+      [&](Gallery& target) { return print(target.pairs(124).size()); },
+  };
+  for (const Call& call : calls) {
+    SCOPED_TRACE(&call - calls.data());
+    twin.is_lost = false;
+    ASSERT_EQ(move(gallery), "twin");
+    twin.is_lost = true;
+    EXPECT_EQ(call(gallery), call(named));
+    EXPECT_EQ(gallery.backend(), "cpu");
+    EXPECT_EQ(twin.sessions, 0);
+  }
+  ASSERT_EQ(warnings.size(), 1U) << print(warnings);
+  EXPECT_TRUE(holds(warnings[0], {"'twin' failed", "the device was lost"}));
+}
+
+TEST_F(Auto, CallersMistakeSaysNothingAboutTheDevice) {
+  install_fast("quick");
+  ASSERT_EQ(move(gallery), "quick");
+  const std::vector<float> huge(kWide, 2 * TN_MAX_MAGNITUDE);
+  EXPECT_TRUE(refuses([&] { gallery.add(huge); }));
+  EXPECT_TRUE(refuses([&] { return gallery.search(huge); }));
+  EXPECT_EQ(gallery.backend(), "quick");
+}
+
+TEST_F(Auto, ReaderRefreshesOnTheCpuIfTheDeviceCannotTakeTheNewRows) {
+  TwinUse& twin = install_twin();
+  const TemporaryFolder files;
+  gallery.save(files / "shared.tn");
+  Gallery writer = truenear::open(files / "shared.tn", OpenMode::write);
+  Gallery reader = truenear::open(files / "shared.tn");
+  ASSERT_EQ(move(reader), "twin");
+  grow_to(writer, kRows + 3);
+  twin.is_lost = true;
+  reader.refresh();
+  EXPECT_EQ(reader.size(), kRows + 3);
+  EXPECT_EQ(reader.backend(), "cpu");
 }
 
 TEST_F(Auto, AnnexFollowsTheGalleryThereAndBack) {
   puppet& strings = install_fast("small");
   const auto promote = [&](std::size_t start) {
-    return gallery.annex().promote({&pool.values[start], 1, kWide}, {"ada"}).ids()[0];
+    return gallery.annex().promote(rows(start, 1), {"ada"}).ids()[0];
   };
   const auto named_by = [&](std::size_t start) {
-    return gallery.identify({&pool.values[start], 1, kWide}, 0)[0].id;
+    return gallery.identify(rows(start, 1), 0)[0].id;
   };
   const Key first = promote(7);
-  grow_to(gallery, kRows);
-  ASSERT_EQ(gallery.backend(), "small");
+  ASSERT_EQ(move(gallery), "small");
   strings.scans = 0;
   EXPECT_EQ(named_by(7), first);
   EXPECT_GT(strings.scans, 0U);
@@ -160,122 +212,134 @@ TEST_F(Auto, AnnexFollowsTheGalleryThereAndBack) {
   EXPECT_EQ(named_by(8), second);
 }
 
+TEST_F(Auto, MovesInsideATransactionThatIsThenRolledBack) {
+  install_twin();
+  const Answers wanted = best(gallery);
+  {
+    const Transaction transaction = gallery.transaction();
+    gallery.add(rows(7, 100));
+    EXPECT_EQ(move(gallery), "twin");
+  }
+  EXPECT_TRUE(same_bits(best(gallery), wanted));
+}
+
+TEST_F(Auto, PagesOfPairsGoOnAcrossAMove) {
+  install_twin();
+  std::set<std::string> places;
+  std::size_t count = 0;
+  FakeStopwatch::calls_take(2);
+  PairPages pages = gallery.iter_pairs(1000);
+  while (const std::optional<Pairs> page = pages.next()) {
+    count += page->size();
+    places.insert(gallery.backend());
+    FakeStopwatch::calls_take(0);
+  }
+  EXPECT_EQ(count, kRows * (kRows - 1) / 2);
+  EXPECT_EQ(places, (std::set<std::string>{"cpu", "twin"}));
+}
+
+// The stopwatch is read where a progress callback would run, and at a moment that is certain.
+TEST_F(Auto, CallFromACallbackLeavesTheMoveToTheNextCall) {
+  install_twin();
+  const Answers wanted = best(gallery);
+  const std::thread::id outer = std::this_thread::get_id();
+  bool has_nested = false;
+  FakeStopwatch::reads([&] {
+    if (std::this_thread::get_id() != outer) return 1e6;
+    if (std::exchange(has_nested, true)) return 0.0;
+    std::jthread([&] { static_cast<void>(best(gallery)); }).join();
+    EXPECT_TRUE(same_bits(best(gallery), wanted));
+    return 0.0;
+  });
+  EXPECT_TRUE(same_bits(best(gallery), wanted));
+  EXPECT_EQ(gallery.backend(), "cpu");
+  EXPECT_TRUE(same_bits(best(gallery), wanted));
+  EXPECT_EQ(gallery.backend(), "twin");
+}
+
+TEST_F(Auto, CallFromACallbackGetsTheDevicesErrorAndTheOuterCallFinishes) {
+  TwinUse& twin = install_twin();
+  const Answers wanted = answers(gallery.search(rows(3, 100)));
+  ASSERT_EQ(move(gallery), "twin");
+  FakeStopwatch::reads([&] {
+    if (!twin.is_lost.exchange(true)) {
+      EXPECT_TRUE(refuses<BackendError>([&] { return best(gallery); }, {"was lost"}));
+    }
+    return 0;
+  });
+  EXPECT_TRUE(same_bits(gallery.search(rows(3, 100)), wanted));
+  EXPECT_EQ(gallery.backend(), "cpu");
+}
+
+TEST_F(Auto, MoveDoesNotWaitForALongCallOnAnotherThread) {
+  install_twin();
+  const std::thread::id outer = std::this_thread::get_id();
+  bool has_waited = false;
+  FakeStopwatch::reads([&] {
+    if (std::this_thread::get_id() != outer) return 2.0;
+    if (std::exchange(has_waited, true)) return 0.0;
+    std::jthread([&] {
+      for (int call = 0; call < 2; ++call) static_cast<void>(best(gallery));
+    }).join();
+    return 0.0;
+  });
+  static_cast<void>(best(gallery));
+  EXPECT_EQ(gallery.backend(), "cpu");
+}
+
+TEST_F(Auto, ManyThreadsSearchThroughMovesAndFailures) {
+  TwinUse& twin = install_twin();
+  const Answers wanted = best(gallery);
+  FakeStopwatch::reads([&] { return twin.sessions == 0 ? 1e30 : 0; });
+  std::atomic<int> searches{0};
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int call = 0; call < 30; ++call) {
+        EXPECT_TRUE(same_bits(best(gallery), wanted));
+        twin.is_lost = ++searches % 20 >= 15;
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_GT(twin.scans, 0U);
+}
+
 // Device contexts do not survive a fork.
-TEST_F(Auto, MovesBackToCpuInAForkedChild) {
+TEST_F(Auto, MovesBackToCpuForGoodInAForkedChild) {
   if (kSanitized) GTEST_SKIP() << "sanitizer runtimes do not survive a fork among threads";
   puppet& strings = install_fast("quick");
-  grow_to(gallery, kRows);
-  ASSERT_EQ(gallery.backend(), "quick");
-  gallery.annex().promote({&pool.values[7], 1, kWide}, {"ada"});
+  ASSERT_EQ(move(gallery), "quick");
+  gallery.annex().promote(query, {"ada"});
   const Answers wanted = best(gallery);
 
   EXPECT_TRUE(passes_in_child([&] {
-    strings.fault = PUPPET_FAILS_SCAN;
+    strings.scans = 0;
     EXPECT_TRUE(same_bits(best(gallery), wanted));
-    EXPECT_EQ(gallery.backend(), "cpu");
+    EXPECT_EQ(move(gallery), "cpu");
+    EXPECT_EQ(strings.scans, 0U);
   }));
   EXPECT_EQ(gallery.backend(), "quick");
 }
 
-class Logging : public Plugins {
- protected:
-  using Lines = std::vector<std::pair<LogLevel, std::string>>;
-
-  ~Logging() override {
-    set_log_callback(nullptr);
-    set_log_level(level_before_);
-  }
-
-  // The way in that every back end has.
-  [[nodiscard]] const tn_host& host() const {
-    const puppet& strings = install("talker");
-    open("talker");
-    return *strings.host;
-  }
-
-  void record() {
-    set_log_callback(
-        [this](LogLevel level, std::string_view text) { lines.emplace_back(level, text); });
-  }
-
-  Lines lines;
-
- private:
-  LogLevel level_before_ = log_level();
-};
-
-TEST_F(Logging, LevelLetsThroughItselfAndWhatIsGraver) {
-  const auto log = host().log;
-  record();
-  Lines wanted;
-  for (tn_log_level limit = TN_LOG_OFF; limit <= TN_LOG_DEBUG; ++limit) {
-    const auto named = static_cast<LogLevel>(limit);
-    set_log_level(named);
-    EXPECT_EQ(log_level(), named);
-    if (named != LogLevel::off) wanted.emplace_back(named, "100%s");
-    lines.clear();
-    for (tn_log_level level = TN_LOG_ERROR; level <= TN_LOG_DEBUG; ++level) log(level, "100%s");
-    EXPECT_EQ(lines, wanted);
-  }
-  for (const int bad : {-1, 5}) {
-    EXPECT_TRUE(refuses([&] { set_log_level(static_cast<LogLevel>(bad)); }));
-  }
-  EXPECT_EQ(log_level(), LogLevel::debug);
-}
-
-TEST_F(Logging, CallbackTakesThePlaceOfStandardError) {
-  const auto log = host().log;
-  set_log_level(LogLevel::warn);
-  testing::internal::CaptureStderr();
-  record();
-  log(TN_LOG_WARN, "first");
-  set_log_callback(nullptr);
-  log(TN_LOG_WARN, "second");
-  const std::string printed = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(lines, (Lines{{LogLevel::warn, "first"}}));
-  EXPECT_TRUE(holds(printed, {"truenear", "second\n"}));
-  EXPECT_FALSE(holds(printed, {"first"}));
-}
-
-TEST_F(Logging, CallbackMayThrowOrReplaceItself) {
-  const auto log = host().log;
-  set_log_level(LogLevel::warn);
-  auto token = std::make_shared<int>();
-  const std::weak_ptr<int> alive = token;
-  set_log_callback([&, token = std::move(token)](LogLevel, std::string_view) {
-    record();
-    EXPECT_FALSE(alive.expired());
-    throw std::runtime_error("dropped");
-  });
-  log(TN_LOG_WARN, "first");
-  EXPECT_TRUE(alive.expired());
-  log(TN_LOG_WARN, "second");
-  EXPECT_EQ(lines, (Lines{{LogLevel::warn, "second"}}));
-}
-
-TEST_F(Logging, TellsWhyAPluginWasSkipped) {
-  install("lonely").fault = PUPPET_NO_VENDOR_LIBRARY;
+// A fork in the middle of a change leaves the child's copy unusable, but a search is no change.
+TEST_F(Auto, ChildThatIsForkedDuringAMoveCanSearch) {
+  if (kSanitized) GTEST_SKIP() << "sanitizer runtimes do not survive a fork among threads";
+  install_fast("quick");
+  const Answers wanted = best(gallery);
+  const LogLevel level = log_level();
   set_log_level(LogLevel::info);
-  record();
-  ASSERT_FALSE(listed("lonely").available);
-  EXPECT_TRUE(holds(testing::PrintToString(lines), {"lonely", "libstrings.so.1 is missing"}));
-}
-
-// The variable is read once, so each value needs a new process, which this style starts.
-TEST(LogLevelDeathTest, StartsAtTheEnvironment) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  for (const auto& [text, level] :
-       std::vector<std::pair<const char*, int>>{{nullptr, TN_LOG_WARN},
-                                                {"off", TN_LOG_OFF},
-                                                {"error", TN_LOG_ERROR},
-                                                {"warn", TN_LOG_WARN},
-                                                {"info", TN_LOG_INFO},
-                                                {"debug", TN_LOG_DEBUG},
-                                                {"loud", TN_LOG_WARN}}) {
-    const ScopedVariable variable("TRUENEAR_LOG", text);
-    EXPECT_EXIT(std::_Exit(10 + static_cast<int>(log_level())), testing::ExitedWithCode(10 + level),
-                "");
-  }
+  int forks = 0;
+  set_log_callback([&](LogLevel, std::string_view text) {
+    if (text.find("rows moves") == std::string_view::npos) return;
+    ++forks;
+    std::jthread([&] {
+      EXPECT_TRUE(passes_in_child([&] { EXPECT_TRUE(same_bits(best(gallery), wanted)); }));
+    }).join();
+  });
+  EXPECT_EQ(move(gallery), "quick");
+  set_log_level(level);
+  EXPECT_EQ(forks, 1);
 }
 
 }  // namespace

@@ -91,6 +91,24 @@ TEST_F(BrokenPlugin, FailsTheSelfCheck) {
   }
 }
 
+TEST_F(BrokenPlugin, IsCheckedAgainAfterAnErrorButNotAfterAWrongAnswer) {
+  for (const puppet_fault fault :
+       {PUPPET_FAILS_SESSION, PUPPET_FAILS_APPEND, PUPPET_FAILS_SCAN, PUPPET_FAILS_MULTIPLY}) {
+    const std::string name = "shaken" + std::to_string(fault);
+    puppet& strings = install(name);
+    strings.fault = fault;
+    expect_unavailable(name, {"self-check", "the device"});
+    strings.fault = PUPPET_SOUND;
+    expect_works(name);
+    EXPECT_TRUE(listed(name).available);
+  }
+  puppet& liar = install("liar");
+  liar.fault = PUPPET_LOW_BOUNDS;
+  expect_unavailable("liar", {"too low"});
+  liar.fault = PUPPET_SOUND;
+  expect_unavailable("liar", {"too low"});
+}
+
 TEST_F(BrokenPlugin, ThatFailsLaterLeavesTheGalleryWhole) {
   puppet& strings = install("frail");
   Gallery gallery = open("frail");
