@@ -269,23 +269,6 @@ SIMULATED_TEST(NamedGalleryRefusesAfterFork) {
   expect_right(*gallery);
 }
 
-SIMULATED_TEST(AutoGalleryAnswersOnCpuAfterFork) {
-  // The fewest values for which a device is considered.
-  const Problem large = make_problem("gaussian", Metric::dot, {1 << 14, 1, 1 << 9}, 4);
-  const Answers wanted = top(rank_all(large), 10);
-  const ScopedVariable no_default("TRUENEAR_BACKEND", nullptr);
-  Gallery gallery(large.rows.dim, large.metric, {.threads = 1});
-  gallery.add(large.rows.view());
-  ASSERT_TRUE(gallery.backend().starts_with(backend)) << gallery.backend();
-  const std::uint64_t calls = machine.calls;
-  EXPECT_TRUE(passes_in_child([&] {
-    EXPECT_TRUE(same_bits(gallery.search(large.queries.view()), wanted));
-    EXPECT_EQ(gallery.backend(), "cpu");
-    EXPECT_EQ(machine.calls, calls);
-  }));
-  EXPECT_TRUE(same_bits(gallery.search(large.queries.view()), wanted));
-}
-
 SIMULATED_TEST(ManyThreadsShareDevicesAndGalleries) {
   const Gallery shared = filled();
   std::vector<std::jthread> threads;

@@ -72,6 +72,7 @@ class Simulation {
         dlsym(library, simulator::kControlSymbol))();
   }
 
+  ScopedVariable plugins_{"TRUENEAR_PLUGIN_PATH", PLUGIN_FOLDER};
   std::mutex log_mutex_;
 };
 

@@ -3,11 +3,14 @@
 #include <elf.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
 namespace truenear::simulator {
 namespace {
+
+constexpr std::string_view kFatbinMagic = "\x50\xED\x55\xBA";
 
 template <class Value>
 Value read(const char* place) {
@@ -49,7 +52,7 @@ bool bundle_fits(const char* table, const std::string& target) {
 
 bool cuda_code_fits(const char* code, const std::string& target) {
   const unsigned long device = std::stoul(target.substr(3));
-  if (starts_with(code, "\x50\xED\x55\xBA")) return fatbin_fits(code, device);
+  if (starts_with(code, kFatbinMagic)) return fatbin_fits(code, device);
   if (starts_with(code, ELFMAG)) {
     const auto header = read<Elf64_Ehdr>(code);
     const unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
@@ -59,6 +62,23 @@ bool cuda_code_fits(const char* code, const std::string& target) {
   const size_t place = std::string_view(code).find(kDirective);
   return place != std::string_view::npos &&
          runs_on(device, std::stoul(code + place + kDirective.size()), true);
+}
+
+int cuda_toolkit_of(const char* code) {
+  const size_t size = starts_with(code, kFatbinMagic) ? read<uint64_t>(code + 8)
+                      : starts_with(code, ELFMAG)     ? read<Elf64_Ehdr>(code).e_shoff
+                                                      : std::strlen(code);
+  constexpr std::string_view kNote = "Cuda compilation tools, release ";
+  const size_t place = std::string_view(code, size).find(kNote);
+  if (place == std::string_view::npos) return 0;
+  char* dot = nullptr;
+  const long major = std::strtol(code + place + kNote.size(), &dot, 10);
+  return static_cast<int>(1000 * major + 10 * std::strtol(dot + 1, nullptr, 10));
+}
+
+int least_cuda_driver(const char* code) {
+  const bool is_ptx = !starts_with(code, kFatbinMagic) && !starts_with(code, ELFMAG);
+  return is_ptx ? cuda_toolkit_of(code) : cuda_toolkit_of(code) / 1000 * 1000;
 }
 
 bool hip_code_fits(const char* code, const std::string& target) {

@@ -1,5 +1,5 @@
 // NVRTC and hipRTC, so that the tests also run where the build could only ship source. Their output
-// holds no more than the simulated loaders read: its target.
+// holds no more than the simulated loaders read: its target and its toolkit.
 #include <elf.h>
 
 #include <algorithm>
@@ -12,7 +12,15 @@
 namespace truenear::simulator {
 namespace {
 
-constexpr std::array kCapabilities{61, 75, 90};
+#ifdef SIMULATE_NVRTC13
+constexpr int kMajor = 13;
+constexpr int kMinor = 0;
+constexpr std::array kCapabilities{75, 90};
+#else
+constexpr int kMajor = 12;
+constexpr int kMinor = 4;
+constexpr std::array kCapabilities{61, 70, 75, 90};
+#endif
 constexpr std::array<std::string_view, 3> kProcessors{"gfx803", "gfx90a", "gfx1030"};
 constexpr int kInvalidOption = 5;
 
@@ -26,10 +34,12 @@ std::string elf_file(uint32_t flags, const std::string& note) {
 
 // Empty for a target that is not known.
 std::string code_for(const std::string& target) {
+  const std::string note = "// Cuda compilation tools, release " + std::to_string(kMajor) + "." +
+                           std::to_string(kMinor) + "\n";
   for (const int capability : kCapabilities) {
     const std::string number = std::to_string(capability);
-    if (target == "sm_" + number) return elf_file(static_cast<uint32_t>(capability), "");
-    if (target == "compute_" + number) return ".target sm_" + number + "\n";
+    if (target == "sm_" + number) return elf_file(static_cast<uint32_t>(capability), note);
+    if (target == "compute_" + number) return note + ".target sm_" + number + "\n";
   }
   return std::ranges::count(kProcessors, target) != 0 ? elf_file(0, "amdhsa--" + target) : "";
 }
@@ -56,6 +66,11 @@ int compile(std::string& code, std::span<const char* const> options) {
 
 #define SIMULATED_COMPILER(prefix)                                                           \
   SIMULATED const char* prefix##GetErrorString(int) { return "an invalid option"; }          \
+  SIMULATED int prefix##Version(int* major, int* minor) {                                    \
+    *major = kMajor;                                                                         \
+    *minor = kMinor;                                                                         \
+    return 0;                                                                                \
+  }                                                                                          \
   SIMULATED int prefix##CreateProgram(std::string** code, const char*, const char*, int,     \
                                       const char**, const char**) {                          \
     *code = new std::string;                                                                 \

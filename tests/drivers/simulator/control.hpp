@@ -38,6 +38,11 @@ struct Control {
   // Misuse that a real driver would refuse, or answer with a crash or a wrong result.
   std::vector<std::string> violations;
 
+  // CUDA's, as 1000 x major + 10 x minor. The driver refuses code from toolkits that are too new
+  // for it, and from this one.
+  int driver_version = 13000;
+  int refused_toolkit = -1;
+
   // Make a context or device current on this thread, as another library would, and tell whether
   // it still is.
   void (*select_for_caller)() = nullptr;

@@ -41,7 +41,10 @@ Control initial_control() {
 }
 
 int current_device() { return context_stack.empty() ? -1 : *context_stack.back(); }
-bool code_fits(const char* code, const std::string& target) { return cuda_code_fits(code, target); }
+bool code_fits(const char* code, const std::string& target) {
+  return cuda_code_fits(code, target) && cuda_toolkit_of(code) != control().refused_toolkit &&
+         least_cuda_driver(code) <= control().driver_version;
+}
 
 SIMULATED int cuInit(unsigned flags) {
   return vendor_call(__func__, CallKind::kInitialise,
@@ -55,7 +58,7 @@ SIMULATED int cuGetErrorName(int error, const char** name) {
   return *name != nullptr ? kSuccess : kInvalidValue;
 }
 SIMULATED int cuDriverGetVersion(int* version) {
-  return vendor_call(__func__, CallKind::kHostOnly, [&] { *version = 13000; });
+  return vendor_call(__func__, CallKind::kHostOnly, [&] { *version = control().driver_version; });
 }
 SIMULATED int cuDeviceGetCount(int* count) {
   return vendor_call(__func__, CallKind::kHostOnly, [&] { *count = kDeviceCount; });

@@ -49,8 +49,9 @@ int rocblas_status(int error) {
 
 void abort_without_blas_kernels() {
   const char* chosen = std::getenv("ROCBLAS_TENSILE_LIBPATH");
-  const std::filesystem::path folder = chosen != nullptr ? chosen : ROCBLAS_KERNEL_FOLDER;
+  std::filesystem::path folder = chosen != nullptr ? chosen : ROCBLAS_KERNEL_FOLDER;
   const std::string& target = device_at(selected_device).target;
+  if (exists(folder / (target + "-xnack-"))) folder /= target + "-xnack-";
   if (!exists(folder / ("TensileLibrary_lazy_" + target + ".dat"))) std::abort();
 }
 
