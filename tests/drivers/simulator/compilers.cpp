@@ -39,7 +39,7 @@ std::string code_for(const std::string& target) {
   for (const int capability : kCapabilities) {
     const std::string number = std::to_string(capability);
     if (target == "sm_" + number) return elf_file(static_cast<uint32_t>(capability), note);
-    if (target == "compute_" + number) return note + ".target sm_" + number + "\n";
+    if (target == "compute_" + number) return (".target sm_" + number + "\n").append(note);
   }
   return std::ranges::count(kProcessors, target) != 0 ? elf_file(0, "amdhsa--" + target) : "";
 }
