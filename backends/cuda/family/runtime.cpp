@@ -22,7 +22,8 @@ void Runtime::log_failure(const char* symbol, const char* error) const noexcept 
   // Allocates nothing, since it may run while bad_alloc unwinds the stack.
   std::array<char, 256> text{};
   std::snprintf(text.data(), text.size(), "%s failed with %s while cleaning up", symbol, error);
-  host_.log(TN_LOG_WARN, text.data());
+  // After a lost context every such call fails, and the call that met the loss has told of it.
+  host_.log(TN_LOG_INFO, text.data());
 }
 
 }  // namespace truenear::cuda_family
