@@ -51,7 +51,8 @@ path find_kernel_folder(const path& library_folder) {
 // A folder for the device's XNACK mode, such as gfx90a-xnack-, comes before the processor's.
 bool has_kernels(path folder, const std::string& processor, const std::string& target) {
   const size_t feature = target.find(":xnack");
-  const std::string mode = feature == std::string::npos ? "" : "-" + target.substr(feature + 1, 6);
+  const std::string mode =
+      feature == std::string::npos ? "" : core::concat("-", target.substr(feature + 1, 6));
   for (const std::string& name : {processor + mode, processor}) {
     if (!is_readable(folder / name)) continue;
     folder /= name;
