@@ -18,6 +18,9 @@ namespace truenear::test {
 namespace {
 
 using codes::kStepDims;
+using cpu::kCodeOffset;
+using cpu::kPanelRows;
+using cpu::kStepBytes;
 // For each pair that stays: its panel, its query and its sums.
 using Survivors = std::vector<std::tuple<size_t, size_t, std::vector<int32_t>>>;
 // The code of a row or query, by its number.
