@@ -194,8 +194,8 @@ std::string check_scan(OpenDevice& device, const KernelSet& kernels, const Loade
 std::string check_scan(OpenDevice& device, const KernelSet& kernels, const LoadedKernel& kernel) {
   const size_t dim = kernels.dim() != 0 ? kernels.dim() : kDim;
   const size_t long_dim = kernels.dim() != 0 ? dim : 8;
-  const std::string fault = check_scan(device, kernels, kernel,
-                                       {dim, 141, 64, std::clamp<size_t>((1 << 17) / dim, 3, 131)});
+  std::string fault = check_scan(device, kernels, kernel,
+                                 {dim, 141, 64, std::clamp<size_t>((1 << 17) / dim, 3, 131)});
   if (!fault.empty() || kernel.name() != "tn_scan_one") return fault;
   return check_scan(device, kernels, kernel,
                     {long_dim, std::min<size_t>(2100, (1 << 23) / long_dim), 0, 2});

@@ -21,7 +21,7 @@ constexpr size_t kAtOnce = 4;
 constexpr size_t kValuesPerThread = size_t{1} << 14;
 // The most that 2 to the power of each half lap's shift may add up to.
 constexpr size_t kMultiplierSum = 8192;
-static_assert(719 * 340 * kMultiplierSum <= INT32_MAX && TN_MAX_DIM / 32 <= kMultiplierSum);
+static_assert(kMultiplierSum * 719 * 340 <= INT32_MAX && TN_MAX_DIM / 32 <= kMultiplierSum);
 
 // Half of a lap, as all queries have it in one basis.
 struct Half {

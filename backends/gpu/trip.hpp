@@ -9,8 +9,8 @@ namespace truenear::gpu {
 // What is known to the trips over one table. The lane's exchange holds the coded queries, the
 // table, the counters, the members and the results, in that order.
 struct Course {
-  // Has room for the members of a trip and their candidates; `depth` is as in tn_scan_request.
-  Course(const TileTable& tiles, size_t dim, size_t query_count, size_t depth);
+  // Has room for the members of a trip and their candidates; `wanted` is the request's depth.
+  Course(const TileTable& tiles, size_t dimension, size_t query_count, size_t wanted);
 
   const TileTable& table;
   size_t dim;

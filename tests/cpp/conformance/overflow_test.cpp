@@ -45,7 +45,7 @@ TEST_P(Conformance, SurvivesAnOverflowBesideQueriesThatFindNothing) {
 
 // Each segment is a cluster of its own, and the queries are in the last.
 TEST_P(Conformance, TakesFewTripsForRowsThatCameSorted) {
-  Problem problem = make_problem("gaussian", Metric::l2, {3 * 65536, 3, 4}, 3);
+  Problem problem = make_problem("gaussian", Metric::l2, {size_t{3} * 65536, 3, 4}, 3);
   for (std::size_t row = 0; row < problem.rows.size(); ++row)
     problem.rows.values[row * 4 + row / 65536] += 20;
   for (std::size_t query = 0; query < 3; ++query) problem.queries.values[query * 4 + 2] += 20;
