@@ -97,11 +97,17 @@ def test_auto_loads_no_vendor_library_without_a_gpu():
         pytest.skip("this machine may have a GPU")
     mapped = run_script(
         """
-        gallery = tn.Gallery(512, "dot")
-        gallery.add(np.ones((20_000, 512), np.float32))
-        print(open("/proc/self/maps").read())
+        import time
+        rows = np.random.default_rng(0).standard_normal((20_000, 512), np.float32)
+        gallery = tn.Gallery(512, "dot", threads=1)
+        gallery.add(rows)
+        mapped, deadline = "", time.monotonic() + 30
+        while "libtruenear-opencl" not in mapped and time.monotonic() < deadline:
+            gallery.search(rows[:1000], 1)
+            mapped = open("/proc/self/maps").read()
+        print(mapped)
         """,
         env=environment(),
     )
-    assert "libtruenear-opencl" in mapped, "the gallery was too small to look for a device"
+    assert "libtruenear-opencl" in mapped, "the searches never made it look for a device"
     assert not [name for name in ("libOpenCL", "libamdhip64", "libcuda.") if name in mapped]

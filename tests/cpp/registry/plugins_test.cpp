@@ -295,7 +295,7 @@ TEST_F(Plugins, GetWorkInTheShapeTheyAskFor) {
   strings.most_queries = strings.most_multiplications = 0;
   const Result result = gallery.search(large.queries.view());
   EXPECT_TRUE(same_bits(result, wanted));
-  EXPECT_EQ(result.stats().threads, 1U);
+  EXPECT_EQ(strings.most_scans_at_once, 1U);
   expect_shape();
   EXPECT_TRUE(accurate(gallery.scores(large.queries.view()), large));
   expect_shape();

@@ -146,7 +146,11 @@ static tn_status scan(tn_scanner* scanner, const tn_scan_request* request) {
   relayed.hand_over = NULL;
   relayed.outdone = NULL;
   relayed.context = &relay;
-  return example->scan(scanner->inner, &relayed);
+  raise_to(&state.most_scans_at_once,
+           __atomic_add_fetch(&state.scans_under_way, 1, __ATOMIC_RELAXED));
+  const tn_status status = example->scan(scanner->inner, &relayed);
+  __atomic_sub_fetch(&state.scans_under_way, 1, __ATOMIC_RELAXED);
+  return status;
 }
 
 static tn_status multiply(tn_session* session, const tn_multiply_request* request) {

@@ -40,6 +40,8 @@ struct puppet {
   size_t probes;
   size_t last_device;
   size_t scans;
+  size_t scans_under_way;
+  size_t most_scans_at_once;
   size_t most_queries;
   size_t most_multiplications;
 };
