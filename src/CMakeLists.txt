@@ -98,11 +98,12 @@ set_source_files_properties(api/library.cpp PROPERTIES
   COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
 
 # Lets the loops of comparisons and square roots vectorise; no result changes.
-set_source_files_properties(search/dense_finish.cpp PROPERTIES
+set_source_files_properties(search/dense_finish.cpp search/score.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # Its bound holds whether or not products are fused with their additions.
-set_source_files_properties(search/float_check.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(search/float_check.cpp PROPERTIES
+  COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno")
 
 set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
 set(dependencies truenear_module_code truenear_base truenear_codes Threads::Threads)

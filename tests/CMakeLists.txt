@@ -129,6 +129,7 @@ truenear_test(bound_test truenear_internal
   cpp/staged_bound_check.cpp
   cpp/staged_bound_test.cpp)
 target_link_libraries(bound_test PRIVATE truenear_blas_code truenear_codes)
+truenear_test(best_last_test truenear_internal cpp/best_last_test.cpp)
 truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal

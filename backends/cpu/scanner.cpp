@@ -19,13 +19,25 @@ constexpr size_t kMostFittedBases = 4;
 
 // A float32 tile takes about as long as this many of its rows would alone, for each query. Its rows
 // take as long to prepare as a few queries.
-constexpr int kLeastTileRows = 8;
+constexpr int kLeastTileRows = 10;
 constexpr size_t kLeastTileQueries = 4;
+constexpr size_t kQueriesOfCheapTile = 24;
 constexpr double kTieShare = 0x1p-21;
-// Where the codes leave most rows undecided, they are read only for one list in this many.
+// A row whose bound is so many times its excess above the cutoff all but surely reaches it.
+constexpr float kSureExcesses = 1.25;
+// Once a scan has passed this many rows for each that it wants, few should reach the cutoffs.
+constexpr size_t kSettlingRows = 64;
+// Where the codes leave as much work as tiles would be, they are read only for one list in this
+// many.
+constexpr double kFloodedShare = 0.75;
 constexpr size_t kListsPerTrial = 8;
 
 constexpr double kNoCutoff = -std::numeric_limits<double>::infinity();
+
+// In tiles for one query. Passing a row on takes as long as checking 700 of its values.
+double lone_row_work(size_t dim) {
+  return static_cast<double>(dim + 700) / static_cast<double>(12 * dim + 600);
+}
 
 }  // namespace
 
@@ -63,14 +75,19 @@ void Scanner::advance(size_t first_stage, size_t end_stage) {
   buffer_.advance(session_.kernel, coded_->leg(first_stage, end_stage));
 }
 
-void Scanner::report(const Visit& visit, size_t query, uint32_t row, float margin) {
-  const codes::QueryTerms& terms = coded_->terms[query];
+size_t Scanner::report(const Visit& visit, uint32_t query, uint32_t rows, const float* margins) {
+  const codes::QueryTerms terms = coded_->terms[query];
   const ErrorsAndNorms& errors = visit.panel.errors(coded_->basis->stages);
-  reporter_.add({.bound = codes::bound(terms, margin),
-                 .query = static_cast<uint32_t>(query),
-                 .block = visit.block,
-                 .row = visit.first_row + row,
-                 .excess = terms.norm * errors.error[row] + terms.error * errors.norm[row]});
+  size_t count = 0;
+  core::for_each_bit(rows, [&](uint32_t row) {
+    ++count;
+    reporter_.add({.bound = codes::bound(terms, margins[row]),
+                   .query = query,
+                   .block = visit.block,
+                   .row = visit.first_row + row,
+                   .excess = terms.norm * errors.error[row] + terms.error * errors.norm[row]});
+  });
+  return count;
 }
 
 tn_status Scanner::scan(const tn_scan_request& request) {
@@ -119,7 +136,7 @@ void Scanner::scan_block(size_t block) {
 // out first, and its best rows go ahead of the rest to set the cutoffs.
 void Scanner::start_list() {
   const double* cutoffs = reporter_.cutoffs();
-  is_opening_ = !has_scanned_ && std::count(cutoffs, cutoffs + query_count_, kNoCutoff) != 0;
+  is_opening_ = rows_passed_ == 0 && std::count(cutoffs, cutoffs + query_count_, kNoCutoff) != 0;
   if (is_opening_) {
     coded_->take_cutoffs(nullptr);
     most_pairs_ = std::min(kOpeningPairs, kOpeningPanels * query_count_);
@@ -147,11 +164,10 @@ void Scanner::finish_list() {
       advance(first, end);
     }
     pacer_->end_list(pair_count);
-    size_t handed_over = 0;
-    buffer_.for_each_visit(
-        [&](std::span<const Pair> pairs) { handed_over += report_visit(pairs); });
+    double work_left = 0;
+    buffer_.for_each_visit([&](std::span<const Pair> pairs) { work_left += report_visit(pairs); });
     // One list may have met a corner of its own, such as the queries' neighbourhood.
-    const bool is_flooded = 4 * handed_over >= 3 * pair_count * kPanelRows;
+    const bool is_flooded = work_left >= kFloodedShare * static_cast<double>(pair_count);
     flooded_lists_ = is_flooded ? flooded_lists_ + 1 : 0;
     lists_to_hand_over_ = std::min(flooded_lists_ / 2, kListsPerTrial - 1);
   }
@@ -161,7 +177,7 @@ void Scanner::finish_list() {
     const uint32_t query = coded_->query_of(pair);
     coded_->take_cutoff(query, reporter_.cutoffs()[query]);
   }
-  has_scanned_ = true;
+  rows_passed_ += buffer_.visits().size() * kPanelRows;
   buffer_.clear();
 }
 
@@ -173,14 +189,11 @@ void Scanner::hand_over_unread(std::span<const Pair> pairs) {
 }
 
 // The kernel allowed each row its panel's largest errors; here it gets its own.
-size_t Scanner::report_visit(std::span<const Pair> pairs) {
+double Scanner::report_visit(std::span<const Pair> pairs) {
   const Visit& visit = buffer_.visits()[pairs.front().visit];
   margins_.resize(std::max(margins_.size(), pairs.size() * kPanelRows));
   undecided_.clear();
-  const auto report_rows = [&](const tn_undecided& some, const float* margins) {
-    core::for_each_bit(some.rows,
-                       [&](uint32_t row) { report(visit, some.query, row, margins[row]); });
-  };
+  size_t lone_rows = 0;
   for (const Pair& pair : pairs) {
     const uint32_t query = coded_->query_of(pair);
     const std::span margins(&margins_[undecided_.size() * kPanelRows], kPanelRows);
@@ -191,19 +204,25 @@ size_t Scanner::report_visit(std::span<const Pair> pairs) {
         is_undecided(visit, left, margins)) {
       undecided_.push_back(left);
     } else {
-      report_rows(left, margins.data());
+      lone_rows += report(visit, query, left.rows, margins.data());
     }
   }
+  size_t tiled_rows = 0;
   if (undecided_.size() >= kLeastTileQueries) {
-    size_t handed_over = 0;
     for (const tn_undecided& some : undecided_)
-      handed_over += static_cast<size_t>(std::popcount(some.rows));
+      tiled_rows += static_cast<size_t>(std::popcount(some.rows));
     reporter_.hand_over(visit.block, visit.first_row, undecided_);
-    return handed_over;
+  } else {
+    for (size_t index = 0; index < undecided_.size(); ++index)
+      report(visit, undecided_[index].query, undecided_[index].rows, &margins_[index * kPanelRows]);
   }
-  for (size_t index = 0; index < undecided_.size(); ++index)
-    report_rows(undecided_[index], &margins_[index * kPanelRows]);
-  return 0;
+  // Tiles spare nothing for rows that are hits, or that would have fallen under a later cutoff.
+  const bool are_mostly_misses =
+      request_->depth != 0 && rows_passed_ >= kSettlingRows * request_->depth;
+  if (!are_mostly_misses || pairs.size() < kQueriesOfCheapTile || request_->hand_over == nullptr)
+    return static_cast<double>(tiled_rows) / kPanelRows;
+  return static_cast<double>(undecided_.size()) +
+         lone_row_work(session_.dim) * static_cast<double>(lone_rows);
 }
 
 StricterRows Scanner::outdone_rows(const Visit& visit, uint32_t query) const {
@@ -227,7 +246,8 @@ bool Scanner::is_undecided(const Visit& visit, const tn_undecided& left,
   float excess = terms.norm * largest.error[lane] + terms.error * largest.norm[lane];
   if (visit.around != nullptr)
     excess += coded_->heads[left.query].centre_slack * visit.around->reach[lane];
-  const float sure = codes::least_margin(terms, cutoff + kTieShare * std::abs(cutoff)) + 2 * excess;
+  const float sure =
+      codes::least_margin(terms, cutoff + kTieShare * std::abs(cutoff)) + kSureExcesses * excess;
   return std::popcount(left.rows & ~selection_.reaching(margins, sure)[0]) >= kLeastTileRows;
 }
 
@@ -237,10 +257,13 @@ void Scanner::report_best_first(size_t query) {
   find_margins(session_, buffer_, buffer_.pairs().subspan(query), query_count_, *coded_, query,
                margins_.data());
   const auto report_from = [&](float level) {
-    selection_.for_each_reaching(margins_, level, [&](size_t index) {
-      report(buffer_.visits()[index / kPanelRows], query, index % kPanelRows, margins_[index]);
-      margins_[index] = -INFINITY;
-    });
+    const std::span<const uint32_t> rows = selection_.reaching(margins_, level);
+    for (size_t visit = 0; visit < rows.size(); ++visit) {
+      if (rows[visit] == 0) continue;
+      float* margins = &margins_[visit * kPanelRows];
+      report(buffer_.visits()[visit], static_cast<uint32_t>(query), rows[visit], margins);
+      core::for_each_bit(rows[visit], [=](uint32_t row) { margins[row] = -INFINITY; });
+    }
   };
   const double& cutoff = reporter_.cutoffs()[query];
   // Where rows compete in groups, the first leaders may not be enough.

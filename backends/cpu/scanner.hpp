@@ -39,14 +39,16 @@ class Scanner : public core::InScratch {
             .around = segment_of(block).neighbourhoods(panel)};
   }
   void advance(size_t first_stage, size_t end_stage);
-  void report(const Visit& visit, size_t query, uint32_t row, float margin);
+  // Returns the number of the rows.
+  size_t report(const Visit& visit, uint32_t query, uint32_t rows, const float* margins);
 
   void scan_block(size_t block);
   void start_list();
   void finish_list();
-  // Both take the pairs of one visit. The second returns how many rows it handed over.
+  // Both take the pairs of one visit. The second returns about how much work it leaves to the core,
+  // in tiles for one query.
   void hand_over_unread(std::span<const Pair> pairs);
-  size_t report_visit(std::span<const Pair> pairs);
+  double report_visit(std::span<const Pair> pairs);
   [[nodiscard]] StricterRows outdone_rows(const Visit& visit, uint32_t query) const;
   bool is_undecided(const Visit& visit, const tn_undecided& left, std::span<const float> margins);
   void report_best_first(size_t query);
@@ -71,7 +73,7 @@ class Scanner : public core::InScratch {
 
   PairBuffer buffer_;
   size_t most_pairs_ = 0;
-  bool has_scanned_ = false;
+  size_t rows_passed_ = 0;
   bool is_opening_ = false;  // the list is the first, and a query has no cutoff
   Screening screening_;
   core::Scratch<float> margins_;

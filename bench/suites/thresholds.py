@@ -43,6 +43,8 @@ DATA = {
     # Thousands of rows pass for each query.
     "minilm-crowded": Work(0.22, ("range",), plant_duplicates=False),
     "gaussian-crowded": Work(0.085, ("range",), plant_duplicates=False),
+    # A tenth of all the rows do.
+    "gaussian-flooded": Work(0.0566, ("range",), plant_duplicates=False),
 }
 
 
@@ -68,7 +70,7 @@ def run(options: Options) -> Table:
         cases = [case for case in _cases(name, work) if options.selects(case.name)]
         if not cases:
             continue
-        data = SOURCES[name.removesuffix("-crowded")]()
+        data = SOURCES[name.removesuffix("-crowded").removesuffix("-flooded")]()
         if work.plant_duplicates:
             data = with_duplicates(data)
         labels = people.names(face_like.owners(len(data.rows)))

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "base/sizes.hpp"
@@ -31,9 +32,7 @@ char* map_huge(size_t bytes) {
   const size_t head = round_up(address, kHugePage) - address;
   if (head != 0) munmap(mapping, head);
   munmap(mapping + head + length, kHugePage - head);
-#ifdef MADV_HUGEPAGE
-  madvise(mapping + head, length, MADV_HUGEPAGE);
-#endif
+  ask_for_huge_pages(mapping + head, length);
   return mapping + head;
 }
 
@@ -44,6 +43,13 @@ void* allocate(size_t bytes) {
 }
 
 }  // namespace
+
+void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, block, bytes) != nullptr)
+    madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
 
 Pages::Pages(size_t bytes) : bytes_(bytes), data_(allocate(bytes)) {}
 

@@ -10,17 +10,18 @@
 
 namespace truenear::core {
 
-// Sorts fewer than 2^32 items by rising key(item), a uint64_t, and keeps equal ones in order. It
-// has no branch to mispredict, and its time grows with the span of bits in which the keys differ.
+inline constexpr size_t kWidestDigit = 11;
+
+inline size_t digit_bits_for(size_t item_count) {
+  return std::clamp<size_t>(std::bit_width(item_count) + 1, 4, kWidestDigit);
+}
+
+// Sorts fewer than 2^32 items by those bits of key(item) from `lowest` to before `end`, and keeps
+// equal ones in order. It has no branch to mispredict.
 template <class Vector, class Key>
-void radix_sort(Vector& items, Vector& spare, const Key& key) {
-  constexpr size_t kWidestDigit = 11;
-  uint64_t differing = 0;
-  for (const auto& item : items) differing |= key(item) ^ key(items.front());
-  if (differing == 0) return;
-  const auto lowest = static_cast<size_t>(std::countr_zero(differing));
-  const auto end = static_cast<size_t>(std::bit_width(differing));
-  const size_t widest = std::clamp<size_t>(std::bit_width(items.size()) - 1, 4, kWidestDigit);
+void sort_by_digits(Vector& items, Vector& spare, const Key key, size_t lowest, size_t end) {
+  if (end <= lowest) return;
+  const size_t widest = digit_bits_for(items.size());
   const size_t width = divide_up(end - lowest, divide_up(end - lowest, widest));
   const size_t digits = size_t{1} << width;
   spare.resize(items.size());
@@ -33,6 +34,15 @@ void radix_sort(Vector& items, Vector& spare, const Key& key) {
     for (const auto& item : items) spare[places[key(item) >> shift & (digits - 1)]++] = item;
     items.swap(spare);
   }
+}
+
+// The same by the whole key, a uint64_t. The time grows with the span of bits in which keys differ.
+template <class Vector, class Key>
+void radix_sort(Vector& items, Vector& spare, const Key& key) {
+  uint64_t differing = 0;
+  for (const auto& item : items) differing |= key(item) ^ key(items.front());
+  sort_by_digits(items, spare, key, static_cast<size_t>(std::countr_zero(differing)),
+                 static_cast<size_t>(std::bit_width(differing)));
 }
 
 }  // namespace truenear::core

@@ -8,6 +8,8 @@
 #include <new>
 #include <utility>
 
+#include "base/pages.hpp"
+
 namespace truenear::core {
 namespace {
 
@@ -48,7 +50,11 @@ bool is_kept(size_t bytes) { return bytes != 0 && bytes <= kLargestBlock; }
 }  // namespace
 
 void* take_scratch(size_t bytes) {
-  if (!is_kept(bytes)) return ::operator new(bytes, kAlignment);
+  if (!is_kept(bytes)) {
+    void* block = ::operator new(bytes, kAlignment);
+    ask_for_huge_pages(block, bytes);
+    return block;
+  }
   const size_t exponent = exponent_of(bytes);
   Kept& own = kept;
   FreeBlock*& first = own.by_size[exponent];

@@ -4,14 +4,38 @@
 #include <bit>
 
 #include "base/radix_sort.hpp"
+#include "search/best_last.hpp"
 
 namespace truenear::core {
 namespace {
 
 // Rises as the grade falls. Adding 0 makes the two zeros one.
-uint64_t rank_of(const Hit& hit) {
+uint32_t rank_of(const Hit& hit) {
   const auto bits = std::bit_cast<uint32_t>(hit.grade + 0.0F);
   return hit.grade < 0 ? bits : bits ^ uint32_t { INT32_MAX };
+}
+
+// Two passes over the ranks' leading bits leave only a few short runs to be sorted in full.
+void sort_many(Scratch<Hit>& hits, const BetterHit& better) {
+  uint32_t lowest = UINT32_MAX;
+  uint32_t highest = 0;
+  for (const Hit& hit : hits) {
+    lowest = std::min(lowest, rank_of(hit));
+    highest = std::max(highest, rank_of(hit));
+  }
+  const size_t bits = std::bit_width(highest - lowest);
+  const size_t dropped = bits - std::min(bits, 2 * digit_bits_for(hits.size()));
+  const auto key = [=](const Hit& hit) { return (rank_of(hit) - lowest) >> dropped; };
+  Scratch<Hit> spare;
+  sort_by_digits(hits, spare, key, 0, bits - dropped);
+  const auto ties = [&](const Hit& one, const Hit& other) { return key(one) == key(other); };
+  for (auto first = hits.begin();
+       (first = std::adjacent_find(first, hits.end(), ties)) != hits.end();) {
+    const auto end =
+        std::find_if_not(first, hits.end(), [&](const Hit& hit) { return ties(hit, *first); });
+    std::sort(first, end, better);
+    first = end;
+  }
 }
 
 }  // namespace
@@ -25,24 +49,16 @@ void Collector::start(size_t /*first*/, size_t query_count) {
 void Collector::finish(size_t query) {
   Scratch<Hit>& hits = kept(query);
   if (hits.size() < kLeastBulkDepth) return std::sort(hits.begin(), hits.end(), better_);
-  Scratch<Hit> spare;
-  radix_sort(hits, spare, [](const Hit& hit) { return rank_of(hit); });
-  const auto ties = [](const Hit& one, const Hit& other) { return one.grade == other.grade; };
-  for (auto first = hits.begin();
-       (first = std::adjacent_find(first, hits.end(), ties)) != hits.end();) {
-    const auto end =
-        std::find_if_not(first, hits.end(), [&](const Hit& hit) { return ties(hit, *first); });
-    std::sort(first, end, better_);
-    first = end;
-  }
+  sort_many(hits, better_);
 }
 
 void TopKCollector::trim(size_t query) {
-  Collector::finish(query);
   Scratch<Hit>& hits = kept(query);
-  if (hits.size() < depth() || depth() == 0) return;
-  hits.resize(depth());
-  require_better_than(query, hits.back());
+  const size_t best = move_best_last(
+      std::span(hits), depth(), [](const Hit& hit) { return hit.grade; },
+      [&](const Hit& one, const Hit& other) { return better()(other, one); });
+  hits.erase(hits.begin(), hits.end() - static_cast<ptrdiff_t>(best));
+  require_better_than(query, *std::max_element(hits.begin(), hits.end(), better()));
 }
 
 void TopKCollector::raise_cutoff(size_t query) {
@@ -51,9 +67,12 @@ void TopKCollector::raise_cutoff(size_t query) {
   if (kept(query).size() >= depth() + (has_hit_to_beat(query) ? depth() / 8 : 0)) trim(query);
 }
 
-void TopKCollector::finish(size_t query) { trim(query); }
+void TopKCollector::finish(size_t query) {
+  Collector::finish(query);
+  if (kept(query).size() > depth()) kept(query).resize(depth());
+}
 
-// A few hits become a heap, with the worst on top, once there are k of them. Many are sorted now
+// A few hits become a heap, with the worst on top, once there are k of them. Many are trimmed now
 // and then.
 void TopKCollector::keep(size_t query, const Hit& hit) {
   Scratch<Hit>& heap = kept(query);

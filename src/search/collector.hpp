@@ -46,6 +46,9 @@ class Collector {
   // How many good hits it takes to raise a cutoff; 0 if cutoffs never move.
   [[nodiscard]] size_t depth() const { return depth_; }
 
+  // Whether each cutoff starts at or near where it will end.
+  [[nodiscard]] virtual bool has_settled_cutoffs() const { return depth_ == 0; }
+
   // Fewer hits than this mean that the back end lost rows.
   [[nodiscard]] virtual size_t least_hits() const { return depth_; }
 

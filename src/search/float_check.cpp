@@ -45,81 +45,110 @@ TRUENEAR_INLINE FourFloats totals(const Floats (&four)[4]) {
          __builtin_shufflevector(first, first, 4, 5, 6, 7);
 }
 
-// Two sums over the dimensions, in lanes 0 and 1. add(first, second, left, right, at) adds eight
-// terms to each. A term passes through at most dim / 32 + 9 additions.
-template <class Add>
-TRUENEAR_INLINE FourFloats sum_terms(const float* left, const float* right, size_t dim,
-                                     const Add& add) {
-  Floats firsts[kChains] = {};
-  Floats seconds[kChains] = {};
+// Up to four sums over the dimensions of some vectors, each in a lane of the result.
+// add(sums, values, at) adds eight terms to each sum, given each vector's values from `at` on. A
+// term passes through at most dim / 32 + 9 additions.
+template <size_t kSums, size_t kVectors, class Add>
+TRUENEAR_INLINE FourFloats sum_terms(const std::array<const float*, kVectors>& vectors, size_t dim,
+                                     const float* next_row, const Add& add) {
+  Floats sums[kChains][kSums] = {};
+  const auto add_at = [&](Floats(&chain)[kSums], size_t at) TRUENEAR_INLINED {
+    Floats values[kVectors];
+#pragma GCC unroll 3
+    for (size_t index = 0; index < kVectors; ++index)
+      values[index] = floats_at(vectors[index] + at);
+    add(chain, values, at);
+  };
   size_t start = 0;
   for (; start + kChains * kFloatLanes <= dim; start += kChains * kFloatLanes) {
+    __builtin_prefetch(next_row + start);
+    __builtin_prefetch(next_row + start + 2 * kFloatLanes);
 #pragma GCC unroll 4
-    for (size_t chain = 0; chain < kChains; ++chain) {
-      const size_t at = start + chain * kFloatLanes;
-      add(firsts[chain], seconds[chain], floats_at(left + at), floats_at(right + at), at);
-    }
+    for (size_t chain = 0; chain < kChains; ++chain)
+      add_at(sums[chain], start + chain * kFloatLanes);
   }
-  for (; start + kFloatLanes <= dim; start += kFloatLanes)
-    add(firsts[0], seconds[0], floats_at(left + start), floats_at(right + start), start);
+  __builtin_prefetch(next_row + start);
+  __builtin_prefetch(next_row + dim - 1);
+  for (; start + kFloatLanes <= dim; start += kFloatLanes) add_at(sums[0], start);
   if (start != dim) {
-    float rests[2][kFloatLanes] = {};
-    std::copy(left + start, left + dim, rests[0]);
-    std::copy(right + start, right + dim, rests[1]);
-    add(firsts[1], seconds[1], floats_at(rests[0]), floats_at(rests[1]), start);
+    Floats rests[kVectors] = {};
+    for (size_t index = 0; index < kVectors; ++index)
+      std::memcpy(&rests[index], vectors[index] + start, (dim - start) * sizeof(float));
+    add(sums[1], rests, start);
   }
-  return totals({(firsts[0] + firsts[1]) + (firsts[2] + firsts[3]),
-                 (seconds[0] + seconds[1]) + (seconds[2] + seconds[3])});
+  Floats joined[4] = {};
+#pragma GCC unroll 4
+  for (size_t sum = 0; sum < kSums; ++sum)
+    joined[sum] = (sums[0][sum] + sums[1][sum]) + (sums[2][sum] + sums[3][sum]);
+  return totals(joined);
 }
 
-// The product, and the square of the right one.
-FourFloats product_and_square(Isa isa, const float* left, const float* right, size_t dim) {
-  return vectorised(isa, [=] {
-    return sum_terms(left, right, dim,
-                     [](Floats& product, Floats& square, const Floats& one, const Floats& other,
-                        size_t) TRUENEAR_INLINED {
-                       product += one * other;
-                       square += other * other;
-                     });
+// For pairings of one row: their squared distances, or their products and the row's square.
+template <bool kIsDistance, size_t kCount>
+TRUENEAR_INLINE void sum_row(std::span<Pairing, kCount> some, size_t dim, const float* next_row) {
+  std::array<const float*, kCount + 1> vectors;
+  for (size_t index = 0; index < kCount; ++index) vectors[index] = some[index].query.values;
+  vectors[kCount] = some[0].row;
+  const auto add = [](auto& sums, const auto& values, size_t) TRUENEAR_INLINED {
+    const Floats& row = values[kCount];
+#pragma GCC unroll 2
+    for (size_t index = 0; index < kCount; ++index)
+      sums[index] +=
+          kIsDistance ? (values[index] - row) * (values[index] - row) : values[index] * row;
+    if (!kIsDistance) sums[kCount] += row * row;
+  };
+  const FourFloats sums = sum_terms<kCount + 1>(vectors, dim, next_row, add);
+  for (size_t index = 0; index < kCount; ++index) {
+    some[index].value = sums[index];
+    some[index].row_square = sums[kCount];
+  }
+}
+
+template <bool kIsDistance>
+void sum_rows(Isa isa, std::span<Pairing> pairings, size_t dim, RowsAhead& ahead) {
+  vectorised(isa, [=, &ahead] {
+    by_ones_and_twos(pairings, ahead, [=](auto some, const float* next_row) TRUENEAR_INLINED {
+      sum_row<kIsDistance>(some, dim, next_row);
+    });
   });
 }
 
-float squared_distance(Isa isa, const float* left, const float* right, size_t dim) {
+float square_of(Isa isa, const float* row, size_t dim) {
   return vectorised(isa, [=] {
-    return sum_terms(left, right, dim,
-                     [](Floats& square, Floats&, const Floats& one, const Floats& other, size_t)
-                         TRUENEAR_INLINED { square += (one - other) * (one - other); });
+    return sum_terms<1>(std::array{row}, dim, row,
+                        [](auto& sums, const auto& values, size_t)
+                            TRUENEAR_INLINED { sums[0] += values[0] * values[0]; });
   })[0];
 }
 
 // Writes row - anchor in whole vectors, and returns its product with the anchor, and its square.
 FourFloats subtract(Isa isa, const float* row, const float* anchor, size_t dim, float* out) {
   return vectorised(isa, [=] {
-    return sum_terms(row, anchor, dim,
-                     [=](Floats& product, Floats& square, const Floats& own, const Floats& base,
-                         size_t at) TRUENEAR_INLINED {
-                       const Floats difference = own - base;
-                       store(out + at, difference);
-                       product += difference * base;
-                       square += difference * difference;
-                     });
+    return sum_terms<2>(std::array{row, anchor}, dim, row,
+                        [=](auto& sums, const auto& values, size_t at) TRUENEAR_INLINED {
+                          const Floats difference = values[0] - values[1];
+                          store(out + at, difference);
+                          sums[0] += difference * values[1];
+                          sums[1] += difference * difference;
+                        });
   });
 }
 
 // Four rows by three queries, with lanes along the dimensions, so that nothing is transposed. A
 // term passes through at most width / 8 + 3 additions.
-TRUENEAR_INLINE void multiply(const float* rows, const float* queries, size_t width,
-                              float (&products)[TileCheck::kQueriesAtOnce][kTileRows],
+TRUENEAR_INLINE void multiply(const float* rows, size_t stride,
+                              const float* const (&queries)[TileCheck::kQueriesAtOnce],
+                              size_t width, float (&products)[TileCheck::kQueriesAtOnce][kTileRows],
                               size_t first_row) {
   Floats sums[TileCheck::kQueriesAtOnce][kRowsAtOnce] = {};
   for (size_t start = 0; start < width; start += kFloatLanes) {
     Floats factors[TileCheck::kQueriesAtOnce];
 #pragma GCC unroll 3
     for (size_t query = 0; query < TileCheck::kQueriesAtOnce; ++query)
-      factors[query] = floats_at(queries + query * width + start);
+      factors[query] = floats_at(queries[query] + start);
 #pragma GCC unroll 4
     for (size_t row = 0; row < kRowsAtOnce; ++row) {
-      const Floats values = floats_at(rows + row * width + start);
+      const Floats values = floats_at(rows + row * stride + start);
 #pragma GCC unroll 3
       for (size_t query = 0; query < TileCheck::kQueriesAtOnce; ++query)
         sums[query][row] += values * factors[query];
@@ -140,12 +169,16 @@ RowCheck::RowCheck(tn_metric metric, size_t dim, Isa isa)
       isa_(isa),
       rounding_(rounding_after(dim / (kChains * kFloatLanes) + 9)) {}
 
-double RowCheck::bound(const Query& query, const float* row) const {
-  if (is_distance(metric_))
-    return kUnderflowSlack - squared_distance(isa_, query.values, row, dim_) * (1 - rounding_);
-  const FourFloats sums = product_and_square(isa_, query.values, row, dim_);
-  const double product = sums[0];
-  const double square = sums[1];
+void RowCheck::write_bounds(std::span<Pairing> pairings, RowsAhead& ahead) const {
+  (is_distance(metric_) ? sum_rows<true> : sum_rows<false>)(isa_, pairings, dim_, ahead);
+  for (Pairing& one : pairings) one.value = bound(one);
+}
+
+double RowCheck::bound(const Pairing& summed) const {
+  if (is_distance(metric_)) return kUnderflowSlack - summed.value * (1 - rounding_);
+  const Query& query = summed.query;
+  const double product = summed.value;
+  const double square = summed.row_square;
   if (metric_ == TN_METRIC_DOT) {
     return product + rounding_ * std::sqrt(query.square * (square + kUnderflowSlack)) +
            kUnderflowSlack;
@@ -163,19 +196,32 @@ TileCheck::TileCheck(tn_metric metric, size_t dim, Isa isa)
       runs_per_vector_(divide_up(dim, kFloatLanes) | 1U),
       rounding_(rounding_after(runs_per_vector_ + 9)) {}
 
-void TileCheck::load(const std::array<const float*, kTileRows>& rows, uint32_t present) {
-  runs_.resize((kTileRows + kQueriesAtOnce) * runs_per_vector_);
-  // With the shortest row as the anchor, no difference is over twice as long as its own row.
+// With the shortest row as the anchor, no difference is over twice as long as its own row. But a
+// new anchor costs each query a score, so the last one stays if it is not far worse.
+void TileCheck::choose_anchor(const std::array<const float*, kTileRows>& rows, uint32_t present) {
+  constexpr float kMostLonger = 4;  // these two compare squares
+  constexpr float kMostFarther = 64;
   float least = HUGE_VALF;
-  const float* shortest = nullptr;
+  uint32_t shortest = 0;
   for_each_bit(present, [&](uint32_t row) {
-    const float square = product_and_square(isa_, rows[row], rows[row], dim_)[1];
+    const float square = square_of(isa_, rows[row], dim_);
     if (square >= least) return;
     least = square;
-    shortest = rows[row];
+    shortest = row;
   });
-  if (anchor_ == nullptr || std::memcmp(shortest, anchor_, dim_ * sizeof(float)) != 0)
-    anchor_ = shortest;
+  const auto gap = [&](const float* other) {
+    return subtract(isa_, other, rows[shortest], dim_, vector(shortest))[1];
+  };
+  bool stays = anchor_ != nullptr && anchor_length_ * anchor_length_ <= kMostLonger * least;
+  const float own_gap = stays ? gap(anchor_) : 0;
+  for_each_bit(present & ~(1U << shortest),
+               [&](uint32_t row) { stays = stays && own_gap <= kMostFarther * gap(rows[row]); });
+  if (!stays) anchor_ = rows[shortest];
+}
+
+void TileCheck::load(const std::array<const float*, kTileRows>& rows, uint32_t present) {
+  runs_.resize((kTileRows + kQueriesAtOnce) * runs_per_vector_);
+  choose_anchor(rows, present);
   const double anchor_square = scorer_.square(anchor_);
   anchor_length_ = std::sqrt(anchor_square);
   copies_ = 0;
@@ -202,15 +248,23 @@ void TileCheck::load(const std::array<const float*, kTileRows>& rows, uint32_t p
 
 void TileCheck::answer(std::span<Question> questions) {
   uint32_t multiplied = 0;
-  for (size_t index = 0; index < questions.size(); ++index) {
-    multiplied |= questions[index].rows & ~copies_;
-    std::copy_n(questions[index].query.values, dim_, vector(kTileRows + index));
+  const float* queries[kQueriesAtOnce];
+  std::fill_n(queries, kQueriesAtOnce, anchor_);  // for sums that nobody asks for
+  const size_t width = round_up(dim_, kFloatLanes);
+  for (size_t index = 0; index < kQueriesAtOnce; ++index) {
+    if (index < questions.size()) {
+      multiplied |= questions[index].rows & ~copies_;
+      queries[index] = questions[index].query.values;
+    }
+    if (width == dim_) continue;
+    std::copy_n(queries[index], dim_, vector(kTileRows + index));
+    queries[index] = vector(kTileRows + index);
   }
   vectorised(isa_, [&] {
     float products[kQueriesAtOnce][kTileRows] = {};
     for (size_t row = 0; row < kTileRows; row += kRowsAtOnce) {
       if ((multiplied >> row) % (1U << kRowsAtOnce) == 0) continue;
-      multiply(vector(row), vector(kTileRows), runs_per_vector_ * kFloatLanes, products, row);
+      multiply(vector(row), runs_per_vector_ * kFloatLanes, queries, width, products, row);
     }
     for (size_t index = 0; index < questions.size(); ++index) {
       Question& question = questions[index];

@@ -12,14 +12,16 @@
 
 namespace truenear::core {
 
-// One row for one query.
+// Rows that few queries ask about.
 class RowCheck {
  public:
   RowCheck(tn_metric metric, size_t dim, Isa isa);
 
-  [[nodiscard]] double bound(const Query& query, const float* row) const;
+  void write_bounds(std::span<Pairing> pairings, RowsAhead& ahead) const;
 
  private:
+  [[nodiscard]] double bound(const Pairing& summed) const;
+
   tn_metric metric_;
   size_t dim_;
   Isa isa_;
@@ -41,7 +43,7 @@ class TileCheck {
   // Bit i of `present` says whether rows[i] is there; at least one is. Their values must last as
   // long as this does.
   void load(const std::array<const float*, kTileRows>& rows, uint32_t present);
-  // It is the last tile's again, if it has the same values.
+  // It may be an earlier tile's.
   [[nodiscard]] const float* anchor() const { return anchor_; }
   // The rows whose values are the anchor's, and so have its merit.
   [[nodiscard]] uint32_t copies() const { return copies_; }
@@ -61,6 +63,7 @@ class TileCheck {
     float values[kFloatLanes];
   };
 
+  void choose_anchor(const std::array<const float*, kTileRows>& rows, uint32_t present);
   [[nodiscard]] float* vector(size_t index) {
     return reinterpret_cast<float*>(&runs_[index * runs_per_vector_]);
   }
@@ -71,7 +74,7 @@ class TileCheck {
   Scorer scorer_;
   size_t runs_per_vector_;
   double rounding_;
-  Scratch<Run> runs_;  // the differences, and then the queries, padded with zeros
+  Scratch<Run> runs_;  // the differences, and then any queries that need it, padded with zeros
   const float* anchor_ = nullptr;
   double anchor_length_ = 0;
   uint32_t copies_ = 0;

@@ -28,19 +28,19 @@ struct Judge::Handful {
     State* state;
     const float* row;
     PairKey pair;
-    double bound;   // and in the end, the merit
+    double bound;
     double lowest;  // that could matter
-  };
 
-  void fetch_a_row(size_t dim) {
-    if (rows_fetched < row_count) prefetch_row(rows[rows_fetched++], dim);
-  }
+    void write_to(Pairing& pairing) const {
+      pairing.query = state->query;
+      pairing.row = row;
+    }
+  };
 
   std::array<Case, kMostCases> cases;
   std::array<const float*, kMostCases> rows;  // each only once
   size_t count;
-  size_t row_count;
-  size_t rows_fetched;
+  RowsAhead unfetched;
 };
 
 Judge::Judge(Collector& collector, const float* queries, size_t first_query, size_t query_count)
@@ -63,11 +63,11 @@ void Judge::decide(Scratch<Candidate>& candidates, const std::function<void()>* 
   Handful* next = &handfuls[1];
   admit(rest, *now);
   for (size_t values = 0; now->count != 0; std::swap(now, next)) {
-    while (now->rows_fetched < now->row_count) now->fetch_a_row(dim_);
+    for (const float* row : now->unfetched.left()) prefetch_row(row, dim_);
     admit(rest, *next);
     values += now->count * dim_;
-    check(*now, *next);
-    rescore(*now, *next);
+    check(*now, next->unfetched);
+    rescore(*now, next->unfetched);
     if (poll != nullptr && values >= kValuesPerPoll) {
       values = 0;
       (*poll)();
@@ -96,12 +96,11 @@ void Judge::admit(std::span<const Candidate>& rest, Handful& handful) {
     handful.cases[count++] = {&state, row, pair, bound, lowest};
   }
   handful.count = count;
-  handful.row_count = row_count;
-  handful.rows_fetched = 0;
+  handful.unfetched = RowsAhead(std::span(handful.rows).first(row_count));
   tally_.fetched += row_count;
 }
 
-void Judge::check(Handful& handful, Handful& next) {
+void Judge::check(Handful& handful, RowsAhead& ahead) {
   std::array<Handful::Case*, Handful::kMostCases> doubtful;
   size_t count = 0;
   for (Handful::Case& one : std::span(handful.cases).first(handful.count)) {
@@ -117,10 +116,14 @@ void Judge::check(Handful& handful, Handful& next) {
     rows_to_leave_unchecked_ -= std::min(count, rows_to_leave_unchecked_);
     return;
   }
-  for (Handful::Case* one : std::span(doubtful).first(count)) {
-    next.fetch_a_row(dim_);
-    one->bound = row_check_.bound(one->state->query, one->row);
-    check_credit_ += 2 * static_cast<ptrdiff_t>(one->bound < one->lowest) - 1;
+  if (count == 0) return;
+  std::array<Pairing, Handful::kMostCases> pairings;
+  for (size_t index = 0; index < count; ++index) doubtful[index]->write_to(pairings[index]);
+  row_check_.write_bounds(std::span(pairings).first(count), ahead);
+  for (size_t index = 0; index < count; ++index) {
+    Handful::Case& one = *doubtful[index];
+    one.bound = pairings[index].value;
+    check_credit_ += 2 * static_cast<ptrdiff_t>(one.bound < one.lowest) - 1;
   }
   if (check_credit_ >= kMostCredit) {
     check_credit_ = kMostCredit;
@@ -132,24 +135,25 @@ void Judge::check(Handful& handful, Handful& next) {
   }
 }
 
-void Judge::rescore(Handful& handful, Handful& next) {
+void Judge::rescore(Handful& handful, RowsAhead& ahead) {
+  std::array<const Handful::Case*, Handful::kMostCases> cases;
+  std::array<Pairing, Handful::kMostCases> pairings;
   size_t count = 0;
   for (const Handful::Case& one : std::span(handful.cases).first(handful.count)) {
-    const bool stays = one.bound >= one.lowest;
-    handful.cases[count] = one;
-    count += static_cast<size_t>(stays);
+    cases[count] = &one;
+    one.write_to(pairings[count]);
+    count += static_cast<size_t>(one.bound >= one.lowest);
   }
-  const std::span cases = std::span(handful.cases).first(count);
   const Scorer& scorer = collector_.scorer();
-  for (Handful::Case& one : cases) {
-    next.fetch_a_row(dim_);
-    const double bound = std::exchange(one.bound, scorer.merit(one.state->query, one.row));
-    one.state->excess = std::max(one.state->excess, bound != kUnreachable ? bound - one.bound : 0);
-  }
+  scorer.write_merits(std::span(pairings).first(count), ahead);
   tally_.rescored += count;
-  for (const Handful::Case& one : cases) {
-    if (one.bound < one.lowest) continue;
-    const Hit hit{scorer.grade_of_merit(one.bound), one.pair.slot()};
+  for (size_t index = 0; index < count; ++index) {
+    const Handful::Case& one = *cases[index];
+    const double merit = pairings[index].value;
+    one.state->excess =
+        std::max(one.state->excess, one.bound != kUnreachable ? one.bound - merit : 0);
+    if (merit < one.lowest) continue;
+    const Hit hit{scorer.grade_of_merit(merit), one.pair.slot()};
     std::optional<Hit>& to_beat = one.state->to_beat;
     if (!to_beat || collector_.better()(hit, *to_beat))
       to_beat = collector_.offer(first_query_ + one.pair.query(), hit);

@@ -68,8 +68,8 @@ class Judge {
   }
 
   void admit(std::span<const Candidate>& rest, Handful& handful);
-  void check(Handful& handful, Handful& next);
-  void rescore(Handful& handful, Handful& next);
+  void check(Handful& handful, RowsAhead& ahead);
+  void rescore(Handful& handful, RowsAhead& ahead);
   void keep_reaching(const std::array<Slot, kTileRows>& slots, std::span<const tn_undecided> some);
 
   Collector& collector_;
@@ -88,13 +88,5 @@ class Judge {
   Scratch<Candidate> survivors_;
   Tally tally_;
 };
-
-// Enough of a row to hide the wait for memory; the hardware follows a longer one by itself.
-inline void prefetch_row(const float* row, size_t dim) {
-  constexpr size_t kFloatsPerLine = 16;
-  for (size_t offset = 0; offset < std::min<size_t>(dim, 1024); offset += kFloatsPerLine) {
-    __builtin_prefetch(row + offset);
-  }
-}
 
 }  // namespace truenear::core

@@ -38,9 +38,10 @@ std::span<const Candidate> Judge::check_tile(const std::array<Slot, kTileRows>& 
 
   // The anchor's copies have its merit, so all lose a tie if the one with the lowest id does.
   const uint32_t copies = tile_check_->copies();
-  Slot first_copy = slots[static_cast<size_t>(std::countr_zero(copies))];
+  std::optional<Slot> first_copy;
   for_each_bit(copies, [&](uint32_t row) {
-    if (collector_.better()({0, slots[row]}, {0, first_copy})) first_copy = slots[row];
+    if (!first_copy || collector_.better()({0, slots[row]}, {0, *first_copy}))
+      first_copy = slots[row];
   });
   std::array<tn_undecided, kAtOnce> waiting{};
   size_t count = 0;
@@ -48,7 +49,7 @@ std::span<const Candidate> Judge::check_tile(const std::array<Slot, kTileRows>& 
     State& state = prepared(some.query);
     if (std::exchange(state.anchor, tile_check_->anchor()) != tile_check_->anchor())
       state.anchor_merit = collector_.scorer().merit(state.query, state.anchor);
-    if (is_beaten(state, state.anchor_merit, first_copy)) some.rows &= ~copies;
+    if (first_copy && is_beaten(state, state.anchor_merit, *first_copy)) some.rows &= ~copies;
     if (some.rows != 0) waiting[count++] = some;
     if (count == kAtOnce) keep_reaching(slots, std::span(waiting).first(std::exchange(count, 0)));
   }

@@ -1,11 +1,10 @@
 #include "search/rescorer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cmath>
 
 #include "base/sizes.hpp"
+#include "search/best_last.hpp"
 
 namespace truenear::core {
 namespace {
@@ -28,7 +27,8 @@ Rescorer::Rescorer(Collector& collector, Judge& judge, size_t first_query,
       most_due_(std::min(std::max(kUsualDue, 2 * depth_ * cutoffs.size()),
                          kMostDueValues / collector.corpus().store().dim())),
       cutoffs_(cutoffs),
-      backlogs_(cutoffs.size(), {.review_at = review_interval_}) {}
+      backlogs_(cutoffs.size(),
+                {.review_at = review_interval_, .is_bypassed = collector.has_settled_cutoffs()}) {}
 
 void Rescorer::refresh_cutoffs() {
   for (size_t query = 0; query < cutoffs_.size(); ++query) cutoffs_[query] = cutoff(query);
@@ -38,7 +38,7 @@ void Rescorer::list(uint32_t query) {
   if (!std::exchange(backlogs_[query].is_listed, true)) listed_.push_back(query);
 }
 
-void Rescorer::add(const Candidate& candidate, float excess) {
+void Rescorer::add(Candidate candidate, float excess) {
   const uint32_t query = candidate.pair.query();
   cutoffs_[query] = cutoff(query);
   if (candidate.bound < cutoffs_[query]) return;
@@ -47,10 +47,12 @@ void Rescorer::add(const Candidate& candidate, float excess) {
       collector_.group_of(first_query_ + query, candidate.pair.slot()) == backlog.group) {
     return;
   }
-  // Waiting gains nothing where the cutoff is fixed, or where the bounds separate too little.
-  if (depth_ == 0 || backlog.is_flooded || candidate.bound == kUnreachable) {
+  if (backlog.is_bypassed || candidate.bound == kUnreachable) {
     due_.push_back(candidate);
-    if (due_.size() >= most_due_) judge_due(nullptr);
+    // A scan's own come in the order of their rows, so a short list shares as many as a long one.
+    const size_t most =
+        candidate.bound == kUnreachable ? most_due_ : std::min(most_due_, kUsualDue);
+    if (due_.size() >= most) judge_due(nullptr);
     return;
   }
   if (backlog.candidates.capacity() == 0) backlog.candidates.reserve(review_interval_ + 48);
@@ -122,7 +124,7 @@ void Rescorer::give_up_waiting() {
   for (size_t query = 0; query < backlogs_.size(); ++query) {
     Backlog& backlog = backlogs_[query];
     if (backlog.candidates.size() <= backlog_limit(depth_) / 4) continue;
-    backlog.is_flooded = true;
+    backlog.is_bypassed = true;
     make_last_due(query, backlog.candidates.size());
   }
   judge_due(nullptr);
@@ -185,7 +187,11 @@ void Rescorer::drop_hopeless(size_t query) {
 void Rescorer::make_best_due(size_t query, size_t count) {
   std::span<Candidate> candidates = backlogs_[query].candidates;
   if (has_groups_) candidates = candidates.last(move_champions_last(query));
-  make_last_due(query, move_best_last(candidates, count));
+  const auto bound = [](const Candidate& one) { return one.bound; };
+  const auto is_lower = [](const Candidate& one, const Candidate& other) {
+    return one.bound < other.bound;
+  };
+  make_last_due(query, move_best_last(candidates, count, bound, is_lower));
 }
 
 void Rescorer::make_last_due(size_t query, size_t count) {
@@ -209,39 +215,6 @@ size_t Rescorer::move_champions_last(size_t query) {
     Candidate& champion = candidates[candidates.size() - champions_[cell].place];
     if (is_new || champion.bound < candidates[index].bound) std::swap(champion, candidates[index]);
   }
-  return count;
-}
-
-// Moves `count` of the highest bounds to the end, or a few more, and returns how many to take from
-// there. Counting them in bins needs no unpredictable branch, which takes most of
-// std::nth_element's time. The choice affects only the speed, so it need not be exact.
-size_t Rescorer::move_best_last(std::span<Candidate> candidates, size_t count) {
-  constexpr size_t kBins = 128;
-  if (count == 0 || count >= candidates.size()) return std::min(count, candidates.size());
-  double low = candidates[0].bound;
-  double high = low;
-  for (const Candidate& candidate : candidates) {
-    low = std::min(low, candidate.bound);
-    high = std::max(high, candidate.bound);
-  }
-  const double bins_per_merit = (kBins - 1) / (high - low);
-  if (!std::isnormal(bins_per_merit)) return count;
-  const auto bin_of = [=](const Candidate& candidate) {
-    return static_cast<uint32_t>((candidate.bound - low) * bins_per_merit);
-  };
-  std::array<uint32_t, kBins> sizes{};
-  for (const Candidate& candidate : candidates) ++sizes[bin_of(candidate)];
-  size_t first_bin = kBins;
-  size_t above = 0;
-  while (above < count) above += sizes[--first_bin];
-  for (Candidate* front = candidates.data(); Candidate & candidate : candidates) {
-    const bool is_under = bin_of(candidate) < first_bin;
-    std::swap(candidate, *front);
-    front += static_cast<size_t>(is_under);
-  }
-  if (above <= count + count / 4) return above;
-  std::ranges::nth_element(candidates.last(above), candidates.last(count).begin(), {},
-                           &Candidate::bound);
   return count;
 }
 

@@ -31,7 +31,7 @@ class Rescorer {
   }
 
   // `excess` is about how far the bound is above the merit.
-  void add(const Candidate& candidate, float excess);
+  void add(Candidate candidate, float excess);
   // After each report: judges candidates that are likely to raise their cutoffs, if enough have
   // come. A higher cutoff spares the back end reading, and not only reporting.
   void raise_cutoffs();
@@ -41,10 +41,11 @@ class Rescorer {
  private:
   struct Backlog {
     Scratch<Candidate> candidates = {};
-    size_t review_at = 0;     // the size at which to look at it again
-    size_t promising = 0;     // new entries that were expected to beat the cutoff
-    bool is_listed = false;   // in listed_
-    bool is_flooded = false;  // its bounds have proved no use in choosing, so nothing waits
+    size_t review_at = 0;    // the size at which to look at it again
+    size_t promising = 0;    // new entries that were expected to beat the cutoff
+    bool is_listed = false;  // in listed_
+    // Nothing waits where the cutoff hardly moves, or the bounds have proved no use in choosing.
+    bool is_bypassed = false;
     // The last group that was found to have a cutoff of its own, for one that owns many rows.
     uint32_t group = 0;
     double group_cutoff = -kUnreachable;
@@ -62,7 +63,6 @@ class Rescorer {
   void drop_hopeless(size_t query);
   void make_best_due(size_t query, size_t count);
   void make_last_due(size_t query, size_t count);
-  static size_t move_best_last(std::span<Candidate> candidates, size_t count);
   size_t move_champions_last(size_t query);
 
   Collector& collector_;

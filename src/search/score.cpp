@@ -30,15 +30,20 @@ double dot(const float* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim, [](double left, double right) { return left * right; });
 }
 
-DotAndSquare dot_and_square(const float* query, const float* row, size_t dim) {
-  return {dot(query, row, dim), dot(row, row, dim)};
-}
-
 // The square is rounded before it is added: the build turns off contraction to a fused
 // multiply-add.
 double squared_distance(const float* query, const float* row, size_t dim) {
   return defined_sum(query, row, dim,
                      [](double left, double right) { return (left - right) * (left - right); });
+}
+
+template <auto kSum, bool kWithSquare = false>
+void sum_each(std::span<Pairing> pairings, size_t dim, RowsAhead& ahead) {
+  for (Pairing& one : pairings) {
+    prefetch_row(ahead.take_or(one.row), dim);
+    one.value = kSum(one.query.values, one.row, dim);
+    if (kWithSquare) one.row_square = dot(one.row, one.row, dim);
+  }
 }
 
 const SumKernels* sums_for([[maybe_unused]] Isa isa) {
@@ -50,7 +55,7 @@ const SumKernels* sums_for([[maybe_unused]] Isa isa) {
 
 }  // namespace
 
-const SumKernels kScalarSums{dot, dot_and_square, squared_distance};
+const SumKernels kScalarSums{sum_each<dot>, sum_each<dot, true>, sum_each<squared_distance>};
 
 double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim) {
   if (is_distance(metric)) return -squared_distance(query, row, dim);
@@ -62,12 +67,30 @@ double defined_merit(tn_metric metric, const float* query, const float* row, siz
 Scorer::Scorer(tn_metric metric, size_t dim, Isa isa)
     : metric_(metric), dim_(dim), sums_(sums_for(isa)) {}
 
+double Scorer::square(const float* values) const {
+  Pairing itself{.query = {.values = values}, .row = values};
+  RowsAhead none;
+  sums_->dot({&itself, 1}, dim_, none);
+  return itself.value;
+}
+
 double Scorer::merit(const Query& query, const float* row) const {
-  const float* values = query.values;
-  if (is_distance(metric_)) return -sums_->squared_distance(values, row, dim_);
-  if (metric_ == TN_METRIC_DOT) return sums_->dot(values, row, dim_);
-  const DotAndSquare sums = sums_->dot_and_square(values, row, dim_);
-  return sums.dot / std::sqrt(query.square * sums.square);
+  Pairing one{.query = query, .row = row};
+  RowsAhead none;
+  write_merits({&one, 1}, none);
+  return one.value;
+}
+
+void Scorer::write_merits(std::span<Pairing> pairings, RowsAhead& ahead) const {
+  if (is_distance(metric_)) {
+    sums_->squared_distance(pairings, dim_, ahead);
+    for (Pairing& one : pairings) one.value = -one.value;
+  } else if (metric_ == TN_METRIC_COSINE) {
+    sums_->dot_and_square(pairings, dim_, ahead);
+    for (Pairing& one : pairings) one.value /= std::sqrt(one.query.square * one.row_square);
+  } else {
+    sums_->dot(pairings, dim_, ahead);
+  }
 }
 
 // Rounding is monotonic, so a merit under the next lower float cannot round up to the grade.

@@ -10,21 +10,19 @@
 
 #include "base/isa.hpp"
 #include "base/metric.hpp"
+#include "search/pairing.hpp"
 
 namespace truenear::core {
 
 inline constexpr size_t kRunningSums = 16;
 
-struct DotAndSquare {
-  double dot;     // query . row
-  double square;  // row . row
-};
-
 // The defined sums in one instruction set. Every set gives the same bits.
 struct SumKernels {
-  double (*dot)(const float* query, const float* row, size_t dim);
-  DotAndSquare (*dot_and_square)(const float* query, const float* row, size_t dim);
-  double (*squared_distance)(const float* query, const float* row, size_t dim);
+  using Kernel = void (*)(std::span<Pairing> pairings, size_t dim, RowsAhead& ahead);
+
+  Kernel dot;
+  Kernel dot_and_square;
+  Kernel squared_distance;
 };
 
 extern const SumKernels kScalarSums;
@@ -35,23 +33,16 @@ extern const SumKernels kAvx2Sums;
 // The scalar form, for single pairs.
 double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim);
 
-// With its squared length, which is worked out once for the many rows that it meets.
-struct Query {
-  const float* values;
-  double square;
-};
-
 // A *merit* is the float64 value that back ends bound; a *grade* is the float32 score, negated for
 // distances. Higher is better for both.
 class Scorer {
  public:
   Scorer(tn_metric metric, size_t dim, Isa isa);
 
-  [[nodiscard]] double square(const float* values) const {
-    return sums_->dot(values, values, dim_);
-  }
+  [[nodiscard]] double square(const float* values) const;
   [[nodiscard]] Query prepare(const float* values) const { return {values, square(values)}; }
   [[nodiscard]] double merit(const Query& query, const float* row) const;
+  void write_merits(std::span<Pairing> pairings, RowsAhead& ahead) const;
 
   [[nodiscard]] float grade_of_merit(double merit) const {
     const double value = metric_ == TN_METRIC_L2 ? -std::sqrt(-merit) : merit;

@@ -25,17 +25,18 @@ TRUENEAR_AVX2 inline double fold(const Sums& sums) {
 
 // A product of two floats is exact in float64, so fusing it changes nothing; a squared difference
 // is not, and stays unfused.
-template <Terms kTerms>
-TRUENEAR_AVX2 inline void add_sixteen(const float* query, const float* row, Sums& sums,
-                                      Sums& squares) {
+template <Terms kTerms, size_t kCount>
+TRUENEAR_AVX2 inline void add_sixteen(const float* const (&queries)[kCount], const float* row,
+                                      size_t start, Sums (&sums)[kCount], Sums& squares) {
 #pragma GCC unroll 4
   for (size_t quarter = 0; quarter < 4; ++quarter) {
-    const __m256d left = _mm256_cvtps_pd(_mm_loadu_ps(query + 4 * quarter));
-    const __m256d right = _mm256_cvtps_pd(_mm_loadu_ps(row + 4 * quarter));
-    if constexpr (kTerms == Terms::kSquaredDifferences) {
-      sums.quarters[quarter] += (left - right) * (left - right);
-    } else {
-      sums.quarters[quarter] = _mm256_fmadd_pd(left, right, sums.quarters[quarter]);
+    const __m256d right = _mm256_cvtps_pd(_mm_loadu_ps(row + start + 4 * quarter));
+#pragma GCC unroll 2
+    for (size_t index = 0; index < kCount; ++index) {
+      const __m256d left = _mm256_cvtps_pd(_mm_loadu_ps(queries[index] + start + 4 * quarter));
+      __m256d& sum = sums[index].quarters[quarter];
+      sum = kTerms == Terms::kSquaredDifferences ? sum + (left - right) * (left - right)
+                                                 : _mm256_fmadd_pd(left, right, sum);
     }
     if constexpr (kTerms == Terms::kProductsAndSquares) {
       squares.quarters[quarter] = _mm256_fmadd_pd(right, right, squares.quarters[quarter]);
@@ -43,38 +44,54 @@ TRUENEAR_AVX2 inline void add_sixteen(const float* query, const float* row, Sums
   }
 }
 
-template <Terms kTerms>
-TRUENEAR_AVX2 DotAndSquare sum(const float* query, const float* row, size_t dim) {
-  // Padding with zeros adds terms of +0, which leave every sum as it is.
+// Padding with zeros adds terms of +0, which leave every sum as it is.
+TRUENEAR_AVX2 inline const float* pad(const float* values, size_t count,
+                                      std::array<float, kRunningSums>& padded) {
+  for (size_t lane = 0; lane < kRunningSums; lane += 8) {
+    const __m256i is_inside =
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count) - static_cast<int>(lane)),
+                           _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    _mm256_storeu_ps(&padded[lane], _mm256_maskload_ps(values + lane, is_inside));
+  }
+  return padded.data();
+}
+
+template <Terms kTerms, size_t kCount>
+TRUENEAR_AVX2 inline void sum_row(std::span<Pairing, kCount> some, size_t dim,
+                                  const float* next_row) {
+  const float* row = some[0].row;
+  const float* queries[kCount];
+  for (size_t index = 0; index < kCount; ++index) queries[index] = some[index].query.values;
   const size_t whole = dim / kRunningSums * kRunningSums;
-  Sums sums{};
+  Sums sums[kCount] = {};
   Sums squares{};
   for (size_t start = 0; start < whole; start += kRunningSums) {
-    add_sixteen<kTerms>(query + start, row + start, sums, squares);
+    __builtin_prefetch(next_row + start);
+    add_sixteen<kTerms>(queries, row, start, sums, squares);
   }
+  __builtin_prefetch(next_row + dim - 1);
   if (whole != dim) {
-    std::array<float, kRunningSums> tails[2] = {};
-    for (size_t lane = 0; lane < kRunningSums; lane += 8) {
-      const __m256i is_inside = _mm256_cmpgt_epi32(
-          _mm256_set1_epi32(static_cast<int>(dim - whole) - static_cast<int>(lane)),
-          _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-      _mm256_storeu_ps(&tails[0][lane], _mm256_maskload_ps(query + whole + lane, is_inside));
-      _mm256_storeu_ps(&tails[1][lane], _mm256_maskload_ps(row + whole + lane, is_inside));
-    }
-    add_sixteen<kTerms>(tails[0].data(), tails[1].data(), sums, squares);
+    std::array<float, kRunningSums> tails[kCount + 1];
+    for (size_t index = 0; index < kCount; ++index)
+      queries[index] = pad(queries[index] + whole, dim - whole, tails[index]);
+    add_sixteen<kTerms>(queries, pad(row + whole, dim - whole, tails[kCount]), 0, sums, squares);
   }
-  return {fold(sums), fold(squares)};
+  for (size_t index = 0; index < kCount; ++index) {
+    some[index].value = fold(sums[index]);
+    if (kTerms == Terms::kProductsAndSquares) some[index].row_square = fold(squares);
+  }
 }
 
 template <Terms kTerms>
-double first_sum(const float* query, const float* row, size_t dim) {
-  return sum<kTerms>(query, row, dim).dot;
+TRUENEAR_FLATTEN TRUENEAR_AVX2 void sum(std::span<Pairing> pairings, size_t dim, RowsAhead& ahead) {
+  by_ones_and_twos(pairings, ahead,
+                   [=](auto some, const float* next_row) { sum_row<kTerms>(some, dim, next_row); });
 }
 
 }  // namespace
 
-const SumKernels kAvx2Sums{first_sum<Terms::kProducts>, sum<Terms::kProductsAndSquares>,
-                           first_sum<Terms::kSquaredDifferences>};
+const SumKernels kAvx2Sums{sum<Terms::kProducts>, sum<Terms::kProductsAndSquares>,
+                           sum<Terms::kSquaredDifferences>};
 
 }  // namespace truenear::core
 

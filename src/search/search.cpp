@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/failure.hpp"
+#include "base/sizes.hpp"
 #include "search/distinct.hpp"
 #include "search/scan.hpp"
 #include "search/top_k.hpp"
@@ -19,33 +20,37 @@ void require_hits(size_t k) {
   if (k == 0) fail_input("k is 0; it must be at least 1");
 }
 
+// Room for a result that grows, by its rate so far. A few odd queries must not ask for far too
+// much.
+size_t expected_hits(size_t hits, size_t queries_done, size_t query_count) {
+  constexpr size_t kMostGrowth = 8;
+  return hits / 4 + hits * std::min(divide_up(query_count, queries_done), kMostGrowth);
+}
+
 // Gathers what run(sink) finds. `columns` is the number of hits for each query, where that is
 // fixed. Where the queries are the rows in `selves`, it finds one more, and each query's own row is
 // left out.
 template <class Run>
 std::unique_ptr<SearchResult> collect(const Corpus& corpus, size_t query_count, size_t columns,
                                       std::span<const Slot> selves, const Run& run) {
-  const Scorer scorer = corpus.scorer();
   auto result = std::make_unique<SearchResult>(corpus);
   size_t hit_count = 0;
   if (__builtin_mul_overflow(query_count, columns, &hit_count)) throw std::bad_alloc();
-  result->score_storage.reserve(hit_count);
-  result->keys.reserve(hit_count);
   result->offset_storage.reserve(query_count + 1);
   result->offset_storage.push_back(0);
-  if (corpus.annex() != nullptr) result->provisional_storage.reserve(hit_count + 1);
+  result->reserve(corpus, hit_count);
 
   const auto append = [&](size_t query, std::span<const Hit> hits) {
-    size_t room = selves.empty() ? hits.size() : columns;
-    for (const Hit& hit : hits) {
-      if (room == 0 || (!selves.empty() && hit.slot == selves[query])) continue;
-      --room;
-      result->score_storage.push_back(scorer.flip(hit.grade));
-      result->keys.push(corpus, hit.slot);
-      if (corpus.annex() != nullptr) {
-        result->provisional_storage.push_back(corpus.is_provisional(hit.slot) ? 1 : 0);
-      }
+    const size_t needed = result->score_storage.size() + hits.size();
+    if (columns == 0 && needed > result->score_storage.capacity())
+      result->reserve(corpus, expected_hits(needed, query + 1, query_count));
+    if (!selves.empty()) {
+      const auto own = std::ranges::find(hits.first(columns), selves[query], &Hit::slot);
+      const auto before = static_cast<size_t>(own - hits.begin());
+      result->append(corpus, hits.first(before));
+      hits = hits.subspan(before + 1, columns - before);
     }
+    result->append(corpus, hits);
     result->offset_storage.push_back(result->score_storage.size());
   };
   run(HitSink(std::cref(append))).write_to(*result);
@@ -72,6 +77,26 @@ std::unique_ptr<SearchResult> collect(const VectorInput& queries, const Eligible
 }
 
 }  // namespace
+
+void SearchResult::reserve(const Corpus& corpus, size_t hit_count) {
+  keys.reserve(hit_count - score_storage.size());
+  score_storage.reserve(hit_count);
+  if (corpus.annex() != nullptr) provisional_storage.reserve(hit_count + 1);
+}
+
+// A column at a time, so that each loop is short and its loads overlap.
+void SearchResult::append(const Corpus& corpus, std::span<const Hit> hits) {
+  const Scorer scorer = corpus.scorer();
+  score_storage.resize(score_storage.size() + hits.size());
+  std::ranges::transform(hits, std::span(score_storage).last(hits.size()).begin(),
+                         [&](const Hit& hit) { return scorer.flip(hit.grade); });
+  for (const Hit& hit : hits) keys.ids.push(corpus.id(hit.slot));
+  for (const Hit& hit : hits)
+    keys.labels.push(corpus.label_kind() != TN_KEYS_NONE ? corpus.label(hit.slot) : std::nullopt);
+  if (corpus.annex() == nullptr) return;
+  for (const Hit& hit : hits)
+    provisional_storage.push_back(corpus.is_provisional(hit.slot) ? 1 : 0);
+}
 
 std::unique_ptr<SearchResult> search_top_k(const Gallery& gallery, const VectorInput& queries,
                                            size_t k, const tn_search_options& options,

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/scratch.hpp"
-#include "search/corpus.hpp"
+#include "search/collector.hpp"
 
 namespace truenear::core {
 
@@ -11,6 +11,10 @@ namespace truenear::core {
 struct SearchResult : tn_result, InScratch {
   explicit SearchResult(const Corpus& corpus)
       : tn_result{}, keys(corpus), query_id_output(corpus.id_kind()) {}
+
+  // For this many hits in all.
+  void reserve(const Corpus& corpus, size_t hit_count);
+  void append(const Corpus& corpus, std::span<const Hit> hits);
 
   Scratch<uint64_t> offset_storage;
   Scratch<float> score_storage;

@@ -13,11 +13,11 @@ constexpr size_t kSampleStride = 24;
 // Bounds the hits that wait for their batch's second searches.
 constexpr size_t kMostHeldHits = size_t{1} << 20;
 
-// The sample's rank that fewer than k rows beat about once in 10,000 times, if rows are unsorted.
+// The sample's rank that fewer than k rows beat about once in 500 times, if rows are unsorted.
 size_t rank_in_sample(size_t k, const Eligible& sample, const Eligible& eligible) {
   const double expected =
       static_cast<double>(k * sample.count()) / static_cast<double>(eligible.count());
-  return static_cast<size_t>(expected + 4 * std::sqrt(expected)) + 3;
+  return static_cast<size_t>(expected + 2.7 * std::sqrt(expected)) + 3;
 }
 
 // A layout scatters the sample over all its panels, and suggests good rows by itself.
@@ -34,6 +34,7 @@ class GuessingCollector final : public TopKCollector {
       : TopKCollector(corpus, k), guesses_(guesses) {}
 
   [[nodiscard]] size_t least_hits() const override { return 0; }
+  [[nodiscard]] bool has_settled_cutoffs() const override { return true; }
 
   void start(size_t first, size_t query_count) override {
     TopKCollector::start(first, query_count);

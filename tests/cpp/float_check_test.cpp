@@ -52,8 +52,14 @@ void for_each_bound(const Problem& problem, core::Isa isa, const Visit& visit) {
         core::for_each_bit(question.rows, [&](std::uint32_t row) {
           const double truth = merit(problem.metric, problem.queries.row(start + index),
                                      problem.rows.row(first + row));
-          visit(row_check.bound(question.query, rows.at(row)), truth, "row", start + index,
-                first + row);
+          // The first two share their row's loads, and the third goes alone.
+          std::array<core::Pairing, 3> pairings{};
+          pairings.fill({question.query, rows.at(row)});
+          pairings.at(row % 2).query = questions[0].query;
+          core::RowsAhead none;
+          row_check.write_bounds(pairings, none);
+          visit(pairings.at(1 - row % 2).value, truth, "shared row", start + index, first + row);
+          visit(pairings[2].value, truth, "row", start + index, first + row);
           visit(question.bounds.at(row), truth, "tile", start + index, first + row);
           EXPECT_TRUE((tile.copies() >> row) % 2 == 0 || truth == question.anchor_merit);
         });

@@ -162,7 +162,7 @@ MUTATIONS = (
     Mutation("check-product", FLOATS, "product + @rounding_ * std::sqrt", 0.8, CHECK),
     Mutation("check-cosine", FLOATS, "@1.5 * rounding_", 0.8, CHECK),
     Mutation("check-short-cosine", FLOATS, "< @kSmallestSquare", 0, CHECK),
-    Mutation("check-distance-underflow", FLOATS, "@kUnderflowSlack - squared", 0, CHECK),
+    Mutation("check-distance-underflow", FLOATS, "@kUnderflowSlack - summed", 0, CHECK),
     Mutation("check-square-underflow", FLOATS, "(square + @kUnderflowSlack)", 0, CHECK),
     Mutation("check-underflow", FLOATS, "@kUnderflowSlack;\n  }\n  if (std::min", 0, CHECK),
     Mutation("tile-short-cosine", FLOATS, "is_known = @doubt <=", 0, CHECK, "{} == 0 || "),
