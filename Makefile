@@ -84,7 +84,7 @@ lint: build
 
 format: .venv/ready
 	@clang-format -i $(SOURCES)
-	$(BIN)/ruff check --fix .
+	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
 # The Python package, editable.

@@ -22,6 +22,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/writes.cpp)
 truenear_warnings(_core)
 target_link_libraries(_core PRIVATE truenear)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 if(APPLE)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "@loader_path/lib")

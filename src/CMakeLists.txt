@@ -29,6 +29,7 @@ truenear_inner_library(truenear_core OBJECT
   base/last_error.cpp
   base/log.cpp
   base/thread_pool.cpp
+  gallery/annex_upkeep.cpp
   gallery/auto_placement.cpp
   gallery/copied_rows.cpp
   gallery/gallery.cpp
@@ -48,7 +49,9 @@ truenear_inner_library(truenear_core OBJECT
   identity/calibration.cpp
   identity/cluster.cpp
   identity/identify.cpp
+  identity/label_review.cpp
   identity/leave_one_out.cpp
+  identity/naming_collector.cpp
   identity/one_to_one.cpp
   identity/pair_stream.cpp
   identity/pairs.cpp
@@ -82,15 +85,21 @@ truenear_inner_library(truenear_core OBJECT
   search/search.cpp
   search/sweep.cpp
   search/top_k.cpp
+  storage/code_records.cpp
+  storage/eraser.cpp
   storage/file_rows.cpp
   storage/format.cpp
   storage/gallery_file.cpp
+  storage/gallery_file_writing.cpp
   storage/inspection.cpp
   storage/log_reader.cpp
   storage/log_writer.cpp
   storage/open_gallery.cpp
+  storage/open_gallery_changes.cpp
   storage/posix_file_system.cpp
+  storage/posix_locks.cpp
   storage/records.cpp
+  storage/records_v1.cpp
   storage/replay.cpp
   storage/snapshot.cpp
   storage/stored_codes.cpp)

@@ -14,6 +14,9 @@ constexpr size_t kSampleSize = 256;
 constexpr double kOutlierFactor = 8;
 // A centre that is off by this share of the rows' spread lengthens them by a quarter.
 constexpr double kToleratedDrift = 0.75;
+// Of the spread in one dimension. Times the sample's size, the rounding is several times that
+// spread.
+constexpr double kCentreStep = 0.125;
 
 template <class Value>
 double norm_of(const Value* values, size_t count) {
@@ -29,10 +32,11 @@ double norm_of(const Value* values, size_t count) {
 
 }  // namespace
 
-Frame::Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric)
-    : centre(step_count(dim) * kStepDims), axis(centre.size()) {
-  const size_t sample_size = std::min(row_count, kSampleSize);
-  const auto sampled = [&](size_t index) { return rows + index * row_count / sample_size * dim; };
+Frame::Frame(const RowSource& rows, tn_metric metric)
+    : centre(step_count(rows.dim) * kStepDims), axis(centre.size()) {
+  const size_t dim = rows.dim;
+  const size_t sample_size = std::min(rows.count, kSampleSize);
+  const auto sampled = [&](size_t index) { return rows[index * rows.count / sample_size]; };
   std::array<double, kSampleSize> norms{};
   for (size_t index = 0; index < sample_size; ++index) norms[index] = norm_of(sampled(index), dim);
   std::array<double, kSampleSize> ordered = norms;
@@ -59,7 +63,10 @@ Frame::Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric)
     centre_norm = 0;
     return;
   }
-  for (size_t column = 0; column < dim; ++column) axis[column] = centre[column] / centre_norm;
+  for (double& value : centre) value = blunted(value, kCentreStep * spread / std::sqrt(dim));
+  centre_norm = norm_of(centre.data(), dim);
+  for (size_t column = 0; column < dim && centre_norm != 0; ++column)
+    axis[column] = centre[column] / centre_norm;
 }
 
 double Frame::distance_to(const Frame& other) const {
@@ -76,14 +83,14 @@ bool Frame::can_stand_for(const Frame& fresh, size_t row_count) const {
   return row_count < kLeastTellingRows || distance_to(fresh) <= kHarmlessDrift * fresh.spread;
 }
 
-std::optional<Frame> Frame::successor(const float* rows, size_t old_count, size_t new_count,
-                                      size_t dim, tn_metric metric) const {
+std::optional<Frame> Frame::successor(const RowSource& rows, size_t old_count,
+                                      tn_metric metric) const {
   // While the sample grows, each doubling gives a better centre. After that it can only drift, and
   // is looked at four times a doubling.
   const bool is_young = old_count < 4 * kSampleSize;
-  const auto dropped_bits = std::bit_width(new_count) - (is_young ? 1 : 3);
-  if (old_count >> dropped_bits == new_count >> dropped_bits) return std::nullopt;
-  Frame fresh(rows, new_count, dim, metric);
+  const auto dropped_bits = std::bit_width(rows.count) - (is_young ? 1 : 3);
+  if (old_count >> dropped_bits == rows.count >> dropped_bits) return std::nullopt;
+  Frame fresh(rows, metric);
   if (!is_young && distance_to(fresh) <= kToleratedDrift * fresh.spread) return std::nullopt;
   return fresh;
 }

@@ -2,9 +2,12 @@
 
 #include <truenear/truenear.h>
 
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <vector>
+
+#include "codes/row_source.hpp"
 
 namespace truenear::codes {
 
@@ -13,18 +16,25 @@ inline constexpr size_t kStepDims = 4;
 
 constexpr size_t step_count(size_t dim) { return (dim + kStepDims - 1) / kStepDims; }
 
+// A mean that a file keeps would give an erased row back to whoever has the others. So it is
+// rounded to a multiple of a power of two that is at most `step`.
+inline double blunted(double mean, double step) {
+  if (!(step > 0x1p-60 * std::abs(mean))) return mean;
+  const double unit = std::ldexp(1.0, std::ilogb(step));
+  return std::round(mean / unit) * unit;
+}
+
 // The origin that a segment's rows are coded from. Embeddings share a large common part, which
 // would otherwise use up the codes' range. Any frame is correct; a good one prunes more.
 struct Frame {
   Frame() = default;
   // Estimates the centre from a sample of the rows.
-  Frame(const float* rows, size_t row_count, size_t dim, tn_metric metric);
+  Frame(const RowSource& rows, tn_metric metric);
 
-  // For a segment that grows from `old_count` to `new_count` rows: a frame from which they should
+  // For a segment that grows from `old_count` to these rows: a frame from which they should
   // all be coded anew, if there is one. It looks only when the count has grown by a share, which
   // keeps the cost for each row constant.
-  [[nodiscard]] std::optional<Frame> successor(const float* rows, size_t old_count,
-                                               size_t new_count, size_t dim,
+  [[nodiscard]] std::optional<Frame> successor(const RowSource& rows, size_t old_count,
                                                tn_metric metric) const;
 
   // Whether this is about as good as one that was estimated from this many rows.

@@ -55,24 +55,24 @@ void RowCoder::summarise_errors(const Segment& segment, size_t panel, size_t row
   largest.norm[panel % kSummaryLanes] = *std::max_element(rows.norm, rows.norm + row_count);
 }
 
-void RowCoder::append(const Segment& segment, size_t panel, const float* rows, size_t first,
-                      size_t end) {
+void RowCoder::append(const Segment& segment, size_t panel, const codes::RowSource& rows,
+                      size_t first, size_t end) {
   const codes::Centring centring{session_.dim, session_.metric, basis_.frame};
   const Panel destination = segment.panel(panel);
   core::vectorised(session_.isa, [&] {
     for (size_t row = first; row < end; ++row) {
-      code(values_[0], centring.row(rows + row * session_.dim, values_[0]), destination, row);
+      code(values_[0], centring.row(rows[panel * kPanelRows + row], values_[0]), destination, row);
     }
   });
   summarise_errors(segment, panel, end);
 }
 
-void RowCoder::load(const float* rows, std::span<const uint16_t> members) {
+void RowCoder::load(const codes::RowSource& rows, std::span<const uint16_t> members) {
   const codes::Centring centring{session_.dim, session_.metric, basis_.frame};
   row_count_ = members.size();
   core::vectorised(session_.isa, [&] {
     for (size_t row = 0; row < row_count_; ++row) {
-      biases_[row] = centring.row(rows + members[row] * session_.dim, values_[row]);
+      biases_[row] = centring.row(rows[members[row]], values_[row]);
     }
   });
   basis_.rotation.apply(values_, row_count_, session_.isa);
@@ -82,11 +82,18 @@ void RowCoder::load(const float* rows, std::span<const uint16_t> members) {
 // Also takes the centre off the rows.
 void RowCoder::describe_neighbourhood() {
   std::array<double, kHeadDims> centre{};
+  std::array<double, kHeadDims> squares{};
   for (size_t row = 0; row < row_count_; ++row) {
-    for (size_t column = 0; column < kHeadDims; ++column) centre[column] += values_[row][column];
+    for (size_t column = 0; column < kHeadDims; ++column) {
+      centre[column] += values_[row][column];
+      squares[column] += values_[row][column] * values_[row][column];
+    }
   }
+  const auto count = static_cast<double>(row_count_);
   for (size_t column = 0; column < kHeadDims; ++column) {
-    centre_[column] = static_cast<float>(centre[column] / static_cast<double>(row_count_));
+    const double mean = centre[column] / count;
+    const double spread = std::sqrt(std::max(0.0, squares[column] / count - mean * mean));
+    centre_[column] = static_cast<float>(codes::blunted(mean, spread / 2));
     centre[column] = centre_[column];
   }
   const double centre_square = dot(centre.data(), centre.data(), kHeadDims);

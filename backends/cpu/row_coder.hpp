@@ -13,11 +13,12 @@ class RowCoder {
  public:
   RowCoder(const Session& session, const Basis& basis);
 
-  // With a plain basis: codes the rows from `first` to `end` of a panel that starts at `rows`.
-  void append(const Segment& segment, size_t panel, const float* rows, size_t first, size_t end);
+  // With a plain basis: codes the rows from `first` to `end` of a panel.
+  void append(const Segment& segment, size_t panel, const codes::RowSource& rows, size_t first,
+              size_t end);
 
   // With a fitted one: turns the rows that make up a panel, and finds their centre.
-  void load(const float* rows, std::span<const uint16_t> members);
+  void load(const codes::RowSource& rows, std::span<const uint16_t> members);
   [[nodiscard]] const std::array<float, kHeadDims>& centre() const { return centre_; }
   // A loaded row, less that centre and times the weights.
   [[nodiscard]] const double* residual(size_t row) { return values_[row]; }

@@ -10,6 +10,11 @@
 
 namespace truenear::cpu {
 
+bool Segment::Header::is_possible(size_t dim) const {
+  const size_t most = shape.is_fitted != 0 ? Rotation::kMostReflections : 0;
+  return capacity != 0 && capacity <= UINT16_MAX + 1 && shape.reflections <= std::min(most, dim);
+}
+
 Segment::Offsets::Offsets(size_t dim, const Header& header) : end(sizeof(Header)) {
   const auto take = [this](size_t bytes) {
     end = core::round_up(end, 64);
@@ -55,9 +60,7 @@ std::unique_ptr<Segment> Segment::from_cache(const Session& session, const float
                                              const Segment* like) {
   Header header{};
   if (cache.size() >= sizeof(header)) std::memcpy(&header, cache.data(), sizeof(header));
-  const size_t most = header.shape.is_fitted != 0 ? Rotation::kMostReflections : 0;
-  if (header.capacity == 0 || header.capacity > row_count ||
-      header.shape.reflections > std::min(most, session.dim) ||
+  if (!header.is_possible(session.dim) || header.capacity > row_count ||
       cache.size() != Offsets(session.dim, header).end) {
     core::fail(TN_ERROR_FILE, "they have the wrong size");
   }
@@ -76,8 +79,7 @@ std::unique_ptr<Segment> Segment::from_cache(const Session& session, const float
 
 void Segment::describe(tn_segment_info& info) const {
   info.row_count = capacity_;
-  info.order =
-      basis_->is_fitted ? reinterpret_cast<const uint16_t*>(bytes_ + offsets_.order) : nullptr;
+  info.order = order();
   info.cache = bytes_;
   info.cache_size = offsets_.end;
 }
@@ -85,9 +87,10 @@ void Segment::describe(tn_segment_info& info) const {
 void Segment::append(size_t first_row, size_t row_count, size_t threads,
                      const std::shared_ptr<const Basis>& like) {
   const size_t end_row = first_row + row_count;
+  const codes::RowSource rows{rows_, end_row, session_.dim, erased_};
+  if (rows.is_all_erased()) return;
   std::shared_ptr<const Basis> basis = basis_;
-  if (auto frame =
-          basis_->frame.successor(rows_, first_row, end_row, session_.dim, session_.metric)) {
+  if (auto frame = basis_->frame.successor(rows, first_row, session_.metric)) {
     if (like && like->frame.can_stand_for(*frame, end_row)) {
       basis = like;
     } else {
@@ -110,8 +113,7 @@ void Segment::append(size_t first_row, size_t row_count, size_t threads,
     for (size_t start = 0; (start = next_panel.fetch_add(panels_per_turn)) < end_panel;) {
       for (size_t index = start; index < std::min(start + panels_per_turn, end_panel); ++index) {
         const size_t base = index * kPanelRows;
-        coders[worker].append(*this, index, rows_ + base * session_.dim,
-                              std::max(base, first_row) - base,
+        coders[worker].append(*this, index, rows, std::max(base, first_row) - base,
                               std::min(kPanelRows, end_row - base));
       }
     }

@@ -21,6 +21,23 @@ class Segment {
   // Covers the bytes, the limits of the rows' codes and the meaning of their terms.
   static constexpr const char* kCacheFormat = "cpu-staged-v1";
 
+  struct Header {
+    [[nodiscard]] bool is_possible(size_t dim) const;
+
+    uint32_t capacity;
+    Basis::Shape shape;
+  };
+  struct Offsets {
+    Offsets(size_t dim, const Header& header);
+
+    size_t basis;
+    size_t order;
+    size_t errors;
+    size_t neighbourhoods;
+    size_t bands;
+    size_t end;
+  };
+
   Segment(const Session& session, const float* rows, size_t capacity);
   // A layout of the rows in this order, whose panels are yet to be coded.
   Segment(const Session& session, const float* rows, std::shared_ptr<const Basis> basis,
@@ -31,6 +48,7 @@ class Segment {
   // In layout/build.cpp. Null if a layout would not scan faster.
   static std::unique_ptr<Segment> lay_out(const Session& session, const tn_layout_request& request);
 
+  void watch_erased(const uint64_t* erased) { erased_ = erased; }
   // Where a new basis is due, the plain one `like` is taken if its centre suits these rows.
   void append(size_t first_row, size_t row_count, size_t threads,
               const std::shared_ptr<const Basis>& like = nullptr);
@@ -39,6 +57,14 @@ class Segment {
     session_.kernel.multiply(Product::of(request, rows_, session_.dim));
   }
 
+  // In audit.cpp: whether these panels' codes are true to the rows that have no bit in `removed`.
+  [[nodiscard]] bool bounds_its_rows(size_t first_panel, size_t end_panel,
+                                     const uint64_t* removed) const;
+
+  // Null unless it is a layout.
+  [[nodiscard]] const uint16_t* order() const {
+    return basis_->is_fitted ? reinterpret_cast<const uint16_t*>(bytes_ + offsets_.order) : nullptr;
+  }
   [[nodiscard]] const Basis& basis() const { return *basis_; }
   [[nodiscard]] const std::shared_ptr<const Basis>& shared_basis() const { return basis_; }
   [[nodiscard]] size_t panel_count() const { return panel_count_; }
@@ -56,27 +82,13 @@ class Segment {
   }
 
  private:
-  struct Header {
-    uint32_t capacity;
-    Basis::Shape shape;
-  };
-  struct Offsets {
-    Offsets(size_t dim, const Header& header);
-
-    size_t basis;
-    size_t order;
-    size_t errors;
-    size_t neighbourhoods;
-    size_t bands;
-    size_t end;
-  };
-
   // Without `cache`, it allocates.
   Segment(const Session& session, const float* rows, size_t capacity,
           std::shared_ptr<const Basis> basis, const std::byte* cache);
 
   const Session& session_;
   const float* rows_;
+  const uint64_t* erased_ = nullptr;
   size_t capacity_;
   size_t panel_count_;
   std::shared_ptr<const Basis> basis_;

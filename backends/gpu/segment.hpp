@@ -20,6 +20,7 @@ class Segment {
                                              std::span<const std::byte> cache, const Segment* like);
   static std::unique_ptr<Segment> lay_out(Session& session, tn_layout_request request);
 
+  void watch_erased(const uint64_t* erased) { codes_->watch_erased(erased); }
   void append(size_t first_row, size_t row_count, size_t threads);
   void describe(tn_segment_info& info) const { codes_->describe(info); }
   void multiply(const tn_multiply_request& request) const { dense_rows_.multiply(request); }

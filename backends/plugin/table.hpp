@@ -7,8 +7,8 @@
 //                                            void multiply(const tn_multiply_request&) const
 //   Scanner(Session&, queries, query_count)  tn_status scan(const tn_scan_request&)
 //
-// A Segment with a kCacheFormat also has describe(), from_cache() and lay_out(). A Scanner may
-// have suggest().
+// A Segment with a kCacheFormat also has describe(), from_cache(), lay_out() and watch_erased(). A
+// Scanner may have suggest().
 #pragma once
 
 #include <truenear/plugin.h>
@@ -66,6 +66,7 @@ class Table {
       table.cache_format = Segment::kCacheFormat;
       table.segment_from_cache = segment_from_cache;
       table.layout_new = layout_new;
+      table.segment_watch_erased = segment_watch_erased;
     }
     if constexpr (requires { &Scanner::suggest; }) table.suggest = suggest;
     return table;
@@ -105,6 +106,10 @@ class Table {
                                   size_t threads) {
     return guarded(
         [&] { reinterpret_cast<Segment*>(segment)->append(first_row, row_count, threads); });
+  }
+
+  static void segment_watch_erased(tn_segment* segment, const uint64_t* erased) {
+    reinterpret_cast<Segment*>(segment)->watch_erased(erased);
   }
 
   static tn_status scan(tn_scanner* scanner, const tn_scan_request* request) {

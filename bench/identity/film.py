@@ -78,7 +78,8 @@ def _redo(faces: Vectors, rows: Vectors, labels: NDArray[np.str_], permanent: in
     newcomers: list[tuple[str, int]] = []
     among_faces = people.cosines(faces, faces)
     for face, scores in enumerate(people.cosines(faces, rows)):
-        best, second = _top_two(scores, labels)
+        counts = (np.arange(len(rows)) < permanent) | (scores >= PROMOTION_THRESHOLD)
+        best, second = _top_two(np.where(counts, scores, -np.inf), labels)
         label = str(labels[best])
         is_known = scores[best] >= THRESHOLD and scores[best] - scores[second] >= MARGIN
         anchor, rival = _top_two(scores[:permanent], labels[:permanent])

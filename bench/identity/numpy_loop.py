@@ -51,6 +51,8 @@ class NumpyLoop:
         for future in pending:
             future.result()
 
+        provisional = scores[:, self._permanent :]
+        provisional[provisional < film.PROMOTION_THRESHOLD] = -np.inf
         best, best_scores, second, second_scores = self._top_two(scores, self._columns)
         known = (best_scores >= film.THRESHOLD) & (best_scores - second_scores >= film.MARGIN)
         hopeful = known & (best_scores >= film.PROMOTION_THRESHOLD)

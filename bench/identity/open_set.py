@@ -9,8 +9,7 @@ from bench.errors import require
 
 truenear = require("truenear")
 
-# "wary" is the policy, and a match to a provisional row must also meet the policy's threshold.
-Promotions = Literal["none", "policy", "wary", "every match"]
+Promotions = Literal["none", "policy", "every match"]
 
 LEFT_OUT_SHARE = 0.25
 FACES_PER_CALL = 8
@@ -68,12 +67,9 @@ def errors(trial: Split, threshold: float, promotions: Promotions) -> Errors:
     for start in range(0, len(names), step):
         call = slice(start, start + step)
         faces = trial.queries[call]
-        matches = gallery.identify(faces, threshold)
-        labels = matches.labels
-        if promotions == "wary":
-            labels[matches.provisional & (matches.scores > policy.threshold)] = None
+        labels = gallery.identify(faces, threshold).labels
         names[call] = [UNKNOWN if label is None else label for label in labels]
-        if promotions in ("policy", "wary"):
+        if promotions == "policy":
             promoted[call] = gallery.annex.promote(faces, labels, policy=policy).promoted
         elif promotions == "every match":
             promoted[call] = named = names[call] != UNKNOWN

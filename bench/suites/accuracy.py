@@ -1,7 +1,6 @@
 """Open-set accuracy on real faces. Cases: orl-PHOTOS/REFERENCES/RATE/PROMOTIONS."""
 
 import itertools
-import logging
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -16,12 +15,13 @@ SPLITS = 200
 SHRINK = {"sharp": 1, "blurred": 4}
 # The distance at which the model was trained to tell whether two photos show one person.
 FIXED_THRESHOLD = 0.6
+STRICTEST = "strictest"
 
 
 class Case(NamedTuple):
     photos: str  # The queries; references are always sharp.
     references: int
-    rate: float | None  # None: the fixed threshold
+    rate: float | str | None  # None: the fixed threshold
     promotions: Promotions = "none"
 
     @property
@@ -30,23 +30,19 @@ class Case(NamedTuple):
 
 
 CASES = [
-    *itertools.starmap(Case, itertools.product(["sharp"], (2, 5), (0.1, 0.05, 0.01, 0.001, None))),
-    *itertools.starmap(Case, itertools.product(SHRINK, (1, 2), [0.1], get_args(Promotions))),
+    *itertools.starmap(Case, itertools.product(["sharp"], (2, 5), (0.1, STRICTEST, None))),
+    *itertools.starmap(Case, itertools.product(SHRINK, [2], [0.1], get_args(Promotions))),
     # What a looser threshold buys, to set beside what promotions do.
-    *itertools.starmap(Case, itertools.product(["blurred"], (1, 2), (0.2, 0.4))),
+    Case("blurred", 2, 0.2),
 ]
 
 
 def run(options: Options) -> Table:
     table = Table(f"Open-set accuracy on the ORL faces: mean and spread over {SPLITS} splits")
     cases = [case for case in dict.fromkeys(CASES) if options.selects(case.name)]
-    logging.disable(logging.WARNING)  # The table says once where there are too few rows.
-    try:
-        for case in cases:
-            progress(f"accuracy {case.name}")
-            _add_row(table, case)
-    finally:
-        logging.disable(logging.NOTSET)
+    for case in cases:
+        progress(f"accuracy {case.name}")
+        _add_row(table, case)
     if cases:
         found = (
             f"{np.count_nonzero(~np.isnan(faces.embeddings(SHRINK[photos])[..., 0]))} {photos}"
@@ -65,17 +61,15 @@ def run(options: Options) -> Table:
 
 def _add_row(table: Table, case: Case) -> None:
     references, queries = faces.embeddings(), faces.embeddings(SHRINK[case.photos])
-    thresholds, results = [], []
-    wanted = f"none: {FIXED_THRESHOLD}"
+    thresholds, rates, results = [], [], []
     for seed in range(SPLITS):
         trial = open_set.split(references, queries, case.references, seed)
         threshold = FIXED_THRESHOLD
         if case.rate:
-            calibration = open_set.enrol(trial).calibrate(case.rate)
+            gallery = open_set.enrol(trial)
+            calibration = gallery.calibrate(None if case.rate == STRICTEST else case.rate)
             threshold = calibration.threshold
-            wanted = f"{case.rate * 100:g}%" + (
-                "" if calibration.enough_data else " (too few rows)"
-            )
+            rates.append(calibration.target_rate)
         thresholds.append(threshold)
         results.append(open_set.errors(trial, threshold, case.promotions))
     errors = Errors(*np.transpose(results))
@@ -83,11 +77,11 @@ def _add_row(table: Table, case: Case) -> None:
         {
             "queries": case.photos,
             "references each": str(case.references),
-            "wanted rate": wanted,
+            "wanted rate": f"{np.mean(rates):.0%}" if rates else "not calibrated",
             "promotions": case.promotions,
             "threshold": f"{np.mean(thresholds):.3f}",
             "strangers accepted": _spread(errors.false_accepts),
-            "splits over the rate": f"{np.mean(errors.false_accepts > case.rate):.0%}"
+            "splits over the rate": f"{np.mean(errors.false_accepts > rates):.0%}"
             if case.rate
             else "",
             "known missed": _spread(errors.misses),

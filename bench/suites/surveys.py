@@ -24,7 +24,7 @@ CALLS: dict[str, Callable[[Any, float], Any]] = {
     "pairs": lambda gallery, threshold: gallery.pairs(threshold),
     "cluster": lambda gallery, threshold: gallery.cluster(threshold, min_size=1),
     "neighbors": lambda gallery, _: gallery.neighbors(K),
-    "calibrate": lambda gallery, _: gallery.calibrate(0.001),
+    "calibrate": lambda gallery, _: gallery.calibrate(),
 }
 # Rows that follow one another share a label, as a sentence's tokens or an image's places might.
 ROWS_PER_LABEL = 16

@@ -21,7 +21,7 @@ int main() try {
   const truenear::PromotionPolicy policy{.threshold = 2, .margin = 2, .duplicate_threshold = 1};
   cast.annex().promote(frame, faces.labels(), {.policy = policy});
 
-  // Ada has turned further, out of reach of her own references.
+  // Ada has turned further, out of reach of her own references, and near that view.
   const truenear::Match later = cast.identify({{0, 4}}, 3)[0];
   std::cout << later.label << (later.provisional ? ", by a provisional row\n" : "\n");
   cast.annex().commit();

@@ -97,9 +97,14 @@ def enrol(model: FaceModel, people: Path) -> tn.Gallery:
     return gallery
 
 
-def choose_threshold(gallery: tn.Gallery, false_accept_rate: float) -> float:
+def choose_threshold(gallery: tn.Gallery, false_accept_rate: float | None) -> float:
     calibration = gallery.calibrate(false_accept_rate)
-    warn(f"{len(gallery)} reference photos give a threshold of {calibration.threshold:.3f}")
+    warn(
+        f"{len(gallery)} reference photos give a threshold of {calibration.threshold:.3f}, "
+        f"at which {calibration.target_rate:.1%} of strangers may get a name"
+    )
+    for one, other in calibration.same_person:
+        warn(f"{one} and {other} look like one person")
     suspects = calibration.suspects
     for photo, name in zip(suspects.ids, suspects.likely_labels, strict=True):
         warn(f"{photo} looks more like {name}")
@@ -123,14 +128,13 @@ def main() -> int:
     parser.add_argument(
         "--false-accept-rate",
         type=float,
-        default=0.01,
         metavar="RATE",
-        help="the share of strangers that may be given a name (default: %(default)s)",
+        help="the share of strangers that may get a name; by default, the least the photos support",
     )
     arguments = parser.parse_args()
     if not arguments.people.is_dir():
         parser.error(f"{arguments.people} is not a folder")
-    if not 0 < arguments.false_accept_rate < 1:
+    if arguments.false_accept_rate is not None and not 0 < arguments.false_accept_rate < 1:
         parser.error("--false-accept-rate must be between 0 and 1")
 
     model = FaceModel()

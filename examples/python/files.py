@@ -17,8 +17,8 @@ with tempfile.TemporaryDirectory() as folder:
         reader.refresh()
         print("nearest:", reader.search([0.1, 1, 0], k=1).labels[0])
 
-        writer.remove(writer.ids[writer.labels == "Alan"])
-        writer.compact()
+        writer.remove(labels="Alan")
+        reader.refresh()  # until then, the file keeps Alan for this reader
 
     print("Alan is in the file:", b"Alan" in path.read_bytes())
     print("sound rows:", tn.verify(path).rows)

@@ -22,20 +22,21 @@ result = gallery.search(embed(["actor-7"])[0], k=3, distinct=True)
 print("nearest people:", result.labels.tolist())
 
 calibration = gallery.calibrate(false_accept_rate=0.01)
-threshold = calibration.threshold
-print(f"threshold {threshold:.2f}, which misses {calibration.miss_rate:.0%}")
+gallery.threshold = calibration.threshold
+print(f"threshold {gallery.threshold:.2f}, which misses {calibration.miss_rate:.0%}")
 
 frames = [embed(["actor-1", "extra"]), embed([]), embed(["actor-2", "actor-1", "actor-1"])]
 policy = tn.PromotionPolicy(threshold=0.6, margin=0.2)
 for faces in frames:
-    matches = gallery.identify(faces, threshold, margin=0.05, one_to_one=True)
+    matches = gallery.identify(faces, margin=0.05, one_to_one=True)
     gallery.annex.promote(faces, matches.labels, policy=policy)
     print(matches.labels.tolist(), matches.reasons.tolist())
 print(len(gallery.annex), "promoted")
 gallery.annex.commit()  # or clear(), to forget them
+gallery.threshold = gallery.calibrate(false_accept_rate=0.01).threshold
 
-glimpses = embed(["actor-3"] * 6 + ["actor-4"] * 6, noise=3)
-matches = gallery.identify(glimpses, threshold, tracks=[0] * 6 + [1] * 6)
+glimpses = embed(["actor-3"] * 6 + ["actor-4"] * 6, noise=1.5)
+matches = gallery.identify(glimpses, tracks=[0] * 6 + [1] * 6)
 print("tracks:", matches.labels.tolist())
 
 pairs = gallery.pairs(0.5)
@@ -43,7 +44,5 @@ graph = gallery.neighbors(k=3)
 clusters = gallery.cluster(0.5, min_size=3)
 print(len(pairs), "pairs;", graph.ids.shape, "neighbours;", clusters.count, "clusters")
 
-gallery.annex.clear()
-gallery.remove(gallery.ids[gallery.labels == "actor-1"])
-gallery.compact()
-print("after erasing:", gallery.identify(embed(["actor-1"]), threshold).labels.tolist())
+gallery.remove(labels="actor-1")
+print("after erasing:", gallery.identify(embed(["actor-1"])).labels.tolist())

@@ -178,6 +178,7 @@ typedef struct tn_layout_request {
   /* Call it about every millisecond, from any thread. If it fails, stop and return its status. */
   tn_status (*proceed)(void* context);
   void* context;
+  const uint64_t* erased; /* null, or as in segment_watch_erased; valid during the call */
 } tn_layout_request;
 
 /* products[i * product_stride + j] = query i . row (first_row + j) of the segment, in true float32
@@ -221,8 +222,8 @@ typedef struct tn_backend {
   tn_status (*segment_new)(tn_session* session, const void* rows, size_t capacity,
                            tn_segment** segment);
   /* The rows before first_row are as they were, the next row_count are new, and any after those are
-   * gone. Values are finite and within TN_MAX_MAGNITUDE, and no row is zero under cosine. After a
-   * failure the rows before first_row must still scan. */
+   * gone. Values are finite and within TN_MAX_MAGNITUDE, and no row is zero under cosine, erased
+   * rows apart. After a failure the rows before first_row must still scan. */
   tn_status (*segment_append)(tn_segment* segment, size_t first_row, size_t row_count,
                               size_t threads);
   void (*segment_free)(tn_segment* segment);
@@ -246,8 +247,9 @@ typedef struct tn_backend {
   /* Needed by the cache and by layouts. The segment is full, or came from one of the two. */
   void (*segment_info)(const tn_segment* segment, tn_segment_info* info);
 
-  /* Both or neither: they let a gallery file keep what the back end derives from its rows. The
-   * format's name, of at most 63 characters, must change whenever the bytes' meaning does. */
+  /* Both or neither. Back ends that name one format hand their segments to each other, and those
+   * that name cpu's read them from a gallery file. The name must change whenever the bytes' meaning
+   * does. */
   const char* cache_format;
   /* Makes the segment again. It may have fewer than row_count rows, and never gets more. The bytes
    * are aligned to 64, last as the rows do, and passed their checksum, but their size must be
@@ -270,6 +272,11 @@ typedef struct tn_backend {
 
   /* Bit t is set if the back end takes rows of the tn_element_type t. All take float32. */
   uint32_t element_types;
+
+  /* A row that is erased from a file is never eligible again, and may hold anything at any time.
+   * A back end for which that matters is given a bit for each row here, after segment_new. The bits
+   * last as long as the rows, and are up to date in each segment_append. */
+  void (*segment_watch_erased)(tn_segment* segment, const uint64_t* erased);
 } tn_backend;
 
 /* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve

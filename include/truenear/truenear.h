@@ -34,6 +34,8 @@ extern "C" {
 #define TN_MAX_MAGNITUDE 1e15F
 #define TN_MAX_THREADS 4096
 #define TN_MAX_MODEL_BYTES 4000
+/* The most hits of a range search of several queries, and the most pairs, outside pages. */
+#define TN_MAX_HITS 100000000
 
 typedef int32_t tn_status;
 enum {
@@ -98,6 +100,9 @@ TN_API const char* tn_version(void);
 TN_API const char* tn_instruction_set(size_t index);
 /* The message of this thread's last failed call; valid until its next one. */
 TN_API const char* tn_last_error(void);
+/* After a TN_ERROR_FILE, the errno that stands for its cause, or 0. ENOENT is a missing file, and
+ * EWOULDBLOCK one that another writer holds. */
+TN_API int tn_last_errno(void);
 
 /* "cosine", "dot", "l2" or "l2sq"; null for any other value. */
 TN_API const char* tn_metric_name(tn_metric metric);
@@ -242,18 +247,21 @@ typedef struct tn_gallery_info {
   tn_key_kind id_kind;    /* TN_KEYS_NONE until the first row */
   tn_key_kind label_kind; /* TN_KEYS_NONE until the first label */
   const char* backend;    /* the one in use now; never "auto", under which it may change */
-  const char* model;      /* null if none was named */
+  const char* model;      /* the first that was named; null if none was */
   uint64_t next_id;       /* the id that the next row gets by default */
   size_t removed;         /* rows that are removed but still take up room */
   const char* path;       /* of its file, absolute; null in memory */
   int32_t writable;       /* 0 if its file is open for reading only */
   size_t annex_size;      /* provisional rows, which `size` does not count */
+  float threshold;        /* from tn_gallery_set_threshold; NaN if it has none */
 } tn_gallery_info;
 
 typedef struct tn_write_options {
   size_t struct_size;
   tn_progress progress;
-  const char* model; /* that made the vectors; an error if the gallery names another */
+  /* That made the vectors. It is an error if the gallery names another, and a gallery that names
+   * none takes this one on with the rows. */
+  const char* model;
 } tn_write_options;
 
 /* Rows copied out of a gallery. */
@@ -263,6 +271,8 @@ typedef struct tn_rows {
   const float* vectors; /* count x dim, as they were added; null unless asked for */
   tn_keys ids;
   tn_keys labels;
+  /* From tn_annex_get: that of the policy that admitted each row, or NaN. Otherwise null. */
+  const float* thresholds;
 } tn_rows;
 
 /* What tn_gallery_get copies; combine with |. */
@@ -285,12 +295,23 @@ TN_API tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, c
 TN_API tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors,
                                    const tn_keys* ids, const tn_keys* labels,
                                    const tn_write_options* options);
-/* An id that is not in the gallery is an error, here and in relabel and get. */
+/* An id that is not in the gallery is an error, here and in relabel and get. A removed or replaced
+ * row is erased from the file as soon as no reader holds it; see docs/files.md. */
 TN_API tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
                                    const tn_write_options* options);
+/* Removes the rows that have any of the ids or labels, and provisional rows with such a label. One
+ * list may be null. Unless missing_ok, a key that no row has is an error. `removed` may be null,
+ * and counts permanent rows. */
+TN_API tn_status tn_gallery_remove_matching(tn_gallery* gallery, const tn_keys* ids,
+                                            const tn_keys* labels, int32_t missing_ok,
+                                            const tn_write_options* options, size_t* removed);
 /* One label for each id; an entry without a value takes the label away. */
 TN_API tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
                                     const tn_write_options* options);
+
+/* Keeps a threshold for identify with the gallery, and in its file; null takes it away. */
+TN_API tn_status tn_gallery_set_threshold(tn_gallery* gallery, const float* threshold,
+                                          const tn_write_options* options);
 
 /* Copies the given fields of the given rows, or of all rows in the gallery's order if ids is null.
  */
@@ -304,8 +325,9 @@ TN_API tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* i
 /* ---- Transactions ---- */
 
 /* The calling thread's changes up to commit or rollback count as one, and are synced as one. That
- * thread sees them at once; other threads' calls on the gallery wait until it ends. A change that
- * fails inside leaves the transaction open, without that change. Transactions do not nest. */
+ * thread sees them at once; other threads' calls on the gallery wait until it ends, and fail if it
+ * makes no call for 10 seconds. A change that fails inside leaves the transaction open, without
+ * that change. Transactions do not nest. */
 TN_API tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options);
 /* On the thread that began it. If this fails, the transaction is rolled back. */
 TN_API tn_status tn_gallery_commit(tn_gallery* gallery);
@@ -335,8 +357,8 @@ TN_API tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metri
 /* If the options and the file both name a model, it must be the same. */
 TN_API tn_status tn_gallery_open(const char* path, tn_open_mode mode,
                                  const tn_gallery_options* options, tn_gallery** gallery);
-/* Writes a snapshot of any gallery, which replaces the file atomically. A file that has another
- * writer is an error, and the gallery's own file is compacted. */
+/* Writes a snapshot of any gallery, which replaces the file atomically. It is an error if that has
+ * another writer, or is a reader's own and has changed since. A writer's own file is compacted. */
 TN_API tn_status tn_gallery_save(const tn_gallery* gallery, const char* path,
                                  const tn_write_options* options);
 /* Atomically replaces the file by one with no byte of any removed row, id or label. In memory it
@@ -353,7 +375,8 @@ TN_API tn_status tn_gallery_refresh(tn_gallery* gallery, const tn_write_options*
  * every call but this and tn_gallery_free fails. */
 TN_API tn_status tn_gallery_close(tn_gallery* gallery);
 
-/* Checks every checksum in the file, and fails if there is any damage. report may be null. */
+/* Checks every checksum in the file, and the codes against their rows, and fails if there is any
+ * damage. report may be null. */
 TN_API tn_status tn_verify(const char* path, const tn_write_options* options,
                            tn_file_report** report);
 /* Copies the rows that are sound to a new file, and reports the damage. report may be null. */
@@ -376,6 +399,7 @@ typedef struct tn_search_options {
   /* Nonzero: only each label's best row, so that k counts labels. Unlabelled rows are left out, and
    * a gallery that has rows but no label is an error. */
   int32_t distinct;
+  const char* model; /* that made the queries; an error if the gallery names another */
 } tn_search_options;
 
 /* The hits of query i are entries offsets[i] to offsets[i + 1] of scores, ids and labels: best
@@ -400,10 +424,16 @@ typedef struct tn_result {
 /* The k best eligible rows for each query. k is at least 1. */
 TN_API tn_status tn_gallery_search(const tn_gallery* gallery, const tn_matrix* queries, size_t k,
                                    const tn_search_options* options, tn_result** result);
-/* Every eligible row whose score is as good as the threshold or better. */
+/* Every eligible row whose score is as good as the threshold or better. Over TN_MAX_HITS is a
+ * TN_ERROR_MEMORY. */
 TN_API tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_matrix* queries,
                                          float threshold, const tn_search_options* options,
                                          tn_result** result);
+/* The same for the queries from first_query on, as far as some millions of hits. The result's
+ * query_count says how many it answers, which is at least one if any is left. */
+TN_API tn_status tn_gallery_search_range_page(const tn_gallery* gallery, const tn_matrix* queries,
+                                              size_t first_query, float threshold,
+                                              const tn_search_options* options, tn_result** result);
 /* Accepts null. A result may outlive its gallery. */
 TN_API void tn_result_free(tn_result* result);
 
@@ -444,6 +474,13 @@ typedef struct tn_identify_options {
    * several times as fast. Labels and reasons are the same, but such a candidate or runner-up has
    * no value. */
   int32_t decide_only;
+  const char* model; /* as in tn_search_options */
+  /* Null, or each query's track, as in tn_pool_tracks. There is then an entry for each track, whose
+   * score against a row is the mean of its members' scores (for l2, the root of their mean square).
+   */
+  const size_t* tracks;
+  size_t track_count;
+  int32_t uses_own_threshold; /* nonzero: the gallery's, in place of the argument */
 } tn_identify_options;
 
 /* Entry i of each list is about query i. The candidate is the label that was weighed, also where
@@ -477,7 +514,8 @@ TN_API void tn_matches_free(tn_matches* matches);
 
 /* Makes one query of each track, the several embeddings of one subject: their mean, taken in
  * float64 and, for cosine, of their unit vectors. Vector i belongs to track tracks[i], which is
- * below track_count, and no track may be empty. `pooled` has room for track_count x dim floats. */
+ * below track_count, and no track may be empty. `pooled` has room for track_count x dim floats.
+ * A mean scores better than its members do, so to identify tracks, use tn_identify_options. */
 TN_API tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, const size_t* tracks,
                                 size_t track_count, float* pooled);
 
@@ -485,9 +523,10 @@ TN_API tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, cons
 
 /* The annex holds provisional rows. Search, range search and identify see them; no other call does,
  * and no file, until they are committed. A gallery that is open for reading only has one too. It
- * takes no part in transactions. */
+ * follows the permanent rows: a row goes, or changes its label, with those that it leans on. */
 
-/* Admits a vector only if the permanent rows alone identify it as its label. */
+/* Admits a vector only if the permanent rows alone identify it as its label. The row then names a
+ * query only where it meets this threshold too. */
 typedef struct tn_promotion_policy {
   size_t struct_size;
   float threshold;
@@ -496,7 +535,8 @@ typedef struct tn_promotion_policy {
    * 0: nine tenths of the way from the threshold to a perfect score, which dot does not have.
    * A score of zero itself is written -0.0. */
   float duplicate_threshold;
-  size_t most_per_label; /* provisional rows; 0: 16 */
+  size_t most_per_label;  /* provisional rows; 0: 16 */
+  int32_t is_already_met; /* nonzero: admits every vector, as when an annex is copied */
 } tn_promotion_policy;
 
 /* Entry i of each list is about vector i. */
@@ -527,6 +567,9 @@ TN_API tn_status tn_annex_clear(tn_gallery* gallery, const tn_write_options* opt
 typedef struct tn_survey_options {
   size_t struct_size;
   tn_progress progress;
+  /* For calibrate: null, or embeddings of people who are not in the gallery, and their model. */
+  const tn_matrix* strangers;
+  const char* model;
 } tn_survey_options;
 
 /* Each labelled row is left out in turn. Against the other labels it stands for a stranger, and
@@ -535,7 +578,7 @@ typedef struct tn_calibration {
   float threshold;
   double false_accept_rate; /* the share of those strangers that the threshold accepts */
   double miss_rate;         /* the share of the known not named rightly; NaN if there are none */
-  size_t rows_needed;       /* with fewer than this, `count` is too little for the wanted rate */
+  size_t rows_needed;       /* the fewest strangers that support the target_rate */
   /* The labelled rows, in the gallery's order. */
   size_t count;
   tn_keys ids;
@@ -547,10 +590,22 @@ typedef struct tn_calibration {
   /* The rows that look mislabelled, as places in those lists, the most suspect first. */
   size_t suspect_count;
   const size_t* suspects;
+  double target_rate; /* that the threshold is for */
+  /* The best score of each held-out stranger, or else other_scores. */
+  size_t stranger_count;
+  const float* stranger_scores;
+  /* Pairs of labels that look like one person, and were counted as one. */
+  size_t same_person_count;
+  tn_keys same_person_left;
+  tn_keys same_person_right;
 } tn_calibration;
 
+/* The strictest rate that the data supports, down to 0.001. */
+#define TN_STRICTEST_RATE (-1.0)
+
 /* Finds the loosest threshold at which a stranger is accepted, as anyone, at no more than the given
- * rate, which lies strictly between 0 and 1. It takes at least two labels. */
+ * rate, which lies strictly between 0 and 1. It is an error with fewer than 3 / rate strangers.
+ * Without held-out ones, those are the labelled rows, which need at least two labels. */
 TN_API tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_accept_rate,
                                       const tn_survey_options* options,
                                       tn_calibration** calibration);
@@ -575,8 +630,9 @@ typedef struct tn_pair_cursor {
 } tn_pair_cursor;
 
 /* Every pair of rows whose score is as good as the threshold, once, best first and then by ids.
- * With a cursor, each call gives the next page, ordered in itself: a page may be empty, and has at
- * most about a million pairs or one row's. Adding or removing rows between pages is an error. */
+ * Over TN_MAX_HITS is a TN_ERROR_MEMORY. With a cursor, each call gives the next page, ordered in
+ * itself: a page may be empty, and has at most about a million pairs or one row's. Adding or
+ * removing rows between pages is an error. */
 TN_API tn_status tn_gallery_pairs(const tn_gallery* gallery, float threshold,
                                   tn_pair_cursor* cursor, const tn_survey_options* options,
                                   tn_pairs** pairs);
@@ -610,6 +666,7 @@ typedef struct tn_scores_options {
   size_t struct_size;
   size_t query_stride; /* floats from one query's scores to the next's; 0: `columns` */
   tn_progress progress;
+  const char* model; /* as in tn_search_options */
 } tn_scores_options;
 
 /* Writes the score of every query against every row, with the accuracy of a float32 matrix product

@@ -25,6 +25,7 @@
 #include "cpp/module.hpp"
 #include "cpp/options.hpp"
 #include "cpp/pairs.hpp"
+#include "cpp/range_pages.hpp"
 #include "cpp/reason.hpp"
 #include "cpp/result.hpp"
 #include "cpp/rows.hpp"

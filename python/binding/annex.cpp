@@ -9,6 +9,7 @@
 
 #include "arrays.h"
 #include "call.h"
+#include "floats.h"
 #include "gallery.h"
 #include "keys.h"
 #include "owned.h"
@@ -20,18 +21,19 @@ namespace truenear::python {
 namespace {
 
 using Promotions = Owned<tn_promotions, tn_promotions_free>;
-// The fields of truenear.PromotionPolicy.
-using Policy = std::tuple<double, double, std::optional<double>, size_t>;
+// The fields of truenear.PromotionPolicy, and whether the vectors have met it already.
+using Policy = std::tuple<double, double, std::optional<double>, size_t, bool>;
 
 tn_promotion_policy to_native(const Policy& policy) {
-  const auto& [threshold, margin, duplicate_threshold, most_per_label] = policy;
+  const auto& [threshold, margin, duplicate_threshold, most_per_label, is_met] = policy;
   // The library takes 0 for its default, and -0 for a score of zero.
-  const auto duplicate = static_cast<float>(duplicate_threshold.value_or(0));
+  const float duplicate = rounded(duplicate_threshold.value_or(0));
   return {.struct_size = sizeof(tn_promotion_policy),
-          .threshold = static_cast<float>(threshold),
-          .margin = static_cast<float>(margin),
+          .threshold = rounded(threshold),
+          .margin = rounded(margin),
           .duplicate_threshold = duplicate_threshold && duplicate == 0 ? -0.0F : duplicate,
-          .most_per_label = most_per_label};
+          .most_per_label = most_per_label,
+          .is_already_met = is_met ? 1 : 0};
 }
 
 Promotions promote(Gallery& gallery, nb::handle vectors, const Keys* ids, const Keys& labels,

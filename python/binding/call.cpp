@@ -42,12 +42,13 @@ void Call::finish(tn_status status) {
   guard.disarm();
   // Copied, because a log handler may make a call that fails too.
   const std::string error = status != TN_OK ? tn_last_error() : "";
+  const int error_number = status != TN_OK ? tn_last_errno() : 0;
   messages_.deliver();
   if (raised_) {
     throw nb::python_error();
   }
   if (status != TN_OK) {
-    raise_error(status, error.c_str());
+    raise_error(status, error.c_str(), error_number);
   }
 }
 

@@ -18,8 +18,6 @@ const char* exception_name(tn_status status) {
       return "InputError";
     case TN_ERROR_BACKEND:
       return "BackendError";
-    case TN_ERROR_FILE:
-      return "FileError";
     case TN_ERROR_MEMORY:
       return "OutOfMemoryError";
     default:
@@ -27,24 +25,25 @@ const char* exception_name(tn_status status) {
   }
 }
 
-void set_error(tn_status status, const char* message) {
-  const nb::object type = nb::module_::import_("truenear._errors").attr(exception_name(status));
+void set_error(tn_status status, const char* message, int error_number) {
+  const nb::module_ errors = nb::module_::import_("truenear._errors");
   const nb::object text = nb::steal(decode_leniently(message));
-  if (text.is_valid()) {
-    PyErr_SetObject(type.ptr(), text.ptr());
-  }
+  if (!text.is_valid()) return;
+  const nb::object error = status == TN_ERROR_FILE ? errors.attr("file_error")(text, error_number)
+                                                   : errors.attr(exception_name(status))(text);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 
 }  // namespace
 
-void raise_error(tn_status status, const char* message) {
-  set_error(status, message);
+void raise_error(tn_status status, const char* message, int error_number) {
+  set_error(status, message, error_number);
   throw nb::python_error();
 }
 
 void check(tn_status status) {
   if (status != TN_OK) {
-    raise_error(status, tn_last_error());
+    raise_error(status, tn_last_error(), tn_last_errno());
   }
 }
 
@@ -53,7 +52,7 @@ void translate_allocation_failures() {
     try {
       std::rethrow_exception(exception);
     } catch (const std::bad_alloc&) {
-      set_error(TN_ERROR_MEMORY, "out of memory");
+      set_error(TN_ERROR_MEMORY, "out of memory", 0);
     }
   });
 }

@@ -5,7 +5,7 @@
 
 namespace truenear::python {
 
-[[noreturn]] void raise_error(tn_status status, const char* message);
+[[noreturn]] void raise_error(tn_status status, const char* message, int error_number);
 
 // Raises this thread's last error unless the status is TN_OK.
 void check(tn_status status);

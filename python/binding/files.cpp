@@ -12,6 +12,7 @@ namespace truenear::python {
 namespace {
 
 void save(const Gallery& gallery, const nb::bytes& path, nb::handle on_progress) {
+  gallery.require_own_transaction();
   run_with_options(on_progress, [&, name = path.c_str()](const tn_write_options* options) {
     return tn_gallery_save(gallery.handle.get(), name, options);
   });

@@ -3,6 +3,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -67,8 +68,12 @@ tn_gallery_info describe(const Gallery& gallery) {
 nb::tuple settings(const Gallery& gallery) {
   const tn_gallery_info info = describe(gallery);
   return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.threads,
-                        optional_text(info.model),
                         optional_text(info.path, PyUnicode_DecodeFSDefault), info.writable != 0);
+}
+
+std::optional<float> threshold(const Gallery& gallery) {
+  const float kept = describe(gallery).threshold;
+  return std::isnan(kept) ? std::nullopt : std::optional(kept);
 }
 
 nb::tuple key_kinds(const Gallery& gallery) {
@@ -134,6 +139,11 @@ nb::object all_of(const OwnedRows& copy) {
   return nb::make_tuple(vectors_of(copy), ids_of(copy), labels_of(copy));
 }
 
+nb::object all_with_thresholds(const OwnedRows& copy) {
+  return nb::make_tuple(vectors_of(copy), ids_of(copy), labels_of(copy),
+                        view_of(copy.rows->thresholds, Shape::flat(copy.rows->count), copy.owner));
+}
+
 nb::object vectors(const Gallery& gallery, const Keys& ids) {
   return vectors_of(get(gallery, &ids, TN_GET_VECTORS));
 }
@@ -166,6 +176,8 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
       .def_static("open", &open, required, required, nullable, required, required, nullable,
                   nullable)
       .def("settings", &settings)
+      .def("model", [](const Gallery& gallery) { return optional_text(describe(gallery).model); })
+      .def("threshold", &threshold)
       .def("key_kinds", &key_kinds)
       .def("next_id", [](const Gallery& gallery) { return describe(gallery).next_id; })
       .def("removed", [](const Gallery& gallery) { return describe(gallery).removed; })
@@ -177,7 +189,7 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
       .def("ids", reader(permanent, TN_GET_IDS, ids_of))
       .def("labels", reader(permanent, TN_GET_LABELS, labels_of))
       .def("annex_size", [](const Gallery& gallery) { return describe(gallery).annex_size; })
-      .def("annex_rows", reader(provisional, kAllFields, all_of))
+      .def("annex_rows", reader(provisional, kAllFields, all_with_thresholds))
       .def("annex_vectors", reader(provisional, TN_GET_VECTORS, vectors_of))
       .def("annex_ids", reader(provisional, TN_GET_IDS, ids_of))
       .def("annex_labels", reader(provisional, TN_GET_LABELS, labels_of));

@@ -13,7 +13,13 @@ struct Gallery {
     void operator()(tn_gallery* gallery) const;
   };
 
+  // Before a call that would become part of this thread's open transaction.
+  void require_own_transaction() const {
+    if (claim.is_valid()) nanobind::object(claim).attr("require_caller")();
+  }
+
   std::unique_ptr<tn_gallery, Free> handle;
+  nanobind::object claim = {};  // a truenear._claim.Claim, while a transaction is open
 };
 
 nanobind::class_<Gallery> bind_gallery(nanobind::module_& module);

@@ -1,14 +1,18 @@
 // Naming queries.
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "arrays.h"
 #include "call.h"
 #include "errors.h"
+#include "floats.h"
 #include "gallery.h"
 #include "keys.h"
 #include "owned.h"
 #include "result.h"
+#include "text.h"
 
 namespace nb = nanobind;
 
@@ -17,19 +21,29 @@ namespace {
 
 using Matches = Owned<tn_matches, tn_matches_free>;
 
-Matches identify(const Gallery& gallery, nb::handle queries, double threshold, double margin,
-                 bool one_to_one, bool explain, const Keys* only_ids, const Keys* only_labels,
-                 const Keys* exclude_ids, nb::handle on_progress) {
+// `tracks` has each query's number among `track_count`.
+Matches identify(const Gallery& gallery, nb::handle queries, std::optional<double> threshold,
+                 double margin, bool one_to_one, bool explain,
+                 const std::optional<Keys::Column<size_t>>& tracks, size_t track_count,
+                 const Keys* only_ids, const Keys* only_labels, const Keys* exclude_ids,
+                 const std::optional<std::string>& model, nb::handle on_progress) {
   const BorrowedMatrix matrix(queries);
+  if (tracks && tracks->size() != matrix.get()->rows) {
+    throw nb::value_error("expected a track for each query");
+  }
   const Filters filters(only_ids, only_labels, exclude_ids);
   Call call(on_progress);
   auto options = filters.options<tn_identify_options>(call.progress());
-  options.margin = static_cast<float>(margin);
+  options.margin = rounded(margin);
   options.one_to_one = one_to_one ? 1 : 0;
   options.decide_only = explain ? 0 : 1;
+  options.model = text_or_null(model);
+  options.tracks = tracks ? tracks->data() : nullptr;
+  options.track_count = track_count;
+  options.uses_own_threshold = threshold ? 0 : 1;
   tn_matches* matches = nullptr;
   call.run([&] {
-    return tn_gallery_identify(gallery.handle.get(), matrix.get(), static_cast<float>(threshold),
+    return tn_gallery_identify(gallery.handle.get(), matrix.get(), rounded(threshold.value_or(0)),
                                &options, &matches);
   });
   return Matches(matches);
@@ -76,8 +90,8 @@ void bind_identity(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def("runner_up_labels", Matches::objects(&tn_matches::runner_up_labels))
       .def("runner_up_scores", Matches::values(&tn_matches::runner_up_scores))
       .def("stats", [](const Matches& self) { return stats_of(*self); });
-  gallery.def("identify", &identify, required, required, required, required, required, nullable,
-              nullable, nullable, nullable);
+  gallery.def("identify", &identify, required, nullable, required, required, required, nullable,
+              required, nullable, nullable, nullable, nullable, nullable);
 }
 
 }  // namespace truenear::python

@@ -2,14 +2,26 @@
 #include <nanobind/nanobind.h>
 #include <truenear/truenear.h>
 
+#include <optional>
+
 #include "backends.h"
 #include "device_module.h"
 #include "errors.h"
 #include "files.h"
+#include "floats.h"
 #include "gallery.h"
 #include "keys.h"
 #include "log.h"
 #include "result.h"
+
+namespace {
+
+// A `with` block in which NumPy's conversions round to nearest, whatever the host program has set.
+struct DefaultFloats {
+  std::optional<truenear::core::DefaultFloatEnvironment> environment;
+};
+
+}  // namespace
 
 NB_MODULE(_core, module) {
   namespace binding = truenear::python;
@@ -20,12 +32,18 @@ NB_MODULE(_core, module) {
 
   module.attr("VERSION") = tn_version();
   module.attr("MAX_DIM") = TN_MAX_DIM;
+  module.attr("MAX_HITS") = TN_MAX_HITS;
   module.attr("MAX_THREADS") = TN_MAX_THREADS;
   module.def("instruction_sets", [] {
     nanobind::list names;
     while (const char* name = tn_instruction_set(names.size())) names.append(name);
     return names;
   });
+  nanobind::class_<DefaultFloats>(module, "DefaultFloats")
+      .def(nanobind::init())
+      .def("__enter__", [](DefaultFloats& self) { self.environment.emplace(); })
+      .def("__exit__",
+           [](DefaultFloats& self, const nanobind::args&) { self.environment.reset(); });
 
   binding::bind_log(module);
   binding::bind_backends(module);

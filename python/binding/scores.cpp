@@ -1,9 +1,12 @@
 // The dense score matrix.
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include "arrays.h"
 #include "call.h"
 #include "gallery.h"
+#include "text.h"
 
 namespace nb = nanobind;
 
@@ -13,7 +16,7 @@ namespace {
 // Returns the gallery's size. If `any_size`, that need not be the width of `out`, and nothing is
 // written when it is larger.
 size_t scores(const Gallery& gallery, nb::handle queries, nb::handle out, bool any_size,
-              nb::handle on_progress) {
+              const std::optional<std::string>& model, nb::handle on_progress) {
   const BorrowedMatrix matrix(queries);
   const BorrowedMatrix destination(out, PyBUF_WRITABLE);
   const tn_matrix& layout = *destination.get();
@@ -26,7 +29,8 @@ size_t scores(const Gallery& gallery, nb::handle queries, nb::handle out, bool a
   const tn_scores_options options{
       .struct_size = sizeof(tn_scores_options),
       .query_stride = has_stride ? static_cast<size_t>(layout.row_stride) : 0,
-      .progress = call.progress()};
+      .progress = call.progress(),
+      .model = text_or_null(model)};
   size_t row_count = layout.dim;
   call.run([&] {
     return tn_gallery_scores(gallery.handle.get(), matrix.get(), destination.writable_data(),
@@ -38,7 +42,8 @@ size_t scores(const Gallery& gallery, nb::handle queries, nb::handle out, bool a
 }  // namespace
 
 void bind_scores(nb::class_<Gallery>& gallery) {
-  gallery.def("scores", &scores, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  gallery.def("scores", &scores, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+              nb::arg().none());
 }
 
 }  // namespace truenear::python

@@ -1,49 +1,63 @@
 // Top-k and range search.
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include "arrays.h"
 #include "call.h"
+#include "floats.h"
 #include "gallery.h"
 #include "keys.h"
 #include "result.h"
+#include "text.h"
 
 namespace nb = nanobind;
 
 namespace truenear::python {
 namespace {
 
-// `search` is tn_gallery_search with k as its limit, or tn_gallery_search_range with a threshold.
-template <typename Search, typename Limit>
-tn_result* run_search(Search search, const Gallery& gallery, const BorrowedMatrix& queries,
-                      Limit limit, const Filters& filters, bool distinct, nb::handle on_progress) {
+using Model = std::optional<std::string>;
+
+// Runs search(options, &result).
+template <typename Search>
+tn_result* run_search(const Filters& filters, bool distinct, const Model& model,
+                      nb::handle on_progress, const Search& search) {
   Call call(on_progress);
   auto options = filters.options<tn_search_options>(call.progress());
   options.distinct = distinct ? 1 : 0;
+  options.model = text_or_null(model);
   tn_result* result = nullptr;
-  call.run([&] { return search(gallery.handle.get(), queries.get(), limit, &options, &result); });
+  call.run([&] { return search(&options, &result); });
   return result;
 }
 
 Hits search_top(const Gallery& gallery, nb::handle queries, size_t k, const Keys* only_ids,
-                const Keys* only_labels, const Keys* exclude_ids, bool distinct,
+                const Keys* only_labels, const Keys* exclude_ids, bool distinct, const Model& model,
                 nb::handle on_progress) {
   const BorrowedMatrix matrix(queries);
-  const Filters filters(only_ids, only_labels, exclude_ids);
+  const auto search = [&](const tn_search_options* options, tn_result** result) {
+    return tn_gallery_search(gallery.handle.get(), matrix.get(), k, options, result);
+  };
   tn_result* result =
-      run_search(tn_gallery_search, gallery, matrix, k, filters, distinct, on_progress);
+      run_search({only_ids, only_labels, exclude_ids}, distinct, model, on_progress, search);
   return matrix.is_single_vector() ? hits_as_list(result) : hits_as_table(result);
 }
 
+// With a first query, it gives one page.
 Hits search_range(const Gallery& gallery, nb::handle queries, double threshold,
                   const Keys* only_ids, const Keys* only_labels, const Keys* exclude_ids,
-                  bool distinct, nb::handle on_progress) {
+                  bool distinct, const Model& model, std::optional<size_t> first_query,
+                  nb::handle on_progress) {
   const BorrowedMatrix matrix(queries);
-  const Filters filters(only_ids, only_labels, exclude_ids);
-  // Rounded to nearest, as scores are. Rounding is monotonic, so no row whose float64 score passes
-  // is lost, and a score printed with float32's digits finds its own row.
-  const auto rounded = static_cast<float>(threshold);
-  return hits_as_list(run_search(tn_gallery_search_range, gallery, matrix, rounded, filters,
-                                 distinct, on_progress));
+  const auto search = [&, limit = rounded(threshold)](const tn_search_options* options,
+                                                      tn_result** result) {
+    return first_query ? tn_gallery_search_range_page(gallery.handle.get(), matrix.get(),
+                                                      *first_query, limit, options, result)
+                       : tn_gallery_search_range(gallery.handle.get(), matrix.get(), limit, options,
+                                                 result);
+  };
+  return hits_as_list(
+      run_search({only_ids, only_labels, exclude_ids}, distinct, model, on_progress, search));
 }
 
 }  // namespace
@@ -53,9 +67,9 @@ void bind_search(nb::class_<Gallery>& gallery) {
   const auto nullable = nb::arg().none();
   gallery
       .def("search", &search_top, required, required, nullable, nullable, nullable, required,
-           nullable)
+           nullable, nullable)
       .def("search_range", &search_range, required, required, nullable, nullable, nullable,
-           required, nullable);
+           required, nullable, nullable, nullable);
 }
 
 }  // namespace truenear::python

@@ -1,11 +1,15 @@
 // A gallery against itself.
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include "arrays.h"
 #include "call.h"
+#include "floats.h"
 #include "gallery.h"
 #include "owned.h"
 #include "result.h"
+#include "text.h"
 
 namespace nb = nanobind;
 
@@ -28,15 +32,26 @@ Output* survey(Function function, const Gallery& gallery, nb::handle on_progress
   return output;
 }
 
-Calibration calibrate(const Gallery& gallery, double false_accept_rate, nb::handle on_progress) {
-  return Calibration(
-      survey<tn_calibration>(tn_gallery_calibrate, gallery, on_progress, false_accept_rate));
+Calibration calibrate(const Gallery& gallery, std::optional<double> false_accept_rate,
+                      nb::handle strangers, const std::optional<std::string>& model,
+                      nb::handle on_progress) {
+  std::optional<BorrowedMatrix> held_out;
+  if (!strangers.is_none()) held_out.emplace(strangers);
+  const auto run = [&](const tn_gallery* handle, const tn_survey_options* given,
+                       tn_calibration** output) {
+    tn_survey_options options = *given;
+    options.strangers = held_out ? held_out->get() : nullptr;
+    options.model = text_or_null(model);
+    return tn_gallery_calibrate(handle, false_accept_rate.value_or(TN_STRICTEST_RATE), &options,
+                                output);
+  };
+  return Calibration(survey<tn_calibration>(run, gallery, on_progress));
 }
 
 Pairs pairs(const Gallery& gallery, double threshold, tn_pair_cursor* cursor,
             nb::handle on_progress) {
-  return Pairs(survey<tn_pairs>(tn_gallery_pairs, gallery, on_progress,
-                                static_cast<float>(threshold), cursor));
+  return Pairs(
+      survey<tn_pairs>(tn_gallery_pairs, gallery, on_progress, rounded(threshold), cursor));
 }
 
 Hits neighbors(const Gallery& gallery, size_t k, nb::handle on_progress) {
@@ -45,18 +60,23 @@ Hits neighbors(const Gallery& gallery, size_t k, nb::handle on_progress) {
 
 Clusters cluster(const Gallery& gallery, double threshold, size_t min_size,
                  nb::handle on_progress) {
-  return Clusters(survey<tn_clusters>(tn_gallery_cluster, gallery, on_progress,
-                                      static_cast<float>(threshold), min_size));
+  return Clusters(
+      survey<tn_clusters>(tn_gallery_cluster, gallery, on_progress, rounded(threshold), min_size));
 }
 
 nb::tuple summary(const Calibration& self) {
   return nb::make_tuple(self->threshold, self->false_accept_rate, self->miss_rate,
-                        self->rows_needed);
+                        self->rows_needed, self->target_rate);
 }
 
 nb::object suspects(nb::pointer_and_handle<Calibration> self) {
   const tn_calibration& calibration = **self.p;
   return view_of(calibration.suspects, Shape::flat(calibration.suspect_count), self.h);
+}
+
+nb::object stranger_scores(nb::pointer_and_handle<Calibration> self) {
+  const tn_calibration& calibration = **self.p;
+  return view_of(calibration.stranger_scores, Shape::flat(calibration.stranger_count), self.h);
 }
 
 void bind_outputs(nb::module_& module) {
@@ -68,7 +88,10 @@ void bind_outputs(nb::module_& module) {
       .def("other_scores", Calibration::values(&tn_calibration::other_scores))
       .def("other_ids", Calibration::keys(&tn_calibration::other_ids))
       .def("other_labels", Calibration::keys(&tn_calibration::other_labels))
-      .def("suspects", &suspects);
+      .def("suspects", &suspects)
+      .def("stranger_scores", &stranger_scores)
+      .def("same_person_left", Calibration::objects(&tn_calibration::same_person_left))
+      .def("same_person_right", Calibration::objects(&tn_calibration::same_person_right));
   nb::class_<Pairs>(module, "Pairs")
       .def("scores", Pairs::values(&tn_pairs::scores))
       .def("left_ids", Pairs::keys(&tn_pairs::left_ids))
@@ -92,7 +115,7 @@ void bind_survey(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def_static("start", [] { return tn_pair_cursor{}; })
       .def("done", [](const tn_pair_cursor& self) { return self.done != 0; })
       .def("share_done", [](const tn_pair_cursor& self) { return self.share_done; });
-  gallery.def("calibrate", &calibrate, required, nullable)
+  gallery.def("calibrate", &calibrate, nullable, nullable, nullable, nullable)
       .def("pairs", &pairs, required, nullable, nullable)
       .def("neighbors", &neighbors, required, nullable)
       .def("cluster", &cluster, required, required, nullable);

@@ -9,22 +9,25 @@ namespace truenear::python {
 namespace {
 
 struct Transaction {
-  tn_gallery* gallery;
+  Gallery* gallery;
 };
 
 void enter(const Transaction& self) {
+  const nb::object claim = nb::module_::import_("truenear._claim").attr("Claim")();
   run_with_options(nb::none(), [&](const tn_write_options* options) {
-    return tn_gallery_begin(self.gallery, options);
+    return tn_gallery_begin(self.gallery->handle.get(), options);
   });
+  self.gallery->claim = claim;
 }
 
 void leave(const Transaction& self, nb::handle type, nb::handle /*value*/, nb::handle /*trace*/) {
+  self.gallery->claim.reset();  // while no other thread can have begun the next
   Call().run([&self, succeeded = type.is_none()]() -> tn_status {
     if (succeeded) {
-      return tn_gallery_commit(self.gallery);
+      return tn_gallery_commit(self.gallery->handle.get());
     }
     // This fails only if closing has rolled back already, which must not hide the block's error.
-    tn_gallery_rollback(self.gallery);
+    tn_gallery_rollback(self.gallery->handle.get());
     return TN_OK;
   });
 }
@@ -37,8 +40,7 @@ void bind_transaction(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def("__enter__", &enter)
       .def("__exit__", &leave, nullable, nullable, nullable);
   gallery.def(
-      "transaction", [](Gallery& self) { return Transaction{self.handle.get()}; },
-      nb::keep_alive<0, 1>());
+      "transaction", [](Gallery& self) { return Transaction{&self}; }, nb::keep_alive<0, 1>());
 }
 
 }  // namespace truenear::python

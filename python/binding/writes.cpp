@@ -5,6 +5,7 @@
 
 #include "arrays.h"
 #include "call.h"
+#include "floats.h"
 #include "gallery.h"
 #include "keys.h"
 #include "text.h"
@@ -14,6 +15,13 @@ namespace nb = nanobind;
 namespace truenear::python {
 namespace {
 
+template <typename Write>
+void change(const Gallery& gallery, nb::handle on_progress, const Write& write,
+            const char* model = nullptr) {
+  gallery.require_own_transaction();
+  run_with_options(on_progress, write, model);
+}
+
 int64_t add(Gallery& gallery, nb::handle vectors, const Keys* ids, const Keys* labels,
             const std::optional<std::string>& model, nb::handle on_progress) {
   const BorrowedMatrix matrix(vectors);
@@ -22,7 +30,7 @@ int64_t add(Gallery& gallery, nb::handle vectors, const Keys* ids, const Keys* l
     return tn_gallery_add(gallery.handle.get(), matrix.get(), OptionalKeys(ids).get(),
                           OptionalKeys(labels).get(), options, &first_id);
   };
-  run_with_options(on_progress, write, text_or_null(model));
+  change(gallery, on_progress, write, text_or_null(model));
   return first_id;
 }
 
@@ -34,20 +42,31 @@ void upsert(Gallery& gallery, nb::handle vectors, const Keys& ids, const Keys* l
     return tn_gallery_upsert(gallery.handle.get(), matrix.get(), &id_keys,
                              OptionalKeys(labels).get(), options);
   };
-  run_with_options(on_progress, write, text_or_null(model));
+  change(gallery, on_progress, write, text_or_null(model));
 }
 
-void remove(Gallery& gallery, const Keys& ids, nb::handle on_progress) {
-  const tn_keys id_keys = ids.view();
-  run_with_options(on_progress, [&](const tn_write_options* options) {
-    return tn_gallery_remove(gallery.handle.get(), &id_keys, options);
+size_t remove(Gallery& gallery, const Keys* ids, const Keys* labels, bool missing_ok,
+              nb::handle on_progress) {
+  size_t removed = 0;
+  change(gallery, on_progress, [&](const tn_write_options* options) {
+    return tn_gallery_remove_matching(gallery.handle.get(), OptionalKeys(ids).get(),
+                                      OptionalKeys(labels).get(), missing_ok ? 1 : 0, options,
+                                      &removed);
+  });
+  return removed;
+}
+
+void set_threshold(Gallery& gallery, std::optional<double> threshold) {
+  const float kept = rounded(threshold.value_or(0));
+  change(gallery, nb::none(), [&](const tn_write_options* options) {
+    return tn_gallery_set_threshold(gallery.handle.get(), threshold ? &kept : nullptr, options);
   });
 }
 
 void relabel(Gallery& gallery, const Keys& ids, const Keys& labels, nb::handle on_progress) {
   const tn_keys id_keys = ids.view();
   const tn_keys label_keys = labels.view();
-  run_with_options(on_progress, [&](const tn_write_options* options) {
+  change(gallery, on_progress, [&](const tn_write_options* options) {
     return tn_gallery_relabel(gallery.handle.get(), &id_keys, &label_keys, options);
   });
 }
@@ -59,7 +78,8 @@ void bind_writes(nb::class_<Gallery>& gallery) {
   const auto nullable = nb::arg().none();
   gallery.def("add", &add, required, nullable, nullable, nullable, nullable)
       .def("upsert", &upsert, required, required, nullable, nullable, nullable)
-      .def("remove", &remove, required, nullable)
+      .def("remove", &remove, nullable, nullable, required, nullable)
+      .def("set_threshold", &set_threshold, nullable)
       .def("relabel", &relabel, required, required, nullable);
 }
 

@@ -1,5 +1,6 @@
 """Provisional rows, and the policy that admits them."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -19,6 +20,9 @@ from truenear._vectors import as_vectors, count_vectors
 @dataclass(frozen=True)
 class PromotionPolicy:
     """Admits a vector only if the permanent rows alone identify it as its label.
+
+    The new row then names a query only where it meets `threshold` too, so that it gives strangers
+    no more chances at a looser one.
 
     Attributes:
         threshold: As in `identify`, and usually stricter than the one used there.
@@ -83,8 +87,10 @@ class Annex:
     """A gallery's provisional rows, as `Gallery.annex` gives them.
 
     `search`, `search_range` and `identify` see them. No other call does, and no file, until they
-    are committed. A gallery that is open for reading only has an annex too, and the annex takes no
-    part in transactions.
+    are committed. A gallery that is open for reading only has an annex too.
+
+    A row leans on the nearest permanent row of its label. It is relabelled with that row, and goes
+    with it, unless the label has another that would have admitted it.
     """
 
     def __init__(self, native: _core.Gallery, dim: int) -> None:
@@ -149,6 +155,24 @@ class Annex:
         """Drops all the rows."""
         self._native.clear_annex(as_progress(progress))
 
+    def _restore(
+        self,
+        vectors: NDArray[np.float32],
+        ids: KeyArray | None,
+        labels: KeyArray,
+        thresholds: NDArray[np.float32],
+    ) -> None:
+        """Puts back a copy's rows, each held to its policy's threshold. NaN stands for none."""
+        limits = (None if math.isnan(each) else each for each in thresholds.tolist())
+        span = slice(0, 0)
+        for limit, run in itertools.groupby(limits):
+            span = slice(span.stop, span.stop + len(list(run)))
+            policy = None if limit is None else (limit, 0.0, None, 0, True)
+            some_ids = None if ids is None else to_native(ids[span])
+            self._native.promote(
+                vectors[span], some_ids, to_native(labels[span]), policy, None, None
+            )
+
 
 def _native_labels(labels: Labels, rows: NDArray[np.float32]) -> _core.Keys:
     # This runs once for each frame of a film, where checking each label in Python would show.
@@ -157,7 +181,7 @@ def _native_labels(labels: Labels, rows: NDArray[np.float32]) -> _core.Keys:
     return to_native(as_labels(labels, count_vectors(rows))) if keys is None else keys
 
 
-def _native_policy(policy: PromotionPolicy) -> tuple[float, float, float | None, int]:
+def _native_policy(policy: PromotionPolicy) -> tuple[float, float, float | None, int, bool]:
     if not isinstance(policy, PromotionPolicy):
         raise InputError(f"policy must be a PromotionPolicy, not {describe(policy)}")
-    return policy.threshold, policy.margin, policy.duplicate_threshold, policy.most_per_label
+    return policy.threshold, policy.margin, policy.duplicate_threshold, policy.most_per_label, False

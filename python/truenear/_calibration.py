@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,10 +51,11 @@ class Calibration:
     someone who is known. The arrays have an entry for each labelled row, in the gallery's order.
 
     Attributes:
-        threshold: The loosest that accepts strangers at no more than the wanted rate.
-        false_accept_rate: The share of the gallery's own strangers that it accepts.
+        threshold: The loosest that accepts strangers at no more than `target_rate`.
+        false_accept_rate: The share of the strangers that it accepts.
         miss_rate: The share of the known that are not named rightly; NaN if there are none.
-        rows_needed: How many labelled rows it takes to trust the wanted rate.
+        rows_needed: The fewest strangers that support `target_rate`.
+        target_rate: The rate that was asked for, or else the strictest that the data supports.
         metric: The gallery's.
         ids: The labelled rows.
         labels: Their labels.
@@ -63,12 +64,15 @@ class Calibration:
         other_ids: That row.
         other_labels: Its label.
         suspects: The rows that look mislabelled.
+        same_person: Pairs of labels that look like one person, and were counted as one.
+        stranger_scores: The best score of each held-out stranger, or else `other_scores`.
     """
 
     threshold: float
     false_accept_rate: float
     miss_rate: float
     rows_needed: int
+    target_rate: float
     metric: str
     ids: KeyArray = field(repr=False)
     labels: KeyArray = field(repr=False)
@@ -77,29 +81,40 @@ class Calibration:
     other_ids: KeyArray = field(repr=False)
     other_labels: KeyArray = field(repr=False)
     suspects: Suspects = field(repr=False)
+    same_person: list[tuple[int | str, int | str]]
+    stranger_scores: NDArray[np.float32] = field(repr=False)
+    _gallery_path: Path | None = field(default=None, repr=False)
 
     @classmethod
-    def _of(cls, native: _core.Calibration, metric: str) -> "Calibration":
+    def _of(cls, native: _core.Calibration, metric: str, path: Path | None) -> "Calibration":
         ids, labels, other_labels = native.ids(), native.labels(), native.other_labels()
         own, other, places = native.own_scores(), native.other_scores(), native.suspects()
         suspects = Suspects(
             ids[places], labels[places], other_labels[places], own[places], other[places]
         )
         arrays = ids, labels, own, other, native.other_ids(), other_labels
-        return cls(*native.summary(), metric, *arrays, suspects)
+        same_person = list(zip(native.same_person_left(), native.same_person_right(), strict=True))
+        strangers = native.stranger_scores()
+        return cls(*native.summary(), metric, *arrays, suspects, same_person, strangers, path)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release's pickles lack these.
+        earlier = {"target_rate": 3 / state["rows_needed"], "same_person": []}
+        vars(self).update(earlier | {"stranger_scores": state["other_scores"]} | state)
 
     @property
     def enough_data(self) -> bool:
-        """False if there are too few rows for the wanted rate, so the true one may be higher."""
-        return len(self.ids) >= self.rows_needed
+        """Whether there are `rows_needed` strangers. `calibrate` refuses fewer."""
+        return len(self.stranger_scores) >= self.rows_needed
 
     def curve(self) -> ErrorCurve:
         """The rates at every score that occurs. A tie with another label counts as a miss."""
         sign = np.float32(1 if self.metric in ("cosine", "dot") else -1)
-        own, other = sign * self.own_scores, sign * self.other_scores
+        own, strangers = sign * self.own_scores, sign * self.stranger_scores
         known = own[~np.isnan(own)]
-        levels = np.unique(np.concatenate([known, other]))
-        false_accept_rates = _count_reaching(levels, other) / len(other)
+        levels = np.unique(np.concatenate([known, strangers]))
+        false_accept_rates = _count_reaching(levels, strangers) / len(strangers)
+        other = np.nan_to_num(sign * self.other_scores, nan=-np.inf)
         misses = len(known) - _count_reaching(levels, own[own > other])
         miss_rates = misses / len(known) if len(known) else np.full(len(levels), np.nan)
         return ErrorCurve(sign * levels, false_accept_rates, miss_rates)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from truenear._errors import FileError, InputError
+from truenear._errors import InputError, explained
 from truenear._extras import require
 from truenear._whole_file import whole_file
 
@@ -40,10 +40,10 @@ def save_plot(calibration: "Calibration", path: Path) -> None:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, frameon=False)
     figure.suptitle(_title(calibration))
     try:
-        with whole_file(path) as stream:
+        with whole_file(path, [calibration._gallery_path]) as stream:
             figure.savefig(stream, format=name)
     except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror or error}") from error
+        raise explained(f"cannot write {path}", error) from error
 
 
 def _title(calibration: "Calibration") -> str:
@@ -53,20 +53,18 @@ def _title(calibration: "Calibration") -> str:
     )
     if not np.isnan(calibration.miss_rate):
         title += f", {calibration.miss_rate:.2%} of the known missed"
-    if not calibration.enough_data:
-        title += f"\nToo little data: {len(calibration.ids):,} rows of {calibration.rows_needed:,}"
     return title
 
 
 def _draw_scores(axes: Any, calibration: "Calibration") -> None:
     # In float64, where scores a few float32 steps apart still make distinct bins.
     own = calibration.own_scores[~np.isnan(calibration.own_scores)].astype(np.float64)
-    other = calibration.other_scores.astype(np.float64)
+    other = calibration.stranger_scores.astype(np.float64)
     scores = np.concatenate([own, other])
     pad = max(np.abs(scores).max() * 1e-3, 1e-9)
     edges = np.linspace(scores.min() - pad, scores.max() + pad, _BINS + 1)
     axes.hist(own, edges, color=_KNOWN_COLOUR, alpha=0.65, label="own label")
-    axes.hist(other, edges, color=_STRANGER_COLOUR, alpha=0.65, label="other labels")
+    axes.hist(other, edges, color=_STRANGER_COLOUR, alpha=0.65, label="strangers")
     axes.set(title="Best score of each row, left out", ylabel="rows")
 
 
@@ -76,7 +74,9 @@ def _draw_errors(axes: Any, calibration: "Calibration") -> None:
     axes.step(thresholds, false_accept_rates, color=_STRANGER_COLOUR, label="strangers accepted")
     # The limits come first, since a curve may have no value above zero to scale by.
     axes.set(
-        title="Errors at each threshold", ylabel="rate", ylim=(0.5 / len(calibration.ids), 1.5)
+        title="Errors at each threshold",
+        ylabel="rate",
+        ylim=(0.5 / len(calibration.stranger_scores), 1.5),
     )
     axes.set_yscale("log")
     axes.grid(alpha=0.3)

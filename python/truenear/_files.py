@@ -56,7 +56,7 @@ def open(
     """Opens a gallery file for reading ("r"), or as its one writer ("r+").
 
     A reader stays on the state that it opened until `refresh`. If `model` is given and the file
-    names another, that is an error.
+    names another, that is an error. A second writer gets a `LockedError`.
     """
     if mode not in ("r", "r+"):
         raise InputError(f'mode must be "r" or "r+", not {describe(mode)}; create() makes a file')
@@ -68,7 +68,7 @@ def open(
 
 
 def verify(path: FilePath, *, progress: Progress | None = None) -> FileReport:
-    """Checks every checksum in a gallery file. Damage raises a `FileError` that says where."""
+    """Checks a gallery file's checksums and codes. Damage raises a `FileError` that says where."""
     return FileReport(*_core.verify(as_path(path), as_progress(progress)))
 
 

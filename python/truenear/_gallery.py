@@ -1,16 +1,16 @@
 """The gallery: rows with ids and labels, and the changes to them."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsFloat, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
 from truenear._annex import Annex
-from truenear._arguments import FilePath, Progress, as_path, as_progress
-from truenear._errors import InputError
+from truenear._arguments import FilePath, Progress, as_flag, as_path, as_progress, as_threshold
+from truenear._errors import Error, InputError
 from truenear._gallery_queries import Queries
 from truenear._gallery_surveys import Surveys
 from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, id_set, is_single, to_native
@@ -35,7 +35,7 @@ class Gallery(Queries, Surveys):
         backend: "auto", or a back end or device that `backends()` lists. Searches give the same
             answers on all.
         threads: The most that one call uses. By default, the cores that this process may use.
-        model: The name of the embedding model. Adding under another name is an error.
+        model: The name of the embedding model. A call that names another is an error.
         module: A `Module`, or the path of one, to use in place of the plug-in's own kernels.
             "auto" then means the module's back end.
     """
@@ -60,9 +60,8 @@ class Gallery(Queries, Surveys):
 
     def _adopt(self, native: _core.Gallery, setup: Setup) -> None:
         self._native, self._setup, self._closed = native, setup, False
-        self._dim, self._metric, self._threads, self._model, path, self._writable = (
-            native.settings()
-        )
+        self._dim, self._metric, self._threads, path, self._writable = native.settings()
+        self._model = native.model()
         self._path = None if path is None else Path(path)
         self._annex = Annex(native, self._dim)
 
@@ -88,8 +87,19 @@ class Gallery(Queries, Surveys):
 
     @property
     def model(self) -> str | None:
-        """The name of the embedding model, if one was given."""
+        """The name of the embedding model: the first that was given, if any was."""
+        if not self._closed:
+            self._model = self._native.model()
         return self._model
+
+    @property
+    def threshold(self) -> float | None:
+        """What `identify` uses when it is given none. It is kept in the gallery's file."""
+        return self._native.threshold()
+
+    @threshold.setter
+    def threshold(self, threshold: SupportsFloat | None) -> None:
+        self._native.set_threshold(None if threshold is None else as_threshold(threshold))
 
     @property
     def path(self) -> Path | None:
@@ -158,7 +168,8 @@ class Gallery(Queries, Surveys):
             "labels": labels,
             "annex": annex,
             "metric": self._metric,
-            "model": self._model,
+            "model": self.model,
+            "threshold": self.threshold,
             # Read after the rows, so that a writer in between can only make it skip ids.
             "next_id": self._native.next_id(),
         }
@@ -179,15 +190,24 @@ class Gallery(Queries, Surveys):
         dim = state["vectors"].shape[1]
         self._adopt(setup.create(dim, state["metric"], state["model"], state["next_id"]), setup)
         self.add(state["vectors"], state["ids"], state["labels"])
+        # The first release's pickles have neither threshold.
+        self.threshold = state.get("threshold")
         self._restore_annex(*state["annex"])
 
-    def _restore_annex(self, vectors: NDArray[np.float32], ids: KeyArray, labels: KeyArray) -> None:
+    def _restore_annex(
+        self,
+        vectors: NDArray[np.float32],
+        ids: KeyArray,
+        labels: KeyArray,
+        thresholds: NDArray[np.float32] | None = None,
+    ) -> None:
+        limits = np.full(len(ids), np.nan, np.float32) if thresholds is None else thresholds
         is_taken = np.array([some_id in self for some_id in ids.tolist()], bool)
-        self._annex.promote(vectors[~is_taken], labels[~is_taken], ids[~is_taken])
-        # Such a row was committed while the copy was made, or else it is a reader's, whose id the
-        # file's writer has since given to another.
-        differs = (self.get(ids[is_taken]) != vectors[is_taken]).any(axis=1)
-        self._annex.promote(vectors[is_taken][differs], labels[is_taken][differs])
+        free, taken = np.flatnonzero(~is_taken), np.flatnonzero(is_taken)
+        self._annex._restore(vectors[free], ids[free], labels[free], limits[free])
+        # Such a row was committed while the copy was made, or else its id has gone to another.
+        others = taken[(self.get(ids[taken]) != vectors[taken]).any(axis=1)]
+        self._annex._restore(vectors[others], None, labels[others], limits[others])
 
     def add(
         self,
@@ -202,7 +222,7 @@ class Gallery(Queries, Surveys):
 
         Without `ids`, the rows get integers above every id that the gallery ever held. A single
         label goes to all the rows. `model` names what made the vectors; it is an error if the
-        gallery names another.
+        gallery names another, and a gallery that names none keeps this name.
         """
         rows = as_vectors(vectors, "vectors", self._dim)
         count = count_vectors(rows)
@@ -241,9 +261,27 @@ class Gallery(Queries, Surveys):
             as_progress(progress),
         )
 
-    def remove(self, ids: Ids, *, progress: Progress | None = None) -> None:
-        """Removes rows. An id that is not in the gallery is an error."""
-        self._native.remove(id_set(ids, "ids"), as_progress(progress))
+    def remove(
+        self,
+        ids: Ids | None = None,
+        *,
+        labels: Ids | None = None,
+        missing_ok: bool = False,
+        progress: Progress | None = None,
+    ) -> int:
+        """Removes the rows that have any of these ids or labels, and returns how many went.
+
+        An id or label that no row has is an error, unless `missing_ok`. Provisional rows with such
+        a label go too. The rows are erased from the file as soon as no reader holds them.
+        """
+        if ids is None and labels is None:
+            raise InputError("remove needs ids or labels")
+        return self._native.remove(
+            None if ids is None else id_set(ids, "ids"),
+            None if labels is None else id_set(labels, "labels"),
+            as_flag(missing_ok, "missing_ok"),
+            as_progress(progress),
+        )
 
     def relabel(self, ids: Ids, labels: Labels | None, *, progress: Progress | None = None) -> None:
         """Gives each id its label, or all of them a single one. None takes a label away."""
@@ -253,7 +291,8 @@ class Gallery(Queries, Surveys):
     def transaction(self) -> AbstractContextManager[None]:
         """A `with` block whose changes are kept, and synced, as one; any exception undoes them.
 
-        This thread sees them at once. Other threads' calls wait until the block ends.
+        This thread sees them at once. Other threads' calls wait until the block ends, and fail if
+        it makes no call for 10 seconds. Other tasks on this thread may read, but not change.
         """
         return self._native.transaction()
 
@@ -279,6 +318,8 @@ class Gallery(Queries, Surveys):
 
     def close(self) -> None:
         """Lets go of the file and the rows, after undoing this thread's transaction, if any."""
+        with suppress(Error):
+            self._model = self.model
         self._native.close()
         self._closed = True
 

@@ -1,6 +1,8 @@
 """The methods that compare queries with a gallery."""
 
+import functools
 import sys
+from collections.abc import Callable, Iterator
 from typing import SupportsFloat, SupportsIndex
 
 import numpy as np
@@ -8,11 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
 from truenear._arguments import Progress, as_count, as_flag, as_number, as_progress, as_threshold
-from truenear._identity import Matches, pool_tracks
+from truenear._identity import Matches, number_tracks
 from truenear._keys import Ids, Labels, id_set, label_set
 from truenear._results import RangeResult, SearchResult
 from truenear._scores import check_out, new_scores
-from truenear._vectors import as_vectors
+from truenear._setup import as_model
+from truenear._vectors import as_vectors, count_vectors
+
+# Takes the first query of a page, or None for all.
+_FindRange = Callable[[int | None, Progress | None], _core.Hits]
 
 
 class Queries:
@@ -30,13 +36,15 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best rows for each query, best first and equal scores by rising id.
 
         Only rows that pass every given filter are eligible. None inside `only_labels` stands for
         the rows without a label. With `distinct`, each label has only its best row, so `k` counts
-        labels, and rows without one are left out.
+        labels, and rows without one are left out. `model` names what made the queries, here and in
+        the other searches; it is an error if the gallery names another.
         """
         hits = self._native.search(
             as_vectors(queries, "queries", self._dim),
@@ -45,6 +53,7 @@ class Queries:
             None if only_labels is None else label_set(only_labels, "only_labels"),
             None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
             distinct if type(distinct) is bool else as_flag(distinct, "distinct"),
+            None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
         )
         return SearchResult._around(hits)
@@ -58,28 +67,64 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> RangeResult:
         """Every row whose score is as good as `threshold` or better, with the filters of `search`.
 
         The threshold is rounded to the nearest float32, as scores are, so a score from an earlier
-        result always finds its row, even after being printed and read back.
+        result always finds its row, even after being printed and read back. Over 100 million hits
+        are refused; `iter_search_range` has no limit.
         """
-        hits = self._native.search_range(
-            as_vectors(queries, "queries", self._dim),
+        vectors = as_vectors(queries, "queries", self._dim)
+        find = self._range(vectors, threshold, only_ids, only_labels, exclude_ids, distinct, model)
+        return RangeResult._around(find(None, as_progress(progress)))
+
+    def iter_search_range(
+        self,
+        queries: ArrayLike,
+        threshold: SupportsFloat,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        distinct: bool = False,
+        *,
+        model: str | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[RangeResult]:
+        """The hits of `search_range` in pages, so that memory stays bounded.
+
+        A page answers the queries from its `first_query` on, as far as some millions of hits.
+        """
+        vectors = as_vectors(queries, "queries", self._dim)
+        find = self._range(vectors, threshold, only_ids, only_labels, exclude_ids, distinct, model)
+        return _pages(find, count_vectors(vectors), as_progress(progress))
+
+    def _range(
+        self,
+        vectors: NDArray[np.float32],
+        threshold: SupportsFloat,
+        only_ids: Ids | None,
+        only_labels: Labels | None,
+        exclude_ids: Ids | None,
+        distinct: bool,
+        model: str | None,
+    ) -> _FindRange:
+        return functools.partial(
+            self._native.search_range,
+            vectors,
             as_threshold(threshold),
             None if only_ids is None else id_set(only_ids, "only_ids"),
             None if only_labels is None else label_set(only_labels, "only_labels"),
             None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
             as_flag(distinct, "distinct"),
-            as_progress(progress),
+            as_model(model),
         )
-        return RangeResult._around(hits)
 
     def identify(
         self,
         queries: ArrayLike,
-        threshold: SupportsFloat,
+        threshold: SupportsFloat | None = None,
         margin: SupportsFloat = 0.0,
         one_to_one: bool = False,
         *,
@@ -88,34 +133,39 @@ class Queries:
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> Matches:
         """Names each query after the label of its best row, or leaves it unknown and says why.
 
-        The label must be as good as `threshold`, and lead the next label by at least `margin`.
-        With `one_to_one` no two queries get one label: the assignment has the largest total of how
-        far each score is past the threshold.
+        The label must be as good as `threshold`, by default the gallery's own, and lead the
+        next label by at least `margin`. With `one_to_one` no two queries get one label: the
+        assignment has the largest total of how far each score is past the threshold.
 
-        `tracks` has a key for each query. Those with one key are identified as one subject, by
-        their mean, and there is a result for each track. The filters are those of `search`.
+        `tracks` has a key for each query. Those with one key are one subject, whose score against
+        a row is the mean of theirs, and there is a result for each track. The filters are those of
+        `search`.
 
         Without `explain`, labels that miss the threshold by more than the margin are not looked
         for, which is several times as fast. Labels and reasons are the same, but such a candidate
         or runner-up is `None`.
         """
         vectors = as_vectors(queries, "queries", self._dim)
-        keys = None
+        places = keys = None
         if tracks is not None:
-            vectors, keys = pool_tracks(vectors, tracks, self._metric)
+            places, keys = number_tracks(tracks, count_vectors(vectors))
         native = self._native.identify(
             vectors,
-            threshold if type(threshold) is float else as_threshold(threshold),
+            threshold if threshold is None or type(threshold) is float else as_threshold(threshold),
             margin if type(margin) is float else as_number(margin, "margin"),
             one_to_one if type(one_to_one) is bool else as_flag(one_to_one, "one_to_one"),
             explain if type(explain) is bool else as_flag(explain, "explain"),
+            places,
+            0 if keys is None else len(keys),
             None if only_ids is None else id_set(only_ids, "only_ids"),
             None if only_labels is None else label_set(only_labels, "only_labels"),
             None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
         )
         matches = Matches._around(native)
@@ -127,6 +177,7 @@ class Queries:
         queries: ArrayLike,
         out: NDArray[np.float32] | None = None,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> NDArray[np.float32]:
         """Every query's score against every row: (queries, rows), or 1-D for a 1-D query.
@@ -139,7 +190,22 @@ class Queries:
         """
         vectors = as_vectors(queries, "queries", self._dim)
         if out is None:
-            return new_scores(self._native, vectors, as_progress(progress))
+            return new_scores(self._native, vectors, as_model(model), as_progress(progress))
         check_out(out, vectors, self._native.size())
-        self._native.scores(vectors, out, False, as_progress(progress))
+        self._native.scores(vectors, out, False, as_model(model), as_progress(progress))
         return out
+
+
+def _pages(find: _FindRange, count: int, progress: Progress | None) -> Iterator[RangeResult]:
+    done = 0
+    while done < count:
+        # A page does not know how far it will get, so it reports no more than is done.
+        page = RangeResult._around(find(done, progress and _at(progress, done / count)))
+        page.first_query, done = done, done + len(page)
+        if progress is not None:
+            progress(done / count)
+        yield page
+
+
+def _at(progress: Progress, share: float) -> Progress:
+    return lambda _: progress(share)

@@ -1,32 +1,57 @@
 """The methods that compare a gallery with itself. They leave the annex out."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import SupportsFloat, SupportsIndex
+
+from numpy.typing import ArrayLike
 
 from truenear import _core
 from truenear._arguments import Progress, as_count, as_number, as_progress, as_threshold
 from truenear._calibration import Calibration
+from truenear._errors import InputError
 from truenear._groups import Clusters, Pairs
 from truenear._results import SearchResult
+from truenear._setup import as_model
+from truenear._vectors import as_vectors
 
 
 class Surveys:
     _native: _core.Gallery
+    _dim: int
     _metric: str
+    _path: Path | None
 
     def calibrate(
-        self, false_accept_rate: SupportsFloat = 1e-3, *, progress: Progress | None = None
+        self,
+        false_accept_rate: SupportsFloat | None = None,
+        *,
+        strangers: ArrayLike | None = None,
+        model: str | None = None,
+        progress: Progress | None = None,
     ) -> Calibration:
         """The threshold at which `identify` takes a stranger for anyone at no more than this rate.
 
-        It is found from the gallery's own labels, of which it takes at least two. A larger gallery
-        gives a stranger more chances, so calibrate again after it has grown.
+        `strangers` are embeddings of people who are not in the gallery. Without them, each labelled
+        row stands for a stranger to the other labels. A rate takes 3 / rate strangers, and fewer
+        are an error; by default it is the strictest that they support, down to 0.001.
+
+        A larger gallery gives a stranger more chances, so calibrate again after it has grown.
         """
-        rate = as_number(false_accept_rate, "false_accept_rate")
-        return Calibration._of(self._native.calibrate(rate, as_progress(progress)), self._metric)
+        rate = None
+        if false_accept_rate is not None:
+            rate = as_number(false_accept_rate, "false_accept_rate")
+            if not 0 < rate < 1:
+                raise InputError(f"the false_accept_rate is {rate:g}; it must be between 0 and 1")
+        held_out = None if strangers is None else as_vectors(strangers, "strangers", self._dim)
+        native = self._native.calibrate(rate, held_out, as_model(model), as_progress(progress))
+        return Calibration._of(native, self._metric, self._path)
 
     def pairs(self, threshold: SupportsFloat, *, progress: Progress | None = None) -> Pairs:
-        """Every pair of rows whose score is as good as `threshold` or better, each once."""
+        """Every pair of rows whose score is as good as `threshold` or better, each once.
+
+        Over 100 million pairs are refused; `iter_pairs` has no limit.
+        """
         return Pairs._around(
             self._native.pairs(as_threshold(threshold), None, as_progress(progress))
         )

@@ -8,7 +8,6 @@ from truenear._errors import InputError
 from truenear._keys import Ids, KeyArray, as_ids, is_single
 from truenear._lazy import Lazy, LazyResult
 from truenear._results import SearchStats
-from truenear._vectors import as_vectors, count_vectors
 
 # Indexed by the library's codes.
 REASONS = np.array(_core.REASONS, object)
@@ -107,12 +106,8 @@ class Matches(LazyResult):
         return f"Matches(labels={self.labels!r}, scores={self.scores!r})"
 
 
-def pool_tracks(
-    vectors: ArrayLike, tracks: Ids, metric: str
-) -> tuple[NDArray[np.float32], KeyArray]:
-    """One query for each track, and the tracks' keys, in order of first appearance."""
-    rows = as_vectors(vectors, "queries", 0)
-    count = count_vectors(rows)
+def number_tracks(tracks: Ids, count: int) -> tuple[NDArray[np.uintp], KeyArray]:
+    """The number of each query's track, and the tracks' keys, in order of first appearance."""
     keys = as_ids(tracks, "tracks")
     if is_single(tracks):
         keys = np.repeat(keys, count)
@@ -120,7 +115,4 @@ def pool_tracks(
         raise InputError(f"tracks must have a key for each of the {count} queries, not {len(keys)}")
     numbers: dict[int | str, int] = {}
     places = np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()], np.uintp)
-    pooled = np.empty((len(numbers), rows.shape[-1]), np.float32)
-    if count:
-        _core.pool_tracks(rows, metric, places, pooled)
-    return pooled, np.array(list(numbers), keys.dtype)
+    return places, np.array(list(numbers), keys.dtype)

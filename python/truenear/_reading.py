@@ -61,7 +61,7 @@ def read(
             ids.append(rows.ids)
             labels.append(rows.labels)
     all_ids, all_labels = _joined(ids, source.id_type), _joined(labels, source.label_type)
-    return Rows(vectors, all_ids, all_labels, source.metric)
+    return Rows(vectors, all_ids, all_labels, source.metric, model=source.model)
 
 
 def read_batches(

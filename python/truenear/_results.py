@@ -30,8 +30,9 @@ class SearchStats:
     rows_rescored: int
     threads: int
     kernel: str
-    codes_read: float
-    round_trips: int
+    # The first release's pickles lack these.
+    codes_read: float = 1.0
+    round_trips: int = 0
 
 
 class _Result(LazyResult):
@@ -116,7 +117,12 @@ class RangeResult(_Result):
     """The rows that pass a threshold. `result[i]` holds those of query i.
 
     The arrays are flat: the hits of all queries, one query after another.
+
+    Attributes:
+        first_query: In a page of `iter_search_range`, the number of its first query among all.
     """
+
+    first_query: int = 0
 
     def __init__(self, *, offsets: NDArray[np.int64], **hits: Any) -> None:
         """From plain `offsets`, and the arrays that `SearchResult` takes."""

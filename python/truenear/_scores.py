@@ -10,12 +10,15 @@ from truenear._vectors import reject_masked
 
 
 def new_scores(
-    gallery: _core.Gallery, queries: NDArray[np.float32], progress: Progress | None
+    gallery: _core.Gallery,
+    queries: NDArray[np.float32],
+    model: str | None,
+    progress: Progress | None,
 ) -> NDArray[np.float32]:
     columns = gallery.size()
     while True:
         scores = _allocate(queries, columns)
-        row_count = gallery.scores(queries, scores, True, progress)
+        row_count = gallery.scores(queries, scores, True, model, progress)
         if row_count <= columns:
             break
         # Another thread is adding rows. Spare room keeps it from winning the race for ever.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear._columns import REAL_KINDS, column_vectors, holds_rows, stack_rows
+from truenear._core import DefaultFloats
 from truenear._errors import InputError, OutOfMemoryError
 from truenear._foreign import REFUSALS, is_from, to_numpy, widen
 from truenear._foreign import reject_masked as reject_masked
@@ -41,7 +42,7 @@ def count_vectors(vectors: NDArray[np.float32]) -> int:
 
 def _to_float32(values: ArrayLike, name: str) -> NDArray[np.float32]:
     # A value beyond float32 becomes infinite, and the library then names its row.
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), DefaultFloats():
         array = values if type(values) is np.ndarray else _to_array(values, name)
         if array.dtype.kind not in REAL_KINDS:
             array = stack_rows(array, name) if holds_rows(array) else widen(array)

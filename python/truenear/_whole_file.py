@@ -2,16 +2,19 @@
 
 import os
 import secrets
-import shutil
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose bytes replace the file at `path`, if the block ends without an exception."""
+def whole_file(path: Path, sources: Iterable[Path | None] = ()) -> Iterator[BinaryIO]:
+    """A stream whose bytes replace the file at `path`, if the block ends without an exception.
+
+    The new file is open to nobody to whom one of the `sources` of its contents is not.
+    """
     if path.exists() and not path.is_file():
         # A device or a named pipe must be written to, not replaced.
         with path.open("wb") as stream:
@@ -20,13 +23,32 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
     # Beside the target, since a rename is atomic only within a file system.
     partial = target.with_name(f".truenear-{secrets.token_hex(8)}.partial")
+    is_new, mode = not target.exists(), allowed_mode(target, sources)
     try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
+        # Made no more open than it will be, since a descriptor outlasts a change of mode.
+        descriptor = os.open(
+            partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode & 0o666 if is_new else 0o600
+        )
+        with os.fdopen(descriptor, "wb") as stream:
+            if not is_new:
+                partial.chmod(target.stat().st_mode & mode)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def allowed_mode(path: Path, sources: Iterable[Path | None]) -> int:
+    """The permissions that a new file at `path` may have, if it is made from these files."""
+    group, folder = os.getegid(), path.parent
+    if folder.is_dir() and folder.stat().st_mode & stat.S_ISGID:
+        group = folder.stat().st_gid
+    mode = 0o777
+    for source in (each.stat() for each in sources if each is not None and each.is_file()):
+        # To a file of another group, the new file's group are others.
+        mode &= 0o700 | (
+            source.st_mode if source.st_gid == group else (source.st_mode & 0o7) * 0o11
+        )
+    return mode

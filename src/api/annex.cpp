@@ -11,15 +11,16 @@ tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const 
     const tn_write_options known = read_options(options);
     const tn_promotion_policy known_policy = read_options(policy);
     Turn turn = write_turn(gallery, known.progress);
-    gallery->require_model(known.model);
     std::optional<KeyList> given_ids;
     if (ids != nullptr) given_ids = id_list(ids);
-    turn.gallery().auto_placement().run_or_retreat(turn.progress(), [&] {
+    const auto run = [&] {
       auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors),
                             given_ids ? &*given_ids : nullptr, label_list(labels),
                             policy != nullptr ? &known_policy : nullptr, turn.progress());
       if (promotions != nullptr) *promotions = result.release();
-    });
+    };
+    gallery->promote(known.model,
+                     [&] { turn.gallery().auto_placement().run_or_retreat(turn.progress(), run); });
   });
 }
 
@@ -29,11 +30,7 @@ tn_status tn_annex_commit(tn_gallery* gallery, const tn_write_options* options) 
   return api_call([&] {
     const tn_write_options known = read_options(options);
     Turn turn = write_turn(gallery, known.progress);
-    if (gallery->in_transaction()) {
-      fail_input("the annex cannot be committed inside a transaction; commit it afterwards");
-    }
-    gallery->change(known.model, [&] { turn.gallery().put_annex(turn.progress()); });
-    turn.gallery().clear_annex();
+    gallery->commit_annex(known.model, turn.progress());
   });
 }
 

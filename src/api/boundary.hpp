@@ -11,6 +11,7 @@
 #include "base/failure.hpp"
 #include "base/float_environment.hpp"
 #include "base/last_error.hpp"
+#include "search/collector.hpp"
 #include "storage/open_gallery.hpp"
 
 struct tn_gallery : truenear::storage::OpenGallery {
@@ -22,7 +23,17 @@ namespace truenear::core {
 template <class Body>
 tn_status api_call(const Body& body) noexcept {
   const DefaultFloatEnvironment environment;
-  return to_status(set_last_error, body);
+  int error_number = 0;
+  const tn_status status = to_status(set_last_error, [&] {
+    try {
+      body();
+    } catch (const Failure& failure) {
+      error_number = failure.error_number();
+      throw;
+    }
+  });
+  if (status != TN_OK) last_error_number() = error_number;
+  return status;
 }
 
 template <class T>
@@ -55,12 +66,27 @@ void write_info(Info source, Info& destination) {
 }
 
 inline Turn read_turn(const tn_gallery* gallery, tn_progress hook = {}) {
-  return {required(gallery, "gallery"), FairLock::Access::kRead, hook};
+  return {required(gallery, "gallery"), FairLock::Access::kRead, hook, Turn::Check::kFile};
 }
 
 inline Turn write_turn(tn_gallery* gallery, tn_progress hook) {
-  return {required(gallery, "gallery"), FairLock::Access::kWrite, hook};
+  return {required(gallery, "gallery"), FairLock::Access::kWrite, hook, Turn::Check::kNothing};
 }
+
+// Says what to do where the result of `body` is too large.
+template <class Body>
+void with_remedy_for_size(const char* limit, const char* remedy, const Body& body) {
+  try {
+    body();
+  } catch (const TooManyHits&) {
+    fail(TN_ERROR_MEMORY, "the result would have ", limit, "; ", remedy);
+  } catch (const std::bad_alloc&) {
+    fail(TN_ERROR_MEMORY, "out of memory; nothing was changed. If the result is large, ", remedy);
+  }
+}
+inline constexpr const char* kOverMostHits = "more than the limit of 100,000,000 hits";
+inline constexpr const char* kOverMemory = "more hits than this machine's memory holds";
+static_assert(TN_MAX_HITS == 100'000'000);
 
 inline KeyList id_list(const tn_keys* ids) {
   return {required(ids, "ids"), "ids", KeyList::Gaps::kForbidden};

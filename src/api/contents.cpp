@@ -16,7 +16,8 @@ void require_known(uint32_t fields) {
 
 tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info) {
   return api_call([&] {
-    const Turn turn = read_turn(gallery);
+    const Turn turn(required(gallery, "gallery"), FairLock::Access::kRead, {},
+                    Turn::Check::kNothing);
     const Gallery& contents = turn.gallery();
     const RowStore& rows = contents.rows();
     write_info<tn_gallery_info>(
@@ -28,12 +29,13 @@ tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info) 
          .id_kind = rows.id_kind(),
          .label_kind = contents.labels().kind(),
          .backend = rows.placement().name,
-         .model = gallery->model() ? gallery->model()->c_str() : nullptr,
+         .model = gallery->model(),
          .next_id = contents.next_id(),
          .removed = rows.slot_count() - rows.live_count(),
          .path = gallery->path().empty() ? nullptr : gallery->path().c_str(),
          .writable = gallery->is_writable() ? 1 : 0,
-         .annex_size = contents.annex() != nullptr ? contents.annex()->rows().live_count() : 0},
+         .annex_size = contents.annex() != nullptr ? contents.annex()->rows().live_count() : 0,
+         .threshold = gallery->threshold().value_or(NAN)},
         required(info, "info"));
   });
 }
@@ -55,9 +57,7 @@ tn_status tn_annex_get(const tn_gallery* gallery, uint32_t fields, tn_rows** row
     tn_rows*& output = required(rows, "rows");
     require_known(fields);
     const Turn turn = read_turn(gallery);
-    const Gallery* annex = turn.gallery().annex();
-    output = annex != nullptr ? new CopiedRows(*annex, fields)
-                              : new CopiedRows(turn.gallery(), fields, {});
+    output = CopiedRows::of_annex(turn.gallery(), fields).release();
   });
 }
 

@@ -65,8 +65,8 @@ tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metric,
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
     const tn_gallery_options known = read_options(options);
-    auto header = header_from(dim, metric, known);
-    output = new tn_gallery(OpenGallery::NewFile{path_from(path)}, std::move(header),
+    auto header = header_from(dim, metric);
+    output = new tn_gallery(OpenGallery::NewFile{path_from(path)}, std::move(header), known.model,
                             settings_from(known, dim), first_id_from(known));
   });
 }
@@ -78,9 +78,8 @@ tn_status tn_gallery_open(const char* path, tn_open_mode mode, const tn_gallery_
     if (mode != TN_OPEN_READ && mode != TN_OPEN_WRITE) fail_input("there is no mode number ", mode);
     const tn_gallery_options known = read_options(options);
     Progress progress(known.progress);
-    output = new tn_gallery(
-        OpenGallery::ExistingFile{path_from(path), mode == TN_OPEN_WRITE, known.model},
-        settings_from(known, std::nullopt), progress);
+    output = new tn_gallery(OpenGallery::ExistingFile{path_from(path), mode == TN_OPEN_WRITE},
+                            known.model, settings_from(known, std::nullopt), progress);
   });
 }
 
@@ -112,8 +111,8 @@ tn_status tn_gallery_optimize(tn_gallery* gallery, const tn_write_options* optio
                 [&] { turn.gallery().layout_builder().build_all(turn.progress()); });
       if (gallery->path().empty() || !gallery->is_writable()) return;
     }
-    const Turn turn = write_turn(gallery, hook);
-    gallery->store_codes();
+    Turn turn = write_turn(gallery, hook);
+    gallery->store_codes(turn.progress());
   });
 }
 
@@ -136,7 +135,7 @@ tn_status tn_gallery_close(tn_gallery* gallery) {
 tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options) {
   return api_call([&] {
     Turn turn = write_turn(gallery, read_options(options).progress);
-    gallery->begin();
+    gallery->begin(turn.progress());
     turn.keep_afterwards();
   });
 }

@@ -1,18 +1,23 @@
 // Making galleries and changing them.
 #include "api/boundary.hpp"
 #include "api/settings.hpp"
+#include "identity/rules.hpp"
 
 using namespace truenear::core;
 
 namespace {
 
+using Change = decltype(&tn_gallery::add);
+
 // Runs body(gallery, progress) as one change.
 template <class Body>
-tn_status change(tn_gallery* gallery, const tn_write_options* given_options, const Body& body) {
+tn_status change(Change kind, tn_gallery* gallery, const tn_write_options* given_options,
+                 const Body& body) {
   return api_call([&] {
     const tn_write_options options = read_options(given_options);
     Turn turn = write_turn(gallery, options.progress);
-    gallery->change(options.model, [&] { body(turn.gallery(), turn.progress()); });
+    const auto run = [&] { body(turn.gallery(), turn.progress()); };
+    (gallery->*kind)(options.model, turn.progress(), std::cref(run));
   });
 }
 
@@ -32,9 +37,9 @@ tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options*
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
     const tn_gallery_options known = read_options(options);
-    auto header = header_from(dim, metric, known);
-    output = new tn_gallery(tn_gallery::InMemory{}, std::move(header), settings_from(known, dim),
-                            first_id_from(known));
+    auto header = header_from(dim, metric);
+    output = new tn_gallery(tn_gallery::InMemory{}, std::move(header), known.model,
+                            settings_from(known, dim), first_id_from(known));
   });
 }
 
@@ -44,19 +49,20 @@ tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, const tn
                          const tn_keys* labels, const tn_write_options* options,
                          int64_t* first_id) {
   int64_t first = 0;
-  const tn_status status = change(gallery, options, [&](Gallery& changed, Progress& progress) {
-    const VectorInput rows = row_input(changed, vectors);
-    const KeyList new_ids = ids != nullptr ? id_list(ids) : changed.default_ids(rows.size());
-    first = static_cast<int64_t>(changed.next_id());
-    put(changed, rows, new_ids, labels, Gallery::OnExistingId::kFail, progress);
-  });
+  const tn_status status =
+      change(&tn_gallery::add, gallery, options, [&](Gallery& changed, Progress& progress) {
+        const VectorInput rows = row_input(changed, vectors);
+        const KeyList new_ids = ids != nullptr ? id_list(ids) : changed.default_ids(rows.size());
+        first = static_cast<int64_t>(changed.next_id());
+        put(changed, rows, new_ids, labels, Gallery::OnExistingId::kFail, progress);
+      });
   if (status == TN_OK && ids == nullptr && first_id != nullptr) *first_id = first;
   return status;
 }
 
 tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
                             const tn_keys* labels, const tn_write_options* options) {
-  return change(gallery, options, [&](Gallery& changed, Progress& progress) {
+  return change(&tn_gallery::edit, gallery, options, [&](Gallery& changed, Progress& progress) {
     put(changed, row_input(changed, vectors), id_list(ids), labels, Gallery::OnExistingId::kReplace,
         progress);
   });
@@ -64,13 +70,40 @@ tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors, const
 
 tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
                             const tn_write_options* options) {
-  return change(gallery, options,
-                [&](Gallery& changed, Progress& /*progress*/) { changed.remove(id_list(ids)); });
+  return tn_gallery_remove_matching(gallery, ids, nullptr, 0, options, nullptr);
+}
+
+tn_status tn_gallery_remove_matching(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
+                                     int32_t missing_ok, const tn_write_options* options,
+                                     size_t* removed) {
+  size_t count = 0;
+  const tn_status status =
+      change(&tn_gallery::edit, gallery, options, [&](Gallery& changed, Progress& /*progress*/) {
+        std::optional<KeyList> lists[2];
+        if (ids != nullptr || labels == nullptr) lists[0] = id_list(ids);
+        if (labels != nullptr) lists[1].emplace(*labels, "labels", KeyList::Gaps::kForbidden);
+        count = changed.remove(
+            lists[0] ? &*lists[0] : nullptr, lists[1] ? &*lists[1] : nullptr,
+            missing_ok != 0 ? Gallery::OnMissing::kPassOver : Gallery::OnMissing::kFail);
+      });
+  if (status == TN_OK && removed != nullptr) *removed = count;
+  return status;
+}
+
+tn_status tn_gallery_set_threshold(tn_gallery* gallery, const float* threshold,
+                                   const tn_write_options* options) {
+  return api_call([&] {
+    Turn turn = write_turn(gallery, read_options(options).progress);
+    if (threshold != nullptr)
+      require_score(turn.gallery().rows().metric(), *threshold, "threshold");
+    gallery->set_threshold(threshold != nullptr ? std::optional(*threshold) : std::nullopt,
+                           turn.progress());
+  });
 }
 
 tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
                              const tn_write_options* options) {
-  return change(gallery, options, [&](Gallery& changed, Progress& /*progress*/) {
+  return change(&tn_gallery::edit, gallery, options, [&](Gallery& changed, Progress& /*progress*/) {
     const KeyList new_labels = label_list(labels);
     changed.require_apart_from_annex(nullptr, &new_labels);
     changed.relabel(id_list(ids), new_labels);

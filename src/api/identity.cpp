@@ -23,6 +23,10 @@ tn_status tn_gallery_identify(const tn_gallery* gallery, const tn_matrix* querie
     Turn turn = read_turn(gallery, known.progress);
     turn.scan({ScanCall::Kind::kIdentify, query_count(queries)}, [&] {
       const Gallery& contents = turn.gallery();
+      gallery->require_model(known.model);
+      if (known.uses_own_threshold != 0 && !gallery->threshold())
+        fail_input("no threshold was given, and the gallery keeps none; calibrate finds one");
+      if (known.uses_own_threshold != 0) threshold = *gallery->threshold();
       output = identify(contents, query_input(contents, queries), threshold, known, turn.progress())
                    .release();
     });
@@ -39,7 +43,8 @@ tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, const size_
     if (matrix.rows != 0) required(tracks, "tracks");
     if (track_count != 0) required(pooled, "pooled");
     const std::vector<float> means = pool_tracks({matrix, matrix.dim, metric, "query"}, matrix.dim,
-                                                 metric, {tracks, matrix.rows}, track_count);
+                                                 metric, {tracks, matrix.rows}, track_count)
+                                         .means;
     std::copy(means.begin(), means.end(), pooled);
   });
 }

@@ -27,6 +27,8 @@ const char* tn_instruction_set(size_t index) {
 
 const char* tn_last_error() { return last_error(); }
 
+int tn_last_errno() { return last_error_number(); }
+
 const char* tn_metric_name(tn_metric metric) {
   const auto index = static_cast<size_t>(metric);
   return index < kMetricNames.size() ? kMetricNames[index] : nullptr;

@@ -11,6 +11,7 @@ tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
     Turn turn = read_turn(gallery, options.progress);
     turn.scan({ScanCall::Kind::kScores, query_count(queries)}, [&] {
       const Gallery& contents = turn.gallery();
+      gallery->require_model(options.model);
       const VectorInput input = query_input(contents, queries);
       const size_t size = contents.rows().live_count();
       const size_t stride = options.query_stride != 0 ? options.query_stride : columns;

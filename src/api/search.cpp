@@ -6,20 +6,26 @@ using namespace truenear::core;
 
 namespace {
 
-template <class Search, class Limit>
-tn_status run(Search search, ScanCall call, const tn_gallery* gallery, const tn_matrix* queries,
-              Limit limit, const tn_search_options* given_options, tn_result** result) {
+template <class Search>
+tn_status run(ScanCall call, const tn_gallery* gallery, const tn_matrix* queries,
+              const tn_search_options* given_options, tn_result** result, const Search& search) {
   return api_call([&] {
     tn_result*& output = required(result, "result");
     const tn_search_options options = read_options(given_options);
     Turn turn = read_turn(gallery, options.progress);
     call.query_count = query_count(queries);
     call.is_filtered = options.only_ids != nullptr || options.only_labels != nullptr;
-    turn.scan(call, [&] {
+    const auto scan = [&] {
       const Gallery& contents = turn.gallery();
-      output = search(contents, query_input(contents, queries), limit, options, turn.progress())
-                   .release();
-    });
+      gallery->require_model(options.model);
+      output = search(contents, query_input(contents, queries), options, turn.progress()).release();
+    };
+    const bool is_range = call.kind == ScanCall::Kind::kRange;
+    with_remedy_for_size(
+        is_range ? kOverMostHits : kOverMemory,
+        is_range ? "take it in pages, with iter_search_range (in C, tn_gallery_search_range_page)"
+                 : "search for fewer queries at a time, or lower k",
+        [&] { turn.scan(call, scan); });
   });
 }
 
@@ -27,14 +33,32 @@ tn_status run(Search search, ScanCall call, const tn_gallery* gallery, const tn_
 
 tn_status tn_gallery_search(const tn_gallery* gallery, const tn_matrix* queries, size_t k,
                             const tn_search_options* options, tn_result** result) {
-  return run(search_top_k, {.kind = ScanCall::Kind::kTopK, .k = k}, gallery, queries, k, options,
-             result);
+  return run({.kind = ScanCall::Kind::kTopK, .k = k}, gallery, queries, options, result,
+             [=](auto& contents, const auto& input, auto& known, auto& progress) {
+               return search_top_k(contents, input, k, known, progress);
+             });
 }
 
 tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_matrix* queries,
                                   float threshold, const tn_search_options* options,
                                   tn_result** result) {
-  return run(search_range, {ScanCall::Kind::kRange}, gallery, queries, threshold, options, result);
+  return run({ScanCall::Kind::kRange}, gallery, queries, options, result,
+             [=](auto& contents, const auto& input, auto& known, auto& progress) {
+               return search_range(contents, input, threshold, known, progress);
+             });
+}
+
+tn_status tn_gallery_search_range_page(const tn_gallery* gallery, const tn_matrix* queries,
+                                       size_t first_query, float threshold,
+                                       const tn_search_options* options, tn_result** result) {
+  double share_done = 0;
+  return run(
+      {.kind = ScanCall::Kind::kRange, .share_done = &share_done}, gallery, queries, options,
+      result, [&](auto& contents, const auto& input, auto& known, auto& progress) {
+        auto page = search_range_page(contents, input, first_query, threshold, known, progress);
+        share_done = static_cast<double>(page->query_count) / static_cast<double>(input.size() + 1);
+        return page;
+      });
 }
 
 void tn_result_free(tn_result* result) { delete static_cast<SearchResult*>(result); }

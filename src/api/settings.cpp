@@ -1,7 +1,5 @@
 #include "api/settings.hpp"
 
-#include <cstring>
-
 #include "api/module.hpp"
 
 namespace truenear::core {
@@ -15,15 +13,9 @@ void require_shape(size_t dim, tn_metric metric) {
   }
 }
 
-storage::Header header_from(size_t dim, tn_metric metric, const tn_gallery_options& options) {
+storage::Header header_from(size_t dim, tn_metric metric) {
   require_shape(dim, metric);
-  if (options.model == nullptr) return {dim, metric, std::nullopt};
-  if (!is_utf8(options.model)) fail_input("the model's name is not valid UTF-8");
-  if (std::strlen(options.model) > TN_MAX_MODEL_BYTES) {
-    fail_input("the model's name has ", std::strlen(options.model), " bytes; the limit is ",
-               TN_MAX_MODEL_BYTES);
-  }
-  return {dim, metric, options.model};
+  return {dim, metric};
 }
 
 Settings settings_from(const tn_gallery_options& options, std::optional<size_t> dim) {

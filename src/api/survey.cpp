@@ -16,8 +16,15 @@ tn_status survey(const ScanCall& call, const tn_gallery* gallery, const tn_surve
   return api_call([&] {
     Output*& destination = required(output, output_name);
     Turn turn = read_turn(gallery, read_options(options).progress);
-    turn.scan(call,
-              [&] { destination = work(turn.gallery(), arguments..., turn.progress()).release(); });
+    const auto scan = [&] {
+      destination = work(turn.gallery(), arguments..., turn.progress()).release();
+    };
+    const bool are_pairs = call.kind == ScanCall::Kind::kPairs;
+    if (!are_pairs && call.kind != ScanCall::Kind::kNeighbors) return turn.scan(call, scan);
+    with_remedy_for_size(are_pairs ? kOverMostHits : kOverMemory,
+                         are_pairs ? "take it in pages, with iter_pairs (in C, a tn_pair_cursor)"
+                                   : "lower k, or search for some of the rows at a time",
+                         [&] { turn.scan(call, scan); });
   });
 }
 
@@ -25,8 +32,16 @@ tn_status survey(const ScanCall& call, const tn_gallery* gallery, const tn_surve
 
 tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_accept_rate,
                                const tn_survey_options* options, tn_calibration** calibration) {
-  return survey({ScanCall::Kind::kCalibrate}, gallery, options, calibration, "calibration",
-                calibrate, false_accept_rate);
+  const auto work = [&](const Gallery& contents, Progress& progress) {
+    const tn_survey_options known = read_options(options);
+    gallery->require_model(known.model);
+    std::optional<VectorInput> strangers;
+    if (known.strangers != nullptr)
+      strangers.emplace(*known.strangers, contents.rows().dim(), contents.rows().metric(),
+                        "stranger");
+    return calibrate(contents, false_accept_rate, strangers ? &*strangers : nullptr, progress);
+  };
+  return survey({ScanCall::Kind::kCalibrate}, gallery, options, calibration, "calibration", work);
 }
 
 void tn_calibration_free(tn_calibration* calibration) {

@@ -10,9 +10,10 @@ constexpr auto kLongestWaitToMove = std::chrono::seconds(1);
 
 }  // namespace
 
-Turn::Turn(const storage::OpenGallery& open, Access access, tn_progress hook)
+Turn::Turn(const storage::OpenGallery& open, Access access, tn_progress hook, Check check)
     : open_(open), progress_(hook) {
   take(access);
+  if (check == Check::kFile) open.require_intact();
   // In a forked child, even a search may first have to take the gallery off its device.
   if (!gallery().auto_placement().is_stranded()) return;
   take(Access::kAlone);
@@ -21,7 +22,9 @@ Turn::Turn(const storage::OpenGallery& open, Access access, tn_progress hook)
 }
 
 void Turn::take(Access access) {
+  progress_.set_absence(nullptr);
   hold_.emplace(open_.lock(), access, progress_);
+  progress_.set_absence(&open_.lock().absence());
   static_cast<void>(gallery());  // fails if it was closed meanwhile
 }
 

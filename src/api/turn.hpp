@@ -10,7 +10,10 @@ namespace truenear::core {
 // A call's turn at a gallery that is not closed, with the caller's progress hook.
 class Turn {
  public:
-  Turn(const storage::OpenGallery& open, FairLock::Access access, tn_progress hook);
+  // A writer's calls check the file themselves, as some must work whatever has become of it.
+  enum class Check { kFile, kNothing };
+
+  Turn(const storage::OpenGallery& open, FairLock::Access access, tn_progress hook, Check check);
 
   [[nodiscard]] Gallery& gallery() const { return open_.gallery(); }
   Progress& progress() { return progress_; }

@@ -13,12 +13,15 @@ namespace truenear::core {
 
 class Failure : public std::runtime_error {
  public:
-  Failure(tn_status status, const std::string& message)
-      : std::runtime_error(message), status_(status) {}
+  Failure(tn_status status, const std::string& message, int error_number = 0)
+      : std::runtime_error(message), status_(status), error_number_(error_number) {}
   [[nodiscard]] tn_status status() const noexcept { return status_; }
+  // The errno that stands for the cause, or 0.
+  [[nodiscard]] int error_number() const noexcept { return error_number_; }
 
  private:
   tn_status status_;
+  int error_number_;
 };
 
 template <class... Parts>

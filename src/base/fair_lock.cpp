@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 
+#include <charconv>
 #include <new>
 #include <utility>
 
+#include "base/environment.hpp"
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
 
@@ -16,6 +18,16 @@ std::mutex list_mutex;
 FairLock* first_lock = nullptr;
 
 thread_local const FairLock::Hold* innermost_hold = nullptr;
+
+uint32_t seconds_of_patience() {
+  constexpr uint32_t kUsual = 10;
+  const std::string_view text = environment_variable("TRUENEAR_WAIT_SECONDS");
+  uint32_t seconds = kUsual;
+  if (!text.empty() &&
+      (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0))
+    fail_input("TRUENEAR_WAIT_SECONDS is '", text, "'; it must be a whole number above 0");
+  return seconds;
+}
 
 }  // namespace
 
@@ -60,13 +72,13 @@ bool FairLock::admits(Access access) const {
   return !state_.writing && (access == Access::kRead || state_.readers == 0);
 }
 
-void FairLock::acquire(Access access, Progress& progress) {
+void FairLock::acquire(Access access, Progress& progress, Patience patience) {
   std::unique_lock lock(state_.mutex);
   if (state_.forked_in_write) {
     fail_input("this process was forked while another thread was changing the gallery, so its ",
                "copy is not whole; fork between changes, or build the gallery in the child");
   }
-  if (!state_.queue.empty() || !admits(access)) wait_in_queue(lock, access, progress);
+  if (!state_.queue.empty() || !admits(access)) wait_in_queue(lock, access, progress, patience);
   if (access != Access::kRead) {
     state_.stays_whole = access == Access::kAlone;
     state_.writing = true;
@@ -75,8 +87,9 @@ void FairLock::acquire(Access access, Progress& progress) {
   }
 }
 
-void FairLock::wait_in_queue(std::unique_lock<std::mutex>& lock, Access access,
-                             Progress& progress) {
+void FairLock::wait_in_queue(std::unique_lock<std::mutex>& lock, Access access, Progress& progress,
+                             Patience patience) {
+  const auto start = Absence::Clock::now();
   const auto place = state_.queue.insert(state_.queue.end(), access);
   const ScopeExit leave_queue([&] {
     if (!lock.owns_lock()) lock.lock();
@@ -87,8 +100,19 @@ void FairLock::wait_in_queue(std::unique_lock<std::mutex>& lock, Access access,
   while (!state_.changed.wait_for(lock, Progress::kInterval, my_turn)) {
     lock.unlock();
     progress.report(0.0);
+    if (patience == Patience::kLimited) require_holder_to_return(start);
     lock.lock();
   }
+}
+
+void FairLock::require_holder_to_return(Absence::Clock::time_point waiting_since) {
+  const uint32_t seconds = seconds_of_patience();
+  if (!state_.absence.outlasts(waiting_since, std::chrono::seconds(seconds))) return;
+  fail_input(
+      "another thread has held the gallery for ", seconds, " s without using it, in ",
+      state_.keeper != std::thread::id() ? "a transaction" : "a progress callback",
+      ", and may be waiting for this very call; nothing was changed. Make a transaction's calls ",
+      "on its own thread, or set TRUENEAR_WAIT_SECONDS to wait longer");
 }
 
 void FairLock::release() {
@@ -101,14 +125,17 @@ void FairLock::release() {
 // For a read from the callback of a call that is still waiting, which must not queue behind it.
 void FairLock::read_out_of_turn() {
   std::unique_lock lock(state_.mutex);
-  state_.changed.wait(lock, [this] { return !state_.writing; });
+  const auto start = Absence::Clock::now();
+  while (!state_.changed.wait_for(lock, Progress::kInterval, [this] { return !state_.writing; }))
+    require_holder_to_return(start);
   ++state_.readers;
 }
 
 FairLock::Hold::Hold(FairLock& lock) : lock_(lock), outer_(std::exchange(innermost_hold, this)) {}
 
 // Delegating makes the destructor run if the body throws.
-FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(lock) {
+FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress, Patience patience)
+    : Hold(lock) {
   bool nested = false;
   bool covered = false;
   for (const Hold* hold = outer_; hold != nullptr; hold = hold->outer_) {
@@ -120,11 +147,13 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(l
     fail_input("a gallery cannot be changed from the progress callback of a call on it");
   }
   // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.
+  is_keepers_ = !nested && lock.is_kept_by_this_thread();
+  if (is_keepers_) lock.state_.absence.end();
   if (covered || lock.is_kept_by_this_thread()) return;
   if (nested) {
     lock.read_out_of_turn();
   } else {
-    lock.acquire(access, progress);
+    lock.acquire(access, progress, patience);
   }
   acquired_ = true;
 }
@@ -132,15 +161,18 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress) : Hold(l
 void FairLock::Hold::keep_afterwards() noexcept {
   lock_.state_.keeper = std::this_thread::get_id();
   acquired_ = false;
+  is_keepers_ = true;
 }
 
 void FairLock::Hold::let_go_afterwards() noexcept {
   lock_.state_.keeper = std::thread::id();
   acquired_ = true;
+  is_keepers_ = false;
 }
 
 FairLock::Hold::~Hold() {
   innermost_hold = outer_;
+  if (is_keepers_) lock_.state_.absence.begin();
   if (acquired_) lock_.release();
 }
 

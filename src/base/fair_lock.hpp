@@ -11,13 +11,16 @@
 namespace truenear::core {
 
 // A readers-writer lock for a gallery. Unlike std::shared_mutex it serves threads in order of
-// arrival, so neither side starves; a wait can be cancelled; and it cannot hang after a fork or
-// when a progress callback re-enters.
+// arrival, so neither side starves; a wait can be cancelled; and it cannot hang after a fork, when
+// a progress callback re-enters, or when the holder waits for the waiter.
 class FairLock {
  public:
   // kAlone keeps all others out as kWrite does, but for work that leaves the gallery whole wherever
   // a fork may come.
   enum class Access { kRead, kWrite, kAlone };
+  // Whether to give up on a holder that stays away. Only a thread that nobody awaits can do
+  // without.
+  enum class Patience { kLimited, kEndless };
 
   FairLock();
   ~FairLock();
@@ -31,9 +34,11 @@ class FairLock {
   // Whether this thread's call comes from the callback of another on the same gallery.
   [[nodiscard]] bool is_held_twice_by_this_thread() const;
 
+  [[nodiscard]] Absence& absence() { return state_.absence; }
+
   class Hold {
    public:
-    Hold(FairLock& lock, Access access, Progress& progress);
+    Hold(FairLock& lock, Access access, Progress& progress, Patience patience = Patience::kLimited);
     ~Hold();
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
@@ -49,6 +54,7 @@ class FairLock {
     FairLock& lock_;
     const Hold* outer_;  // what this thread held before
     bool acquired_ = false;
+    bool is_keepers_ = false;  // the outermost hold of the thread that keeps the lock
   };
 
  private:
@@ -61,10 +67,13 @@ class FairLock {
     bool stays_whole = false;  // while writing
     std::atomic<std::thread::id> keeper{};
     bool forked_in_write = false;
+    Absence absence;
   };
 
-  void acquire(Access access, Progress& progress);
-  void wait_in_queue(std::unique_lock<std::mutex>& lock, Access access, Progress& progress);
+  void acquire(Access access, Progress& progress, Patience patience);
+  void wait_in_queue(std::unique_lock<std::mutex>& lock, Access access, Progress& progress,
+                     Patience patience);
+  void require_holder_to_return(Absence::Clock::time_point waiting_since);
   [[nodiscard]] bool admits(Access access) const;
   void read_out_of_turn();
   void release();

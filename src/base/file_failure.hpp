@@ -8,10 +8,15 @@
 
 namespace truenear::core {
 
+template <class... Parts>
+[[noreturn]] void fail_file(int error_number, const Parts&... parts) {
+  throw Failure(TN_ERROR_FILE, concat(parts...), error_number);
+}
+
 // For a system call that has just failed: "cannot ACTION PATH", and the system's words.
 [[noreturn]] inline void fail_for_errno(const char* action, const std::string& path) {
   const int error = errno;
-  fail(TN_ERROR_FILE, "cannot ", action, " ", path, ": ", std::generic_category().message(error));
+  fail_file(error, "cannot ", action, " ", path, ": ", std::generic_category().message(error));
 }
 
 }  // namespace truenear::core

@@ -9,6 +9,7 @@ namespace truenear::core {
 namespace {
 
 thread_local std::array<char, 2048> last_message{};
+thread_local int last_number = 0;
 
 bool continues_a_character(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
@@ -25,9 +26,12 @@ void set_last_error(const char* message) noexcept {
   }
   std::memmove(last_message.data(), message, length);
   last_message[length] = '\0';
+  last_number = 0;
 }
 
 const char* last_error() noexcept { return last_message.data(); }
+
+int& last_error_number() noexcept { return last_number; }
 
 void throw_if_failed(tn_status status) {
   if (status != TN_OK) throw Failure(status, last_error());

@@ -8,8 +8,10 @@
 #include <functional>
 #include <thread>
 
+#include "base/absence.hpp"
 #include "base/failure.hpp"
 #include "base/float_environment.hpp"
+#include "base/scope_exit.hpp"
 
 namespace truenear::core {
 
@@ -32,6 +34,10 @@ class Progress {
     if (hook_.callback == nullptr || std::chrono::steady_clock::now() < due_) return;
     const DefaultFloatEnvironment undoes_changes_by_callback;
     shown_ = std::max(shown_, share_done);  // a call may scan more than once
+    if (absence_ != nullptr) absence_->begin();
+    const ScopeExit come_back([this] {
+      if (absence_ != nullptr) absence_->end();
+    });
     if (hook_.callback(hook_.context, shown_) != 0) {
       fail(TN_ERROR_CANCELLED, "the call was cancelled; nothing was changed");
     }
@@ -47,8 +53,11 @@ class Progress {
   // A watcher sees every report on the caller's thread, and may throw. Null for none.
   using Watcher = std::function<void(double share_done)>;
   void set_watcher(const Watcher* watcher) { watcher_ = watcher; }
+  // That of the lock that the caller holds, or null.
+  void set_absence(Absence* absence) { absence_ = absence; }
 
  private:
+  Absence* absence_ = nullptr;
   std::atomic<bool> abandoned_{false};
   tn_progress hook_;
   const Watcher* watcher_ = nullptr;

@@ -1,5 +1,7 @@
 #include "gallery/copied_rows.hpp"
 
+#include "base/metric.hpp"
+
 namespace truenear::core {
 
 CopiedRows::CopiedRows(Room room, const Gallery& gallery, uint32_t fields)
@@ -24,6 +26,19 @@ CopiedRows::CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const 
     : CopiedRows(Room{slots.size()}, gallery, fields) {
   for (const Slot slot : slots) copy(gallery, slot);
   finish();
+}
+
+std::unique_ptr<CopiedRows> CopiedRows::of_annex(const Gallery& gallery, uint32_t fields) {
+  if (gallery.annex() == nullptr)
+    return std::make_unique<CopiedRows>(gallery, fields, std::span<const Slot>());
+  auto rows = std::make_unique<CopiedRows>(*gallery.annex(), fields);
+  const float sign = is_distance(gallery.rows().metric()) ? -1 : 1;
+  gallery.annex()->rows().for_each_live([&](Slot slot) {
+    const float grade = gallery.lowest_grade_of(slot);
+    rows->thresholds_.push_back(std::isinf(grade) ? NAN : sign * grade + 0.0F);
+  });
+  rows->thresholds = rows->thresholds_.data();
+  return rows;
 }
 
 void CopiedRows::copy(const Gallery& gallery, Slot slot) {

@@ -15,6 +15,7 @@ class CopiedRows : public tn_rows {
   // All rows, in the gallery's order.
   CopiedRows(const Gallery& gallery, uint32_t fields);
   CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const Slot> slots);
+  static std::unique_ptr<CopiedRows> of_annex(const Gallery& gallery, uint32_t fields);
 
  private:
   struct Room {
@@ -28,6 +29,7 @@ class CopiedRows : public tn_rows {
 
   uint32_t fields_;
   std::vector<float> vectors_;
+  std::vector<float> thresholds_;
   KeyOutput ids_;
   KeyOutput labels_;
 };

@@ -37,17 +37,39 @@ Gallery::Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpac
       "'");
 }
 
-std::vector<Slot> Gallery::slots_of(const KeyList& ids) const {
+std::vector<Slot> Gallery::slots_of(const KeyList& ids, OnMissing on_missing) const {
   ids.require_kind(rows_.id_kind());
-  std::vector<Slot> slots(ids.size());
+  std::vector<Slot> slots;
+  slots.reserve(ids.size());
   for (size_t index = 0; index < ids.size(); ++index) {
-    const std::optional<Slot> slot = find(ids[index]);
-    if (!slot) {
-      fail_input(
-          "id ", quote_key(ids[index], ids.kind()), " is not in the gallery",
-          annex_ && annex_->find(ids[index]) ? " but in its annex; commit or clear that" : "");
+    if (const std::optional<Slot> slot = find(ids[index])) {
+      slots.push_back(*slot);
+      continue;
     }
-    slots[index] = *slot;
+    const bool is_provisional = annex_ && annex_->find(ids[index]);
+    if (on_missing == OnMissing::kPassOver && !is_provisional) continue;
+    fail_input("id ", quote_key(ids[index], ids.kind()), " is not in the gallery",
+               is_provisional ? " but in its annex; commit or clear that" : "");
+  }
+  return slots;
+}
+
+std::vector<Slot> Gallery::slots_labelled(const KeyList& labels,
+                                          std::vector<bool>& is_found) const {
+  labels.require_kind(labels_.kind());
+  std::vector<bool> is_wanted(labels_.code_limit());
+  for (size_t index = 0; index < labels.size(); ++index) {
+    if (const auto code = labels_.find(labels[index])) is_wanted[*code] = true;
+  }
+  std::vector<Slot> slots;
+  std::vector<bool> is_used(is_wanted.size());
+  rows_.for_each_live([&](Slot slot) {
+    if (!is_wanted[rows_.label(slot)]) return;
+    is_used[rows_.label(slot)] = true;
+    slots.push_back(slot);
+  });
+  for (size_t index = 0; index < labels.size(); ++index) {
+    if (is_used[labels_.find(labels[index]).value_or(kNoLabel)]) is_found[index] = true;
   }
   return slots;
 }
@@ -103,13 +125,25 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
   if (replaces) reclaim_if_due();
 }
 
-void Gallery::remove(const KeyList& ids) {
-  std::vector<Slot> slots = slots_of(ids);
+size_t Gallery::remove(const KeyList* ids, const KeyList* labels, OnMissing on_missing) {
+  std::vector<Slot> slots = ids != nullptr ? slots_of(*ids, on_missing) : std::vector<Slot>{};
+  std::vector<Slot> provisional;
+  if (labels != nullptr) {
+    std::vector<bool> is_found(labels->size());
+    std::ranges::copy(slots_labelled(*labels, is_found), std::back_inserter(slots));
+    if (annex_) provisional = annex_->slots_labelled(*labels, is_found);
+    const auto missing =
+        static_cast<size_t>(std::find(is_found.begin(), is_found.end(), false) - is_found.begin());
+    if (missing != labels->size() && on_missing == OnMissing::kFail)
+      fail_input("no row has the label ", quote_key((*labels)[missing], labels->kind()));
+  }
   std::sort(slots.begin(), slots.end());
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
   reserve_edits(slots.size());
+  for (const Slot slot : provisional) leans_[annex_->rows_.ordinal_of(slot)].is_doomed = true;
   for (const Slot slot : slots) remove_row(slot);
   reclaim_if_due();
+  return slots.size();
 }
 
 void Gallery::relabel(const KeyList& ids, const KeyList& labels) {

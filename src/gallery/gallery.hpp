@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,6 +27,9 @@ struct Settings {
 // What default ids count on from, once a row has this integer id.
 uint64_t next_id_after(uint64_t next_id, const Key& id);
 
+// The default id of a provisional row.
+OwnedKey annex_id(uint64_t number, tn_key_kind kind);
+
 // Rows, ids and labels, kept consistent. Every change first does all that can fail, out of sight,
 // and then commits with steps that cannot. Only the const members may run side by side.
 class Gallery {
@@ -39,8 +43,14 @@ class Gallery {
   [[nodiscard]] AutoPlacement& auto_placement() { return auto_placement_; }
   [[nodiscard]] LayoutBuilder& layout_builder() const { return layout_builder_; }
   [[nodiscard]] std::optional<Slot> find(const Key& id) const { return index_.find(id); }
-  // Fails on an id that is not there.
-  [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids) const;
+  [[nodiscard]] std::optional<Key> label_of(Slot slot) const {
+    return labels_.key_of(rows_.label(slot));
+  }
+  enum class OnMissing { kFail, kPassOver };
+  [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids,
+                                           OnMissing on_missing = OnMissing::kFail) const;
+  // Rises whenever a row is removed or relabelled.
+  [[nodiscard]] uint64_t edit_count() const { return edit_count_; }
 
   // Above every integer id ever held; 2^63 once they are used up.
   [[nodiscard]] uint64_t next_id() const { return std::max(next_id_, next_annex_id_); }
@@ -50,7 +60,8 @@ class Gallery {
   enum class OnExistingId { kFail, kReplace };
   void put(const VectorInput& vectors, const KeyList& ids, const KeyList* labels,
            OnExistingId on_existing, Progress& progress);
-  void remove(const KeyList& ids);
+  // The rows with any of the ids or labels, either of which may be null. Returns their number.
+  size_t remove(const KeyList* ids, const KeyList* labels, OnMissing on_missing);
   void relabel(const KeyList& ids, const KeyList& labels);
   // Frees the room of all removed rows of a resident gallery.
   void reclaim_all();
@@ -60,16 +71,26 @@ class Gallery {
   [[nodiscard]] const Gallery* annex() const { return annex_.get(); }
   // Fails unless rows with these ids and labels could be committed beside the annex's.
   void require_apart_from_annex(const KeyList* ids, const KeyList* labels) const;
+  // Such rows name a query only with at least `lowest_grade`.
   void promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
-               Progress& progress);
+               float lowest_grade, Progress& progress);
+  // For a slot of the annex. It is minus infinity for a row that no policy admitted.
+  [[nodiscard]] float lowest_grade_of(Slot provisional) const;
   void reserve_ids_below(uint64_t limit) noexcept {
     next_annex_id_ = std::max(next_annex_id_, std::min(limit, uint64_t{1} << 63U));
   }
   // Adds the annex's rows to the permanent ones, and leaves the annex as it is.
   void put_annex(Progress& progress);
-  void clear_annex() noexcept { annex_.reset(); }
+  void clear_annex() noexcept;
   // For a gallery that was loaded to take the other's place.
-  void inherit_annex(const Gallery& other, Progress& progress);
+  void inherit_annex(const Gallery& other);
+
+  // In annex_upkeep.cpp. The first goes before rows are removed, replaced or relabelled, and the
+  // second afterwards. Rows that it drops under a checkpoint come back after a rollback.
+  void anchor_annex();
+  void follow_with_annex() noexcept;
+  void forget_dropped_from_annex() noexcept { dropped_.clear(); }
+  void give_up_annex(const char* cause) noexcept;
 
   // Between begin() and keep() or roll_back(), what it takes to undo the changes is recorded. Rows
   // are only ever appended, so that is little, and it also says what a file has to be told.
@@ -108,10 +129,42 @@ class Gallery {
                    std::span<const Slot> removed);
 
  private:
+  struct Anchor {
+    OwnedKey id;
+    double merit;  // of the provisional row against it, which tells if its vector has changed
+  };
+  struct Lean {
+    float lowest_grade = -INFINITY;
+    std::optional<Anchor> anchor = std::nullopt;
+    bool is_doomed = false;  // its label is being removed
+  };
+  struct Provisional {
+    std::vector<float> vector;
+    OwnedKey id;
+    OwnedKey label;
+    Lean lean;
+  };
+  struct Seeker {
+    const float* vector;
+    Key label;
+    Lean* lean;
+  };
+
   Gallery(RowStore* leader, LayoutBuilder& layout_builder);
 
   void put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
                     Progress& progress);
+  [[nodiscard]] std::vector<Provisional> annex_rows() const;
+  void replace_annex(const std::vector<Provisional>& rows);
+  void find_anchors(std::span<const Seeker> seekers) const;
+  [[nodiscard]] std::optional<Slot> find_anchor(const float* vector, const Anchor& anchor) const;
+  [[nodiscard]] bool is_annex_in_step() const;
+  [[nodiscard]] std::vector<Provisional> still_supported(std::vector<Provisional> rows);
+  void renumber_clashes(std::vector<Provisional>& rows);
+
+  // Sets the flag of each label that some row has.
+  [[nodiscard]] std::vector<Slot> slots_labelled(const KeyList& labels,
+                                                 std::vector<bool>& is_found) const;
   void reserve_edits(size_t count);
   void set_label(Slot slot, LabelCode label) noexcept;
   void remove_row(Slot slot) noexcept;
@@ -125,7 +178,12 @@ class Gallery {
   LabelTable labels_;
   uint64_t next_id_ = 0;
   std::optional<Checkpoint> checkpoint_;
+  uint64_t edit_count_ = 0;
   std::unique_ptr<Gallery> annex_;
+  std::vector<Lean> leans_;  // of its rows, in order
+  std::vector<Provisional> dropped_;
+  tn_key_kind annex_id_kind_ = TN_KEYS_NONE;  // of those too
+  tn_key_kind annex_label_kind_ = TN_KEYS_NONE;
   uint64_t next_annex_id_ = 0;  // outlasts the annex, so that ids are not given out twice
 };
 

@@ -2,27 +2,15 @@
 #include <unordered_set>
 
 #include "base/failure.hpp"
+#include "base/sizes.hpp"
 #include "gallery/copied_rows.hpp"
 
 namespace truenear::core {
-namespace {
 
-// A gallery's rows as the arguments of a call that adds them elsewhere.
-struct Transfer {
-  explicit Transfer(const Gallery& source)
-      : rows(source, CopiedRows::kAllFields),
-        vectors(tn_dense(rows.vectors, rows.count, rows.dim), rows.dim, source.rows().metric(),
-                "row"),
-        ids(rows.ids, "the annex's ids", KeyList::Gaps::kForbidden),
-        labels(rows.labels, "the annex's labels", KeyList::Gaps::kForbidden) {}
-
-  CopiedRows rows;
-  VectorInput vectors;
-  KeyList ids;
-  KeyList labels;
-};
-
-}  // namespace
+OwnedKey annex_id(uint64_t number, tn_key_kind kind) {
+  if (kind != TN_KEYS_STRING) return OwnedKey({.integer = static_cast<int64_t>(number)});
+  return OwnedKey({.text = "annex-" + std::to_string(number)});
+}
 
 Gallery::Gallery(RowStore* leader, LayoutBuilder& layout_builder)
     : rows_(leader),
@@ -44,7 +32,7 @@ void Gallery::require_apart_from_annex(const KeyList* ids, const KeyList* labels
 }
 
 void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
-                      Progress& progress) {
+                      float lowest_grade, Progress& progress) {
   ids.require_kind(rows_.id_kind());
   labels.require_kind(labels_.kind());
   require_apart_from_annex(&ids, &labels);
@@ -63,7 +51,13 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
                  "whose rollback would bring it back; promote it afterwards");
     }
   }
+  reserve_more(leans_, ids.size());
   put_in_annex(vectors, ids, labels, progress);
+  leans_.resize(leans_.size() + ids.size(), {lowest_grade});
+}
+
+float Gallery::lowest_grade_of(Slot provisional) const {
+  return leans_[annex_->rows_.ordinal_of(provisional)].lowest_grade;
 }
 
 void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
@@ -74,19 +68,66 @@ void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const
   annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
   if (fresh) annex_ = std::move(fresh);
   reserve_ids_below(annex.next_id_);
+  annex_id_kind_ = ids.kind();
+  annex_label_kind_ = labels.kind();
 }
 
 void Gallery::put_annex(Progress& progress) {
   if (!annex_) return;
-  const Transfer transfer(*annex_);
-  put(transfer.vectors, transfer.ids, &transfer.labels, OnExistingId::kFail, progress);
+  const CopiedRows rows(*annex_, CopiedRows::kAllFields);
+  const KeyList labels(rows.labels, "the annex's labels", KeyList::Gaps::kForbidden);
+  put({tn_dense(rows.vectors, rows.count, rows.dim), rows.dim, rows_.metric(), "row"},
+      {rows.ids, "the annex's ids", KeyList::Gaps::kForbidden}, &labels, OnExistingId::kFail,
+      progress);
 }
 
-void Gallery::inherit_annex(const Gallery& other, Progress& progress) {
+void Gallery::clear_annex() noexcept {
+  annex_.reset();
+  leans_.clear();
+  dropped_.clear();
+}
+
+std::vector<Gallery::Provisional> Gallery::annex_rows() const {
+  std::vector<Provisional> rows;
+  if (!annex_) return rows;
+  annex_->rows_.for_each_live([&](Slot slot) {
+    const float* vector = annex_->rows_.row(slot);
+    rows.push_back({{vector, vector + rows_.dim()},
+                    OwnedKey(annex_->rows_.id(slot)),
+                    OwnedKey(*annex_->label_of(slot)),
+                    leans_[rows.size()]});
+  });
+  return rows;
+}
+
+// After a failure there is no annex.
+void Gallery::replace_annex(const std::vector<Provisional>& rows) {
+  annex_.reset();
+  leans_.clear();
+  if (rows.empty()) return;
+  std::vector<float> vectors;
+  std::vector<Lean> leans;
+  KeyOutput ids(annex_id_kind_);
+  KeyOutput labels(annex_label_kind_);
+  for (const Provisional& row : rows) {
+    vectors.insert(vectors.end(), row.vector.begin(), row.vector.end());
+    leans.push_back(row.lean);
+    ids.push(row.id.key());
+    labels.push(row.label.key());
+  }
+  Progress silent;
+  put_in_annex(
+      {tn_dense(vectors.data(), rows.size(), rows_.dim()), rows_.dim(), rows_.metric(), "row"},
+      {ids.finish(), "the annex's ids", KeyList::Gaps::kForbidden},
+      {labels.finish(), "the annex's labels", KeyList::Gaps::kForbidden}, silent);
+  leans_ = std::move(leans);
+}
+
+void Gallery::inherit_annex(const Gallery& other) {
   next_annex_id_ = other.next_annex_id_;
-  if (!other.annex_) return;
-  const Transfer transfer(*other.annex_);
-  put_in_annex(transfer.vectors, transfer.ids, transfer.labels, progress);
+  annex_id_kind_ = other.annex_id_kind_;
+  annex_label_kind_ = other.annex_label_kind_;
+  replace_annex(other.annex_rows());
 }
 
 }  // namespace truenear::core

@@ -17,6 +17,7 @@ void Gallery::reserve_edits(size_t count) {
 }
 
 void Gallery::record(const Edit& edit) noexcept {
+  ++edit_count_;
   if (checkpoint_) {
     checkpoint_->edits.push_back(edit);
   } else {
@@ -31,13 +32,20 @@ void Gallery::keep() noexcept {
 }
 
 void Gallery::roll_back() noexcept {
-  if (has_open_changes()) index_.forget();
+  if (!index_.has_room_for(checkpoint_->edits.size())) index_.forget();
   for (std::vector<Edit>& edits = checkpoint_->edits; !edits.empty(); edits.pop_back()) {
     const Edit& edit = edits.back();
-    if (edit.removed) rows_.revive(edit.slot);
+    if (edit.removed) {
+      rows_.revive(edit.slot);
+      index_.insert(edit.slot);
+    }
     labels_.release(rows_.exchange_label(edit.slot, edit.old_label));
   }
-  while (rows_.size() != checkpoint_->size) labels_.release(rows_.pop());
+  for (RowStore::Size size{}; (size = rows_.size()) != checkpoint_->size;) {
+    index_.erase(
+        {static_cast<uint32_t>(size.segments - 1), static_cast<uint32_t>(size.last_rows - 1)});
+    labels_.release(rows_.pop());
+  }
   restore_counters(checkpoint_->next_id, checkpoint_->id_kind, checkpoint_->label_kind);
   checkpoint_.reset();
 }

@@ -42,7 +42,7 @@ std::optional<Slot> IdIndex::find(const Key& id) const {
 }
 
 void IdIndex::reserve(size_t extra) {
-  if (!is_built_ || used_ + extra > cells_.size() / 4 * 3) build(extra);
+  if (!is_built_ || !has_room_for(extra)) build(extra);
 }
 
 void IdIndex::build(size_t extra) const {

@@ -22,6 +22,9 @@ class IdIndex {
 
   // After this, `extra` insertions cannot fail.
   void reserve(size_t extra);
+  [[nodiscard]] bool has_room_for(size_t extra) const {
+    return used_ + extra <= cells_.size() / 4 * 3;
+  }
   [[nodiscard]] bool is_built() const { return is_built_; }
   // Both do nothing until the table is built.
   void insert(Slot slot) noexcept;

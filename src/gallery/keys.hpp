@@ -23,6 +23,14 @@ struct Key {
   auto operator<=>(const Key&) const = default;
 };
 
+struct OwnedKey {
+  explicit OwnedKey(const Key& key) : integer(key.integer), text(key.text) {}
+  [[nodiscard]] Key key() const { return {integer, text}; }
+
+  int64_t integer;
+  std::string text;
+};
+
 uint64_t hash_key(const Key& key);
 struct KeyHash {
   size_t operator()(const Key& key) const { return hash_key(key); }

@@ -147,7 +147,8 @@ void LayoutBuilder::work_in_background() noexcept {
     for (std::optional<LayoutJob> job;;) {
       has_turn_ = false;
       {
-        const FairLock::Hold hold(lock_, FairLock::Access::kRead, waiting);
+        const FairLock::Hold hold(lock_, FairLock::Access::kRead, waiting,
+                                  FairLock::Patience::kEndless);
         if (threads_.background().count() == 0) threads_.background().enter();
         if (job) job->publish(*gallery_, one);
         job.reset();

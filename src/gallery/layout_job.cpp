@@ -58,6 +58,8 @@ std::optional<LayoutJob> LayoutJob::next(const Gallery& gallery) {
   });
   job.session_ = gallery.rows().shared_session();
   job.memory_ = chosen->shared_memory();
+  job.pin_ = gallery.rows().pin();
+  job.erased_.assign(job.memory_->erased().begin(), job.memory_->erased().end());
   job.dim_ = gallery.rows().dim();
   return job;
 }
@@ -73,7 +75,8 @@ void LayoutJob::build(const ThreadLimit& threads, const std::function<void()>& p
                             .row_count = row_count_,
                             .gallery_rows = gallery_rows_,
                             .like = like_ ? like_->handle() : nullptr,
-                            .threads = encoding_threads(threads, row_count_, dim_)},
+                            .threads = encoding_threads(threads, row_count_, dim_),
+                            .erased = erased_.empty() ? nullptr : erased_.data()},
                            poll);
   if (!handle) return;
   layout_ =

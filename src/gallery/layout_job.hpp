@@ -31,6 +31,8 @@ class LayoutJob {
   std::shared_ptr<const RowMemory> like_memory_;
   std::shared_ptr<const SealedPart> like_;
   std::shared_ptr<const SealedPart> layout_;
+  std::shared_ptr<const void> pin_;
+  std::vector<uint64_t> erased_;
   size_t dim_ = 0;
   size_t row_count_ = 0;
   size_t gallery_rows_ = 0;

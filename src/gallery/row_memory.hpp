@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "base/pages.hpp"
 #include "gallery/vectors.hpp"
@@ -26,6 +27,10 @@ class RowMemory {
   virtual void require_sound(size_t /*row*/) const {}
   virtual void require_sound(size_t /*first_row*/, size_t /*end_row*/,
                              const ThreadLimit& /*threads*/) const {}
+
+  // A bit for each row whose removal is committed, and which may therefore hold anything; or empty.
+  // It changes only under the gallery's lock for writing.
+  [[nodiscard]] virtual std::span<const uint64_t> erased() const { return {}; }
 
  protected:
   RowMemory(const float* rows, size_t capacity) : rows_(rows), capacity_(capacity) {}
@@ -56,6 +61,8 @@ class RowSpace {
  public:
   virtual ~RowSpace() = default;
   virtual std::unique_ptr<RowMemory> allocate(const RowStore& rows, size_t rows_wanted) = 0;
+  // While this is held, no row that the gallery has now is erased.
+  [[nodiscard]] virtual std::shared_ptr<const void> pin() const = 0;
 };
 
 }  // namespace truenear::core

@@ -74,6 +74,11 @@ class RowStore {
   // Differs between stores, and changes whenever a row comes, goes or moves.
   [[nodiscard]] uint64_t revision() const { return revision_; }
 
+  // For reading rows outside the gallery's lock; see RowSpace.
+  [[nodiscard]] std::shared_ptr<const void> pin() const {
+    return space_ != nullptr ? space_->pin() : nullptr;
+  }
+
   [[nodiscard]] size_t slot_count() const { return live_count_ + removed_count_; }
   void set_id_kind(tn_key_kind kind) noexcept { id_kind_ = kind; }
 
@@ -95,6 +100,13 @@ class RowStore {
   }
   [[nodiscard]] Key id(Slot slot) const { return segment(slot.segment).id(slot.row); }
   [[nodiscard]] LabelCode label(Slot slot) const { return segment(slot.segment).label(slot.row); }
+
+  // How many slots come before this one.
+  [[nodiscard]] size_t ordinal_of(Slot slot) const {
+    size_t before = slot.row;
+    for (size_t index = 0; index < slot.segment; ++index) before += segment(index).size();
+    return before;
+  }
 
   template <class Visit>
   void for_each_live(const Visit& visit) const {

@@ -25,8 +25,7 @@ Segment::Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> 
                  std::shared_ptr<const SealedPart> stored)
     : dim_(dim),
       memory_(std::move(memory)),
-      codes_(std::make_shared<SegmentCodes>(session, memory_->rows(), dim, memory_->capacity(),
-                                            std::move(stored))),
+      codes_(std::make_shared<SegmentCodes>(session, *memory_, dim, std::move(stored))),
       laid_out_rows_(codes_->laid_out_rows()),
       dense_terms_(memory_->capacity()) {
   codes_->is_stored = codes_->sealed != nullptr;
@@ -72,8 +71,7 @@ void Segment::note_weighed(size_t row_count, size_t gallery_rows) const {
 
 std::shared_ptr<SegmentCodes> Segment::code_for(const Session& session, const ThreadLimit& threads,
                                                 std::shared_ptr<const SealedPart> sealed) const {
-  auto codes = std::make_shared<SegmentCodes>(session, memory_->rows(), dim_, memory_->capacity(),
-                                              std::move(sealed));
+  auto codes = std::make_shared<SegmentCodes>(session, *memory_, dim_, std::move(sealed));
   append(session, *codes, 0, size(), threads);
   return codes;
 }

@@ -61,11 +61,14 @@ void SealedPart::check_and_index(size_t row_count, size_t capacity) {
   }
 }
 
-SegmentCodes::SegmentCodes(const Session& session, const float* rows, size_t dim, size_t capacity,
+SegmentCodes::SegmentCodes(const Session& session, const RowMemory& memory, size_t dim,
                            std::shared_ptr<const SealedPart> first)
     : sealed(std::move(first)) {
-  if (sealed_rows() == capacity) return;
-  growing = session.new_segment(rows + sealed_rows() * dim, capacity - sealed_rows());
+  if (sealed_rows() == memory.capacity()) return;
+  const std::span<const uint64_t> erased = memory.erased();
+  growing =
+      session.new_segment(memory.rows() + sealed_rows() * dim, memory.capacity() - sealed_rows(),
+                          erased.empty() ? nullptr : &erased[sealed_rows() / 64]);
 }
 
 void SegmentCodes::multiply(const Session& session, tn_multiply_request request) const {

@@ -61,7 +61,14 @@ class Market {
     frontier_ = {};
   }
 
-  [[nodiscard]] const std::vector<size_t>& picks() const { return picks_; }
+  [[nodiscard]] Assignment outcome() const {
+    std::vector<double> profits(picks_.size());
+    for (size_t query = 0; query < picks_.size(); ++query) {
+      if (picks_[query] != kUnassigned)
+        profits[query] = pick_of(query).gain - labels_[pick_of(query).label].price;
+    }
+    return {picks_, std::move(profits)};
+  }
 
  private:
   struct Step {
@@ -112,13 +119,13 @@ class Market {
 
 }  // namespace
 
-std::vector<size_t> assign(const std::vector<std::vector<Option>>& options, Progress& progress) {
+Assignment assign(const std::vector<std::vector<Option>>& options, Progress& progress) {
   Market market(options);
   for (size_t query = 0; query < options.size(); ++query) {
     market.admit(query);
     progress.report(0.0);  // many queries that are alike take cubic time
   }
-  return market.picks();
+  return market.outcome();
 }
 
 }  // namespace truenear::core

@@ -15,9 +15,14 @@ struct Option {
 
 inline constexpr size_t kUnassigned = SIZE_MAX;
 
-// Picks at most one of each query's options, no label twice, for the largest total gain. Returns
-// the place of each query's pick, or kUnassigned. Among equal totals, the choice depends only on
-// the order of queries and options and on which labels are equal, not on their numbers.
-std::vector<size_t> assign(const std::vector<std::vector<Option>>& options, Progress& progress);
+struct Assignment {
+  std::vector<size_t> picks;    // the place of each query's among its options, or kUnassigned
+  std::vector<double> profits;  // a new option of less gain than this would change nothing
+};
+
+// Picks at most one of each query's options, no label twice, for the largest total gain. Among
+// equal totals, the choice depends only on the order of queries and options and on which labels are
+// equal, not on their numbers.
+Assignment assign(const std::vector<std::vector<Option>>& options, Progress& progress);
 
 }  // namespace truenear::core

@@ -2,23 +2,38 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "base/failure.hpp"
-#include "base/log.hpp"
-#include "identity/leave_one_out.hpp"
+#include "identity/label_review.hpp"
+#include "search/scan.hpp"
+#include "search/sweep.hpp"
 
 namespace truenear::core {
 namespace {
 
 // It takes 3 / p trials without one failure to put a rate under p with 95% confidence.
 constexpr double kFewestExpectedAccepts = 3;
+constexpr double kStrictestUsualRate = 0.001;
+// So that a rate of exactly 3 / n is not refused for its rounding.
+constexpr double kRounding = 1 + 0x1p-40;
 constexpr float kNoScore = std::numeric_limits<float>::quiet_NaN();
 
-float nth_best(std::vector<float> grades, size_t rank) {
-  const auto nth = grades.begin() + static_cast<ptrdiff_t>(rank);
-  std::nth_element(grades.begin(), nth, grades.end(), std::greater<>());
-  return *nth;
+// To three digits, so that a rate in a message can be asked for as it stands.
+double rounded_up(double rate) {
+  const double scale = std::pow(10, 2 - std::floor(std::log10(rate)));
+  return std::ceil(rate * scale / kRounding) / scale;
+}
+
+double supported_rate(double wanted, size_t count, const char* noun) {
+  const double strictest = kFewestExpectedAccepts / static_cast<double>(count);
+  if (strictest >= 1)
+    fail_input(count, noun, " are too few to calibrate any rate; it takes at least 4");
+  if (wanted == TN_STRICTEST_RATE) return std::max(strictest, kStrictestUsualRate);
+  if (wanted * kRounding >= strictest) return wanted;
+  fail_input(count, noun, " cannot support a false_accept_rate of ", wanted, ", which takes ",
+             static_cast<uint64_t>(
+                 std::min(0x1p62, std::ceil(kFewestExpectedAccepts / wanted / kRounding))),
+             "; the strictest that they support is ", rounded_up(strictest));
 }
 
 // A new stranger is as likely to take any rank among the n known ones, so one in n + 1 beats the
@@ -31,34 +46,61 @@ float lowest_grade_for(double rate, const std::vector<float>& strangers, tn_metr
   return metric == TN_METRIC_DOT ? grade : std::min(grade, perfect);
 }
 
-// Those that score like a stranger to their own label and like a member of another. The rows that
-// are merely nearest to such a row still score well against their own, and so are not listed.
-std::vector<size_t> find_suspects(const std::vector<Trial>& trials, const std::vector<float>& known,
-                                  const std::vector<float>& strangers) {
-  if (known.empty()) return {};
-  const double between =
-      (double{nth_best(known, known.size() / 2)} + nth_best(strangers, strangers.size() / 2)) / 2;
-  std::vector<std::pair<double, size_t>> leads;
-  for (size_t index = 0; index < trials.size(); ++index) {
-    const Trial& trial = trials[index];
-    if (trial.own && trial.own->grade < between && trial.other.grade >= between) {
-      leads.emplace_back(double{trial.own->grade} - trial.other.grade, index);
+// A person under two labels is no stranger to the other, so their rows are tried again as one's.
+std::vector<Trial> try_persons(const Corpus& corpus, const Eligible& eligible, size_t least_persons,
+                               Calibration& out, Progress& progress) {
+  Persons persons(corpus, eligible.count_labels(SIZE_MAX));
+  const std::vector<Slot> slots = slots_by_neighbourhood(corpus, eligible, progress);
+  std::vector<Trial> trials = leave_each_out(corpus, persons, slots, eligible, progress);
+  for (const LabelReview review(trials);;) {
+    const std::vector<std::pair<Slot, Slot>> doubles = review.doubles(persons, trials);
+    if (doubles.empty()) return trials;
+    persons.join(doubles);
+    if (persons.count() < least_persons)
+      fail_input("all the gallery's labels look like one person, so none can stand for a stranger");
+    std::vector<bool> is_joined(persons.limit());
+    for (const auto& [one, other] : doubles) {
+      is_joined[persons.of(one)] = true;
+      out.doubled[0].push(corpus.label(one));
+      out.doubled[1].push(corpus.label(other));
     }
+    out.same_person_count += doubles.size();
+    std::vector<Slot> again;
+    std::ranges::copy_if(slots, std::back_inserter(again),
+                         [&](Slot slot) { return is_joined[persons.of(slot)]; });
+    for (const Trial& trial : leave_each_out(corpus, persons, again, eligible, progress))
+      *std::ranges::lower_bound(trials, trial.slot, {}, &Trial::slot) = trial;
   }
-  std::sort(leads.begin(), leads.end());
-  std::vector<size_t> suspects;
-  suspects.reserve(leads.size());
-  for (const auto& lead : leads) suspects.push_back(lead.second);
-  return suspects;
 }
 
-void write_trials(const Corpus& corpus, const Scorer& scorer, const std::vector<Trial>& trials,
-                  Calibration& out) {
+std::vector<float> best_grades(const Corpus& corpus, const VectorInput& queries,
+                               const Eligible& eligible, Progress& progress) {
+  std::vector<float> grades(queries.size());
+  TopKCollector collector(corpus, 1);
+  sweep(Queries::of(queries, corpus.store().threads()), eligible, collector, progress,
+        [&](size_t query, auto hits) { grades[query] = hits[0].grade; });
+  return grades;
+}
+
+double miss_rate(const Corpus& corpus, const std::vector<Trial>& trials, float lowest) {
+  const BetterHit better{&corpus};
+  double known = 0;
+  double missed = 0;
+  for (const Trial& trial : trials) {
+    if (!trial.own) continue;
+    ++known;
+    if (trial.own->grade < lowest || (trial.other && better(*trial.other, *trial.own))) ++missed;
+  }
+  return known == 0 ? kNoScore : missed / known;
+}
+
+void write_trials(const Corpus& corpus, const std::vector<Trial>& trials, Calibration& out) {
+  const Scorer scorer = corpus.scorer();
   for (const Trial& trial : trials) {
     out.rows.push(corpus, trial.slot);
-    out.others.push(corpus, trial.other.slot);
+    trial.other ? out.others.push(corpus, trial.other->slot) : out.others.push_gap();
     out.own_storage.push_back(trial.own ? scorer.flip(trial.own->grade) : kNoScore);
-    out.other_storage.push_back(scorer.flip(trial.other.grade));
+    out.other_storage.push_back(trial.other ? scorer.flip(trial.other->grade) : kNoScore);
   }
   out.count = trials.size();
   out.ids = out.rows.ids.finish();
@@ -67,58 +109,59 @@ void write_trials(const Corpus& corpus, const Scorer& scorer, const std::vector<
   out.other_scores = out.other_storage.data();
   out.other_ids = out.others.ids.finish();
   out.other_labels = out.others.labels.finish();
+  out.suspect_storage = LabelReview(trials).suspects(trials);
+  out.suspect_count = out.suspect_storage.size();
+  out.suspects = out.suspect_storage.data();
+  out.same_person_left = out.doubled[0].finish();
+  out.same_person_right = out.doubled[1].finish();
 }
 
 }  // namespace
 
-std::unique_ptr<Calibration> calibrate(const Gallery& gallery, double false_accept_rate,
-                                       Progress& progress) {
-  if (!(false_accept_rate > 0 && false_accept_rate < 1)) {
-    fail_input("the false_accept_rate is ", false_accept_rate, "; it must be between 0 and 1");
+std::unique_ptr<Calibration> calibrate(const Gallery& gallery, double wanted_rate,
+                                       const VectorInput* held_out, Progress& progress) {
+  if (!(wanted_rate > 0 && wanted_rate < 1) && wanted_rate != TN_STRICTEST_RATE) {
+    fail_input("the false_accept_rate is ", wanted_rate, "; it must be between 0 and 1");
   }
-  const RowStore& rows = gallery.rows();
   const Corpus corpus(gallery, Corpus::Annex::kLeftOut);
   const Eligible eligible(corpus, {.only_labelled = true});
-  if (const size_t labels = eligible.count_labels(2); labels < 2) {
+  const size_t least_labels = held_out != nullptr ? 1 : 2;
+  if (const size_t labels = eligible.count_labels(2); labels < least_labels) {
     fail_input("calibrating takes at least two labels, since each stands for a stranger to the ",
-               "others, but the gallery has ", labels);
+               "others, or one and some held-out strangers; but the gallery has ", labels);
   }
-  const std::vector<Trial> trials = leave_each_out(corpus, eligible, progress);
-  std::vector<float> known;
-  std::vector<float> strangers;
-  for (const Trial& trial : trials) {
-    if (trial.own) known.push_back(trial.own->grade);
-    strangers.push_back(trial.other.grade);
-  }
+  double rate = held_out != nullptr
+                    ? supported_rate(wanted_rate, held_out->size(), " strangers")
+                    : supported_rate(wanted_rate, eligible.count(), " labelled rows");
 
-  const float lowest = lowest_grade_for(false_accept_rate, strangers, rows.metric());
-  const BetterHit better{&corpus};
-  double accepted = 0;
-  double missed = 0;
-  for (const Trial& trial : trials) {
-    if (trial.other.grade >= lowest) ++accepted;
-    if (trial.own && (trial.own->grade < lowest || better(trial.other, *trial.own))) ++missed;
+  auto result = std::make_unique<Calibration>(corpus);
+  std::vector<float>& strangers = result->stranger_storage;
+  if (held_out != nullptr) strangers = best_grades(corpus, *held_out, eligible, progress);
+  const std::vector<Trial> trials = try_persons(corpus, eligible, least_labels, *result, progress);
+  for (size_t index = 0; held_out == nullptr && index < trials.size(); ++index)
+    strangers.push_back(trials[index].other->grade);
+
+  const float lowest = lowest_grade_for(rate, strangers, gallery.rows().metric());
+  const double accepted = static_cast<double>(std::ranges::count_if(
+                              strangers, [=](float grade) { return grade >= lowest; })) /
+                          static_cast<double>(strangers.size());
+  if (accepted > rate && (wanted_rate != TN_STRICTEST_RATE || accepted == 1)) {
+    fail_input("no threshold reaches a rate of ", rate, ", since ",
+               held_out != nullptr ? "strangers and rows" : "rows with different labels",
+               " match perfectly; the strictest that the data supports is ", rounded_up(accepted));
   }
+  rate = std::max(rate, accepted);
 
   const Scorer scorer = corpus.scorer();
-  auto result = std::make_unique<Calibration>(corpus);
-  write_trials(corpus, scorer, trials, *result);
+  write_trials(corpus, trials, *result);
+  for (float& grade : strangers) grade = scorer.flip(grade);
+  result->stranger_count = strangers.size();
+  result->stranger_scores = strangers.data();
   result->threshold = scorer.flip(lowest);
-  result->false_accept_rate = accepted / static_cast<double>(trials.size());
-  result->miss_rate = known.empty() ? kNoScore : missed / static_cast<double>(known.size());
-  result->rows_needed =
-      static_cast<size_t>(std::min(0x1p62, std::ceil(kFewestExpectedAccepts / false_accept_rate)));
-  result->suspect_storage = find_suspects(trials, known, strangers);
-  result->suspect_count = result->suspect_storage.size();
-  result->suspects = result->suspect_storage.data();
-  if (trials.size() < result->rows_needed) {
-    log(TN_LOG_WARN, trials.size(), " labelled rows are too few to calibrate a rate of ",
-        false_accept_rate, ", which takes ", result->rows_needed, "; the true rate may be higher");
-  }
-  if (result->false_accept_rate > false_accept_rate) {
-    log(TN_LOG_WARN, "no threshold reaches a rate of ", false_accept_rate,
-        ", since rows with different labels match perfectly");
-  }
+  result->target_rate = rate;
+  result->false_accept_rate = accepted;
+  result->miss_rate = miss_rate(corpus, trials, lowest);
+  result->rows_needed = static_cast<size_t>(std::ceil(kFewestExpectedAccepts / rate / kRounding));
   return result;
 }
 

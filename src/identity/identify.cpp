@@ -76,15 +76,25 @@ std::unique_ptr<Matches> identify(const Gallery& gallery, const VectorInput& que
                           {options.only_ids, options.only_labels, options.exclude_ids, true});
   const Acceptance acceptance{corpus.scorer().flip(threshold), options.margin,
                               eligible.count() != 0};
-  DistinctCollector top_two(corpus, eligible.count_labels(2),
-                            options.decide_only != 0
-                                ? std::optional(acceptance.lowest_grade_that_matters())
-                                : std::nullopt);
-  const Queries source = Queries::of(queries, gallery.rows().threads());
-  MatchWriter writer(top_two, queries.size());
-  if (options.one_to_one != 0 && queries.size() > 1) {
+  const RowStore& rows = gallery.rows();
+  PooledTracks tracks;
+  std::optional<VectorInput> means;
+  if (options.tracks != nullptr) {
+    tracks = pool_tracks(queries, rows.dim(), rows.metric(), {options.tracks, queries.size()},
+                         options.track_count);
+    means.emplace(tn_dense(tracks.means.data(), options.track_count, rows.dim()), rows.dim(),
+                  rows.metric(), "track");
+  }
+  NamingCollector top_two(corpus, eligible.count_labels(2),
+                          options.decide_only != 0
+                              ? std::optional(acceptance.lowest_grade_that_matters())
+                              : std::nullopt,
+                          std::move(tracks.spreads));
+  const Queries source = Queries::of(means ? *means : queries, rows.threads());
+  MatchWriter writer(top_two, source.count);
+  if (options.one_to_one != 0 && source.count > 1) {
     const OneToOne frame(source, eligible, top_two, acceptance, progress);
-    for (size_t query = 0; query < queries.size(); ++query) writer.push(frame.verdict(query));
+    for (size_t query = 0; query < source.count; ++query) writer.push(frame.verdict(query));
     return writer.finish(frame.stats());
   }
   return writer.finish(sweep(source, eligible, top_two, progress, [&](size_t, auto hits) {

@@ -7,7 +7,7 @@
 
 namespace truenear::core {
 
-OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCollector& top_two,
+OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, NamingCollector& top_two,
                    const Acceptance& acceptance, Progress& progress)
     : acceptance_(acceptance), rankings_(queries.count), is_whole_(queries.count) {
   const Corpus& corpus = top_two.corpus();
@@ -16,15 +16,36 @@ OneToOne::OneToOne(const Queries& queries, const Eligible& eligible, DistinctCol
   for (size_t depth = top_two.depth();;) {
     reassign(progress);
     std::vector<size_t> unsure = unsure_queries();
-    if (unsure.empty()) return;
+    if (unsure.empty()) break;
     // With one label more than there are queries, one is sure to be free.
     depth = eligible.count_labels(std::min(4 * depth, queries.count + 1));
     std::erase_if(unsure, [&](size_t query) { return rankings_[query].size() == depth; });
-    if (unsure.empty()) return;  // they have seen every label
-    DistinctCollector deeper(corpus, depth, top_two.lowest_grade());
+    if (unsure.empty()) break;  // they have seen every label
+    NamingCollector deeper = top_two.for_some(unsure, depth);
     stats_.add(sweep(queries.chosen(unsure, corpus.store().dim()), eligible, deeper, progress,
                      [&](size_t index, auto hits) { take(unsure[index], hits, depth); }));
   }
+  find_runners_up(queries, eligible, top_two, progress);
+}
+
+// For the queries that were given a label, but have met none that is free.
+void OneToOne::find_runners_up(const Queries& queries, const Eligible& eligible,
+                               const NamingCollector& top_two, Progress& progress) {
+  std::vector<size_t> lacking;
+  for (size_t query = 0; query < rankings_.size(); ++query) {
+    if (picks_[query] != kUnassigned && !is_whole_[query] && best_free(query) == nullptr)
+      lacking.push_back(query);
+  }
+  if (lacking.empty()) return;
+  const Corpus& corpus = top_two.corpus();
+  const Eligible free =
+      eligible.without([&](Slot slot) { return given_.contains(corpus.label_number(slot)); });
+  if (free.count() == 0) return;
+  NamingCollector best = top_two.for_some(lacking, 1);
+  stats_.add(sweep(queries.chosen(lacking, corpus.store().dim()), free, best, progress,
+                   [&](size_t index, auto hits) {
+                     std::ranges::copy(hits, std::back_inserter(rankings_[lacking[index]]));
+                   }));
 }
 
 void OneToOne::take(size_t query, std::span<const Hit> hits, size_t depth) {
@@ -56,7 +77,10 @@ void OneToOne::reassign(Progress& progress) {
       options[query].push_back({hit.group, hit.grade - origin});
     }
   }
-  picks_ = assign(options, progress);
+  Assignment assignment = assign(options, progress);
+  picks_ = std::move(assignment.picks);
+  worths_ = std::move(assignment.profits);
+  for (double& worth : worths_) worth += origin;
   given_.clear();
   for (size_t query = 0; query < rankings_.size(); ++query) {
     if (picks_[query] != kUnassigned) given_.insert(rankings_[query][picks_[query]].group);
@@ -93,9 +117,10 @@ std::vector<size_t> OneToOne::unsure_queries() const {
   for (size_t query = 0; query < rankings_.size(); ++query) {
     const std::vector<Hit>& hits = rankings_[query];
     if (hits.empty() || is_whole_[query] || best_free(query) != nullptr) continue;
-    const bool has_no_hope =
-        picks_[query] == kUnassigned && hits.back().grade < acceptance_.lowest_grade;
-    if (!has_no_hope) unsure.push_back(query);
+    const float last = hits.back().grade;
+    if (last >= acceptance_.lowest_grade &&
+        (picks_[query] == kUnassigned || last >= worths_[query]))
+      unsure.push_back(query);
   }
   return unsure;
 }

@@ -66,6 +66,7 @@ std::unique_ptr<Pairs> find_pairs(const Gallery& gallery, float threshold, tn_pa
   for (size_t batches = 0; !stream.is_done(); ++batches) {
     if (cursor != nullptr && (pairs.size() >= kPairsPerPage || batches == kBatchesPerPage)) break;
     stream.next(pairs);
+    if (cursor == nullptr && pairs.size() > TN_MAX_HITS) throw TooManyHits{};
   }
   put_in_order(corpus, pairs);
 

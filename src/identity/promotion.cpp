@@ -1,10 +1,10 @@
 #include "identity/promotion.hpp"
 
 #include <algorithm>
-#include <string>
 
 #include "base/failure.hpp"
 #include "identity/promotion_policy.hpp"
+#include "identity/rules.hpp"
 
 namespace truenear::core {
 namespace {
@@ -25,11 +25,10 @@ class DefaultIds {
 
   // Valid until the next call.
   Key next() {
-    if (!are_strings_) return {.integer = static_cast<int64_t>(next_++)};
     do {
-      text_ = "annex-" + std::to_string(next_++);
-    } while (is_taken({.text = text_}));
-    return {.text = text_};
+      last_ = annex_id(next_++, kind());
+    } while (are_strings_ && is_taken(last_.key()));
+    return last_.key();
   }
 
  private:
@@ -40,7 +39,7 @@ class DefaultIds {
   const Corpus& corpus_;
   bool are_strings_;
   uint64_t next_;
-  std::string text_;
+  OwnedKey last_{Key{}};
 };
 
 std::vector<tn_reason> admit_all(const KeyList& labels) {
@@ -60,12 +59,14 @@ std::unique_ptr<Promotions> promote(Gallery& gallery, const VectorInput& vectors
   const Corpus corpus(gallery, Corpus::Annex::kIncluded);
   const RowStore& rows = gallery.rows();
   const size_t dim = rows.dim();
+  const Scorer scorer = corpus.scorer();
   labels.require_size(vectors.size(), "rows");
   labels.require_kind(corpus.label_kind());
   if (ids != nullptr) ids->require_size(vectors.size(), "rows");
   std::vector<float> packed(vectors.size() * dim);
   vectors.copy(0, vectors.size(), packed.data(), rows.threads());
-  std::vector<tn_reason> reasons = policy != nullptr
+  if (policy != nullptr) require_score(rows.metric(), policy->threshold, "threshold");
+  std::vector<tn_reason> reasons = policy != nullptr && policy->is_already_met == 0
                                        ? apply_policy(gallery, *policy, packed, labels, progress)
                                        : admit_all(labels);
 
@@ -98,7 +99,8 @@ std::unique_ptr<Promotions> promote(Gallery& gallery, const VectorInput& vectors
   gallery.promote({tn_dense(packed.data(), count, dim), dim, rows.metric(), "row"},
                   are_counted ? gallery.default_ids(count)
                               : KeyList(new_ids.finish(), "ids", KeyList::Gaps::kForbidden),
-                  {new_labels.finish(), "labels", KeyList::Gaps::kForbidden}, progress);
+                  {new_labels.finish(), "labels", KeyList::Gaps::kForbidden},
+                  policy != nullptr ? scorer.flip(policy->threshold) : -INFINITY, progress);
   gallery.reserve_ids_below(defaults.counter());
   return result;
 }

@@ -74,7 +74,6 @@ std::vector<tn_reason> apply_policy(const Gallery& gallery, const tn_promotion_p
                                     Progress& progress) {
   const tn_metric metric = gallery.rows().metric();
   const size_t dim = gallery.rows().dim();
-  require_score(metric, policy.threshold, "threshold");
   require_margin(policy.margin);
   const size_t most = policy.most_per_label != 0 ? policy.most_per_label : kDefaultMostPerLabel;
   const Corpus permanent(gallery, Corpus::Annex::kLeftOut);

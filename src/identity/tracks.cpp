@@ -1,5 +1,6 @@
 #include "identity/tracks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/failure.hpp"
@@ -7,8 +8,14 @@
 
 namespace truenear::core {
 
-std::vector<float> pool_tracks(const VectorInput& vectors, size_t dim, tn_metric metric,
-                               std::span<const size_t> tracks, size_t track_count) {
+float Spread::apply(tn_metric metric, float grade) const {
+  if (metric == TN_METRIC_L2 && variance != 0)
+    return static_cast<float>(-std::sqrt(double{grade} * grade + variance));
+  return static_cast<float>(grade * length - variance) + 0.0F;
+}
+
+PooledTracks pool_tracks(const VectorInput& vectors, size_t dim, tn_metric metric,
+                         std::span<const size_t> tracks, size_t track_count) {
   if (track_count > vectors.size()) {
     fail_input("there are ", track_count, " tracks but only ", vectors.size(),
                " vectors, and no track may be empty");
@@ -42,7 +49,22 @@ std::vector<float> pool_tracks(const VectorInput& vectors, size_t dim, tn_metric
       fail_input("the vectors of track ", track, " cancel out, and a zero vector has no cosine");
     }
   }
-  return pooled;
+
+  std::vector<Spread> spreads(track_count);
+  for (size_t index = 0; metric != TN_METRIC_DOT && index < vectors.size(); ++index) {
+    const size_t track = tracks[index];
+    const float* mean = &pooled[track * dim];
+    if (sizes[track] == 1) continue;
+    if (metric == TN_METRIC_COSINE) {
+      spreads[track].length =
+          std::min(1.0, std::sqrt(defined_merit(TN_METRIC_DOT, mean, mean, dim)));
+    } else {
+      vectors.copy(index, 1, vector.data(), one_thread);
+      spreads[track].variance -=
+          defined_merit(metric, vector.data(), mean, dim) / static_cast<double>(sizes[track]);
+    }
+  }
+  return {std::move(pooled), std::move(spreads)};
 }
 
 }  // namespace truenear::core

@@ -28,9 +28,12 @@ Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric
   if (shape_.multiplications == 0) shape_.multiplications = uint64_t{1} << 28;
 }
 
-SegmentHandle Session::new_segment(const float* rows, size_t capacity) const {
+SegmentHandle Session::new_segment(const float* rows, size_t capacity,
+                                   const uint64_t* erased) const {
   tn_segment* segment = nullptr;
   throw_if_failed(backend_->segment_new(session_.get(), rows, capacity, &segment));
+  if (erased != nullptr && backend_->segment_watch_erased != nullptr)
+    backend_->segment_watch_erased(segment, erased);
   return {segment, backend_->segment_free};
 }
 

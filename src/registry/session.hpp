@@ -30,9 +30,10 @@ class Session {
     return backend_->kernel_name(session_.get(), query_count);
   }
 
-  [[nodiscard]] SegmentHandle new_segment(const float* rows, size_t capacity) const;
+  [[nodiscard]] SegmentHandle new_segment(const float* rows, size_t capacity,
+                                          const uint64_t* erased = nullptr) const;
   void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
-  // Empty if the back end keeps no cache in files.
+  // Empty if the back end cannot hand its segments over.
   [[nodiscard]] std::string_view cache_format() const;
   [[nodiscard]] tn_segment_info info_of(const tn_segment* segment) const;
   [[nodiscard]] SegmentHandle segment_from_cache(const float* rows, size_t row_count,

@@ -95,6 +95,10 @@ void TopKCollector::keep(size_t query, const Hit& hit) {
 }
 
 void RangeCollector::start(size_t first, size_t query_count) {
+  for (size_t query = 0; most_hits_ != SIZE_MAX && query < query_count_; ++query)
+    earlier_hits_ += hits(query).size();
+  query_count_ = query_count;
+  counted_hits_ = 0;
   Collector::start(first, query_count);
   for (size_t query = 0; query < query_count; ++query) require_grade(query, lowest_grade_);
 }
@@ -103,6 +107,9 @@ void RangeCollector::keep(size_t query, const Hit& hit) {
   if (hit.grade < lowest_grade_) return;
   // A batch has more lists than the hardware follows.
   __builtin_prefetch(&kept(query).emplace_back(hit) + 1, 1);
+  constexpr size_t kStep = 1024;  // so that threads seldom meet at the counter
+  if (kept(query).size() % kStep == 0 && earlier_hits_ + (counted_hits_ += kStep) > most_hits_)
+    throw TooManyHits{};
 }
 
 }  // namespace truenear::core

@@ -26,9 +26,7 @@ struct BetterHit {
 
   bool operator()(const Hit& left, const Hit& right) const {
     if (left.grade != right.grade) return left.grade > right.grade;
-    const auto order = corpus->id(left.slot) <=> corpus->id(right.slot);
-    // After a refresh, a reader's annex may share an id with a new permanent row.
-    return std::is_eq(order) ? left.slot < right.slot : std::is_lt(order);
+    return corpus->id(left.slot) < corpus->id(right.slot);
   }
 };
 
@@ -140,10 +138,14 @@ class TopKCollector : public Collector {
   void trim(size_t query);
 };
 
+// Thrown where a result passes its limit. It is no Failure, since no back end is to blame.
+struct TooManyHits {};
+
 class RangeCollector : public Collector {
  public:
-  RangeCollector(const Corpus& corpus, float threshold)
-      : Collector(corpus, 0), lowest_grade_(scorer().flip(threshold)) {}
+  // It throws TooManyHits soon after it has held `most_hits`, over all its batches.
+  RangeCollector(const Corpus& corpus, float threshold, size_t most_hits = SIZE_MAX)
+      : Collector(corpus, 0), lowest_grade_(scorer().flip(threshold)), most_hits_(most_hits) {}
 
   void start(size_t first, size_t query_count) override;
 
@@ -152,6 +154,10 @@ class RangeCollector : public Collector {
 
  private:
   float lowest_grade_;
+  size_t most_hits_;
+  size_t query_count_ = 0;
+  size_t earlier_hits_ = 0;
+  std::atomic<size_t> counted_hits_{0};  // of the batch
 };
 
 }  // namespace truenear::core

@@ -38,6 +38,10 @@ class Corpus {
   }
 
   [[nodiscard]] bool is_provisional(Slot slot) const { return slot.segment >= permanent_segments_; }
+  // The grade under which a provisional row names no query.
+  [[nodiscard]] float lowest_grade_of(Slot provisional) const {
+    return gallery_.lowest_grade_of({provisional.segment - permanent_segments_, provisional.row});
+  }
   // Fails if the row's file is damaged there.
   [[nodiscard]] const float* row(Slot slot) const {
     const Segment& holder = segment(slot.segment);

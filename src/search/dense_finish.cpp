@@ -65,12 +65,14 @@ size_t DenseFinish::apply(const float* query, const Segment& segment, const floa
   uint32_t marked = 0;
   for (const float value : values) marked += std::isnan(value) ? 1U : 0U;
   const Scorer scorer(metric_, dim_, Isa::kPortable);
+  size_t exact = 0;
   for (size_t row = 0; marked != 0 && row < values.size(); ++row) {
-    if (!std::isnan(values[row])) continue;
+    if (!std::isnan(values[row]) || !segment.is_live(first_row + row)) continue;
+    ++exact;
     values[row] = scorer.flip(
         scorer.grade_of_merit(defined_merit(metric_, query, segment.row(first_row + row), dim_)));
   }
-  return marked;
+  return exact;
 }
 
 }  // namespace truenear::core

@@ -18,7 +18,6 @@ class DistinctCollector : public Collector {
                     std::optional<float> lowest_grade = std::nullopt)
       : Collector(corpus, k), lowest_grade_(lowest_grade) {}
 
-  [[nodiscard]] std::optional<float> lowest_grade() const { return lowest_grade_; }
   [[nodiscard]] size_t least_hits() const override { return lowest_grade_ ? 0 : depth(); }
   [[nodiscard]] double row_cutoff(size_t query, Slot slot) override;
   [[nodiscard]] bool has_groups() const override { return true; }

@@ -125,6 +125,19 @@ Eligible Eligible::thinned(size_t stride) const {
   return sample;
 }
 
+Eligible Eligible::without(const std::function<bool(Slot)>& is_left_out) const {
+  Eligible rest(corpus_, {});
+  for (uint32_t segment = 0; segment < corpus_.segment_count(); ++segment) {
+    Scratch<uint64_t>& words = rest.masks_.emplace_back(mask(segment).begin(), mask(segment).end());
+    for_each_set_bit(mask(segment), [&](size_t row) {
+      if (is_left_out({segment, static_cast<uint32_t>(row)}))
+        words[row / kRowsPerWord] &= ~row_bit(row);
+    });
+  }
+  rest.recount();
+  return rest;
+}
+
 std::vector<Slot> Eligible::slots() const {
   std::vector<Slot> slots;
   slots.reserve(count_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,7 @@ class Eligible {
   }
   // A sample: the eligible ones of every `stride`-th run of 32 rows.
   [[nodiscard]] Eligible thinned(size_t stride) const;
+  [[nodiscard]] Eligible without(const std::function<bool(Slot)>& is_left_out) const;
   // In the corpus's order.
   [[nodiscard]] std::vector<Slot> slots() const;
   // How many different labels the rows have, counted no further than `enough`.

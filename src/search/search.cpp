@@ -1,5 +1,7 @@
 #include "search/search.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -20,11 +22,24 @@ void require_hits(size_t k) {
   if (k == 0) fail_input("k is 0; it must be at least 1");
 }
 
+// Memory that is promised but not there would get the process killed, and only after all the work.
+size_t require_room(size_t query_count, size_t columns) {
+  constexpr size_t kHitBytes = sizeof(float) + sizeof(int64_t);
+  size_t hits = 0;
+  if (__builtin_mul_overflow(query_count, columns, &hits)) throw TooManyHits{};
+  if (hits > TN_MAX_HITS &&
+      hits > static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kHitBytes)
+    throw TooManyHits{};
+  return hits;
+}
+
 // Room for a result that grows, by its rate so far. A few odd queries must not ask for far too
 // much.
 size_t expected_hits(size_t hits, size_t queries_done, size_t query_count) {
   constexpr size_t kMostGrowth = 8;
-  return hits / 4 + hits * std::min(divide_up(query_count, queries_done), kMostGrowth);
+  const size_t expected =
+      hits / 4 + hits * std::min(divide_up(query_count, queries_done), kMostGrowth);
+  return std::max(hits, std::min<size_t>(expected, TN_MAX_HITS));
 }
 
 // Gathers what run(sink) finds. `columns` is the number of hits for each query, where that is
@@ -34,14 +49,14 @@ template <class Run>
 std::unique_ptr<SearchResult> collect(const Corpus& corpus, size_t query_count, size_t columns,
                                       std::span<const Slot> selves, const Run& run) {
   auto result = std::make_unique<SearchResult>(corpus);
-  size_t hit_count = 0;
-  if (__builtin_mul_overflow(query_count, columns, &hit_count)) throw std::bad_alloc();
+  const size_t hit_count = require_room(query_count, columns);
   result->offset_storage.reserve(query_count + 1);
   result->offset_storage.push_back(0);
   result->reserve(corpus, hit_count);
 
   const auto append = [&](size_t query, std::span<const Hit> hits) {
     const size_t needed = result->score_storage.size() + hits.size();
+    if (columns == 0 && needed > TN_MAX_HITS && query != 0) throw TooManyHits{};
     if (columns == 0 && needed > result->score_storage.capacity())
       result->reserve(corpus, expected_hits(needed, query + 1, query_count));
     if (!selves.empty()) {
@@ -56,7 +71,7 @@ std::unique_ptr<SearchResult> collect(const Corpus& corpus, size_t query_count, 
   run(HitSink(std::cref(append))).write_to(*result);
 
   for (const Slot slot : selves) result->query_id_output.push(corpus.id(slot));
-  result->query_count = query_count;
+  result->query_count = result->offset_storage.size() - 1;
   result->columns = columns;
   result->offsets = result->offset_storage.data();
   result->scores = result->score_storage.data();
@@ -74,6 +89,19 @@ std::unique_ptr<SearchResult> collect(const VectorInput& queries, const Eligible
     return sweep(Queries::of(queries, corpus.store().threads()), eligible, collector, progress,
                  sink);
   });
+}
+
+// One query's hits are never refused: there are no more than the rows.
+SweepStats sweep_range(const Corpus& corpus, const Queries& queries, const Eligible& eligible,
+                       float threshold, const tn_search_options& options, size_t most_hits,
+                       Progress& progress, const HitSink& sink) {
+  if (std::isnan(threshold)) fail_input("the threshold is NaN");
+  if (queries.count == 1) most_hits = SIZE_MAX;
+  const auto run = [&](Collector&& collector) {
+    return sweep(queries, eligible, collector, progress, sink);
+  };
+  if (options.distinct != 0) return run(DistinctRangeCollector(corpus, threshold, most_hits));
+  return run(RangeCollector(corpus, threshold, most_hits));
 }
 
 }  // namespace
@@ -118,13 +146,47 @@ std::unique_ptr<SearchResult> search_top_k(const Gallery& gallery, const VectorI
 std::unique_ptr<SearchResult> search_range(const Gallery& gallery, const VectorInput& queries,
                                            float threshold, const tn_search_options& options,
                                            Progress& progress) {
-  if (std::isnan(threshold)) fail_input("the threshold is NaN");
   const Corpus corpus(gallery, Corpus::Annex::kIncluded);
   const Eligible eligible(corpus, filters_of(options));
-  if (options.distinct != 0) {
-    return collect(queries, eligible, DistinctRangeCollector(corpus, threshold), progress);
-  }
-  return collect(queries, eligible, RangeCollector(corpus, threshold), progress);
+  return collect(corpus, queries.size(), 0, {}, [&](const HitSink& sink) {
+    return sweep_range(corpus, Queries::of(queries, gallery.rows().threads()), eligible, threshold,
+                       options, TN_MAX_HITS, progress, sink);
+  });
+}
+
+// The queries go in runs that grow, so that little is wasted on a run that finds too many.
+std::unique_ptr<SearchResult> search_range_page(const Gallery& gallery, const VectorInput& queries,
+                                                size_t first_query, float threshold,
+                                                const tn_search_options& options,
+                                                Progress& progress) {
+  constexpr size_t kPageHits = size_t{1} << 22;
+  const Corpus corpus(gallery, Corpus::Annex::kIncluded);
+  const Eligible eligible(corpus, filters_of(options));
+  if (first_query > queries.size())
+    fail_input("first_query is ", first_query, ", but there are ", queries.size());
+  const Queries whole = Queries::of(queries, gallery.rows().threads());
+  const Queries all = whole.part(first_query, queries.size() - first_query);
+  size_t done = 0;
+  size_t hit_count = 0;
+  return collect(corpus, 1, 0, {}, [&](const HitSink& sink) {
+    const auto count = [&](size_t, std::span<const Hit> hits) {
+      sink(done++, hits);
+      hit_count += hits.size();
+    };
+    SweepStats stats;
+    size_t run = 32;
+    do {
+      try {
+        stats.add(sweep_range(corpus, all.part(done, std::min(run, all.count - done)), eligible,
+                              threshold, options, kPageHits, progress, count));
+        run = std::clamp<size_t>(kPageHits / 2 * done / (hit_count + 1), 1, 1024);
+      } catch (const TooManyHits&) {
+        progress.resume();
+        run = 1;
+      }
+    } while (done < all.count && hit_count < kPageHits / 2);
+    return stats;
+  });
 }
 
 std::unique_ptr<SearchResult> search_neighbors(const Gallery& gallery, size_t k,

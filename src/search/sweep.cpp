@@ -57,7 +57,8 @@ Queries Queries::chosen(std::span<const size_t> indices, size_t dim) const {
 }
 
 double Queries::share_after(size_t done) const {
-  return std::lerp(first_share, last_share, static_cast<double>(done) / static_cast<double>(count));
+  return std::lerp(first_share, last_share,
+                   static_cast<double>(done) / static_cast<double>(std::max<size_t>(count, 1)));
 }
 
 void SweepStats::add(const SweepStats& other) {

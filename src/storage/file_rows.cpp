@@ -7,6 +7,7 @@
 #include "base/pages.hpp"
 #include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
+#include "gallery/segment.hpp"
 
 namespace truenear::storage {
 namespace {
@@ -50,13 +51,46 @@ FileRows::FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Heade
       extent_(extent),
       mapping_(std::move(mapping)),
       checksums_(capacity()),
-      found_sound_(capacity()) {}
+      found_sound_(capacity()),
+      erased_(core::divide_up(capacity(), core::kRowsPerWord)) {}
 
 void FileRows::expect(size_t first_row, std::span<const uint32_t> checksums) {
   for (size_t index = 0; index < checksums.size(); ++index) {
     checksums_[first_row + index] = checksums[index];
     found_sound_[first_row + index].store(false, std::memory_order_relaxed);
+    erased_[(first_row + index) / core::kRowsPerWord] &= ~core::row_bit(first_row + index);
   }
+}
+
+void FileRows::give_up(size_t row) noexcept {
+  erased_[row / core::kRowsPerWord] |= core::row_bit(row);
+  found_sound_[row].store(true, std::memory_order_relaxed);
+}
+
+bool FileRows::is_as_written(size_t row) const {
+  core::Scratch<char> bytes(dim_ * sizeof(float));
+  const uint64_t offset = extent_.payload + row * bytes.size();
+  if (file_->size() < offset + bytes.size()) return false;
+  file_->read(offset, bytes.data(), bytes.size());
+  return core::crc32c(0, bytes.data(), bytes.size()) == checksums_[row];
+}
+
+// Holes are left as they are, so this needs no room on the disk.
+void FileRows::wipe_room(size_t first_row) {
+  constexpr uint64_t kBytesAtOnce = 16 * kBlockBytes;
+  if (first_row >= written_rows_) return;
+  const size_t row_bytes = dim_ * sizeof(float);
+  const uint64_t end = std::min(extent_.payload + written_rows_ * row_bytes, file_->size());
+  std::string bytes;
+  for (uint64_t at = extent_.payload + first_row * row_bytes; (at = file_->skip_hole(at)) < end;
+       at += bytes.size()) {
+    bytes.resize(std::min(kBytesAtOnce, end - at));
+    file_->read(at, bytes.data(), bytes.size());
+    const size_t first = bytes.find_first_not_of('\0');
+    if (first != std::string::npos)
+      wipe(*file_.file, at + first, bytes.find_last_not_of('\0') + 1 - first);
+  }
+  written_rows_ = first_row;
 }
 
 void FileRows::write(size_t first_row, const core::VectorInput& vectors, size_t first_vector,
@@ -69,6 +103,7 @@ void FileRows::write(size_t first_row, const core::VectorInput& vectors, size_t 
     const size_t row = first_row + done;
     vectors.copy(first_vector + done, rows, buffer.as<float>(), threads);
     checksum_rows(buffer.as<float>(), rows, dim_, &checksums_[row], threads);
+    written_rows_ = std::max(written_rows_, row + rows);
     file_->write(extent_.payload + row * row_bytes, buffer.as<float>(), rows * row_bytes);
     for (size_t index = row; index < row + rows; ++index) {
       found_sound_[index].store(true, std::memory_order_relaxed);

@@ -20,6 +20,14 @@ class FileRows final : public core::RowMemory {
   [[nodiscard]] std::span<const uint32_t> checksums() const { return checksums_; }
   // For rows that another process wrote.
   void expect(size_t first_row, std::span<const uint32_t> checksums);
+  // For a row whose removal is committed. It counts as sound, whatever it comes to hold.
+  void give_up(size_t row) noexcept;
+  [[nodiscard]] std::span<const uint64_t> erased() const override { return erased_; }
+  // Reads the row from the file, and not through the mapping.
+  [[nodiscard]] bool is_as_written(size_t row) const;
+  // Wipes what this object wrote from that row on; or, after suspect_room(), what anybody did.
+  void wipe_room(size_t first_row);
+  void suspect_room() { written_rows_ = capacity(); }
   [[nodiscard]] bool is_sound(size_t row) const;
   // Does the work of is_sound() for many rows at once, and tells whether all are.
   bool check(size_t first_row, size_t end_row, const core::ThreadLimit& threads) const;
@@ -41,6 +49,8 @@ class FileRows final : public core::RowMemory {
   std::unique_ptr<Mapping> mapping_;
   std::vector<uint32_t> checksums_;
   mutable std::vector<std::atomic<bool>> found_sound_;
+  std::vector<uint64_t> erased_;
+  size_t written_rows_ = 0;
 };
 
 // The checksum of each of `count` packed rows.

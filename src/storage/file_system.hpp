@@ -19,6 +19,9 @@ class Mapping {
   virtual void read_ahead(size_t offset, size_t bytes) const noexcept = 0;
 };
 
+// Held for as long as a mark is to stay.
+using Mark = std::shared_ptr<const void>;
+
 class File {
  public:
   virtual ~File() = default;
@@ -31,26 +34,37 @@ class File {
   virtual void truncate(uint64_t size) = 0;
   // Makes all earlier writes survive a loss of power.
   virtual void sync() = 0;
+  // Where bytes may next be other than zero, from `offset` on.
+  [[nodiscard]] virtual uint64_t skip_hole(uint64_t offset) const { return offset; }
   // The range may reach past the end, but only what has been written may be read.
   [[nodiscard]] virtual std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const = 0;
 
-  // Excludes every other File on the same file, in any process, until this one is destroyed.
+  // Excludes every other File on the same file, in any process, until this one is destroyed or
+  // its process ends. It also fails if the file has lost its name.
   [[nodiscard]] virtual bool try_lock() = 0;
   // Whether the path names this very file now.
   [[nodiscard]] virtual bool is_at(const std::string& path) const = 0;
-  virtual void copy_permissions_from(const File& other) = 0;
+  // Puts a mark on a number, which every process can see, and which a forked child holds too. It is
+  // null if the file is no longer at `path`, where no writer can be waiting for it.
+  [[nodiscard]] virtual Mark mark(const std::string& path, uint64_t number) const = 0;
+  // The lowest marked number from `first` on, or else `end`.
+  [[nodiscard]] virtual uint64_t first_mark(uint64_t first, uint64_t end) const = 0;
 };
 
 class FileSystem {
  public:
-  enum class Mode { kRead, kWrite, kCreate };
+  enum class Mode { kRead, kWrite };
 
   virtual ~FileSystem() = default;
 
   // An absolute path without symbolic links; its last part need not exist.
   [[nodiscard]] virtual std::string resolve(const std::string& path) = 0;
-  // Null if the file does not exist or, for kCreate, if it does.
+  // Null if the file does not exist.
   [[nodiscard]] virtual std::unique_ptr<File> open(const std::string& path, Mode mode) = 0;
+  // Null if it exists. It gets the permissions of the file that it is to replace, but is open to
+  // nobody to whom the `source` of its contents is not. Either may be null.
+  [[nodiscard]] virtual std::unique_ptr<File> create(const std::string& path, const File* replaced,
+                                                     const File* source) = 0;
   // Atomic. Returns false if `to` exists and is not to be replaced.
   [[nodiscard]] virtual bool rename(const std::string& from, const std::string& to,
                                     bool replace) = 0;

@@ -3,8 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #include "base/crc32c.hpp"
+#include "base/file_failure.hpp"
 #include "base/sizes.hpp"
 #include "gallery/keys.hpp"
 
@@ -34,6 +36,9 @@ struct StoredPoint {
   uint32_t chain;
   uint32_t id_kind;
   uint32_t label_kind;
+  uint32_t first_checksum;  // version 1 ends here, and later ones have 0
+  uint64_t erased_end;
+  uint32_t reserved;
   uint32_t checksum;
 };
 
@@ -44,24 +49,11 @@ uint32_t checksum_of(const Block& block, uint32_t seed = 0) {
 
 uint64_t offset_of(Copy copy) { return copy == Copy::kFirst ? kBlockBytes : 2 * kBlockBytes; }
 
-std::optional<CommitPoint> read_commit_point(const NamedFile& file, Copy copy) {
-  StoredPoint stored{};
-  file->read(offset_of(copy), &stored, sizeof(stored));
-  if (stored.checksum != checksum_of(stored) || stored.end < kLogStart ||
-      stored.next_id > uint64_t{1} << 63U || stored.id_kind > TN_KEYS_STRING ||
-      stored.label_kind > TN_KEYS_STRING) {
-    return std::nullopt;
-  }
-  return CommitPoint{stored.end, stored.next_id, stored.chain,
-                     static_cast<tn_key_kind>(stored.id_kind),
-                     static_cast<tn_key_kind>(stored.label_kind)};
-}
-
 }  // namespace
 
 NamedFile open_for_reading(const std::string& path) {
   NamedFile opened{file_system().open(path, FileSystem::Mode::kRead), path};
-  if (!opened.file) core::fail(TN_ERROR_FILE, "cannot open ", path, ": there is no such file");
+  if (!opened.file) core::fail_file(ENOENT, "cannot open ", path, ": there is no such file");
   return opened;
 }
 
@@ -70,11 +62,14 @@ NamedFile open_locked(const std::string& path, FileSystem::Mode mode) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     NamedFile opened{file_system().open(path, mode), path};
     if (!opened.file) return opened;
-    if (!opened->try_lock()) break;
-    if (opened->is_at(path)) return opened;
+    const bool is_locked = opened->try_lock();
+    if (!opened->is_at(path)) continue;
+    if (is_locked) return opened;
+    break;
   }
-  core::fail(TN_ERROR_FILE, path, " is locked by another writer, and a gallery has one at a time; ",
-             "close that one first, or open the file for reading");
+  core::fail_file(EWOULDBLOCK, path,
+                  " is locked by another writer, and a gallery has one at a time; ",
+                  "close that one first, or open the file for reading");
 }
 
 Header read_header(const NamedFile& file) {
@@ -99,8 +94,10 @@ Header read_header(const NamedFile& file) {
       (has_model && (block.model_length != model.size() || !core::is_utf8(model)))) {
     file.fail_damaged(0, "the header holds an impossible value");
   }
-  return {block.dim, static_cast<tn_metric>(block.metric),
-          has_model ? std::optional<std::string>(model) : std::nullopt};
+  return {block.dim,
+          static_cast<tn_metric>(block.metric),
+          block.version,
+          {.model = has_model ? std::optional<std::string>(model) : std::nullopt}};
 }
 
 void write_header(File& file, const Header& header) {
@@ -110,23 +107,53 @@ void write_header(File& file, const Header& header) {
                     .dim = static_cast<uint32_t>(header.dim),
                     .metric = static_cast<uint32_t>(header.metric),
                     .model_length = kNoModel};
-  if (header.model) {
-    block.model_length =
-        static_cast<uint32_t>(header.model->copy(block.model.data(), TN_MAX_MODEL_BYTES));
-  }
   block.checksum = checksum_of(block);
   std::vector<std::byte> bytes(kLogStart);
   std::memcpy(bytes.data(), &block, sizeof(block));
   file.write(0, bytes.data(), bytes.size());
 }
 
-CommitPoints read_commit_points(const NamedFile& file) {
+std::optional<CommitPoint> read_commit_point(const NamedFile& file, const Header& header,
+                                             Copy copy) {
+  StoredPoint stored{};
+  file->read(offset_of(copy), &stored, sizeof(stored));
+  if (header.version == 1) stored.erased_end = kLogStart;
+  const bool passes =
+      header.version == 1
+          ? stored.first_checksum == core::crc32c(0, &stored, offsetof(StoredPoint, first_checksum))
+          : stored.checksum == checksum_of(stored);
+  if (!passes || stored.erased_end < kLogStart || stored.erased_end > stored.end ||
+      stored.next_id > uint64_t{1} << 63U || stored.id_kind > TN_KEYS_STRING ||
+      stored.label_kind > TN_KEYS_STRING) {
+    return std::nullopt;
+  }
+  return CommitPoint{stored.end,
+                     stored.next_id,
+                     stored.chain,
+                     static_cast<tn_key_kind>(stored.id_kind),
+                     static_cast<tn_key_kind>(stored.label_kind),
+                     stored.erased_end};
+}
+
+CommitPoints read_commit_points(const NamedFile& file, const Header& header) {
   // A busy writer could be in the middle of each copy just as it is read.
   CommitPoints points;
   for (int attempt = 0; attempt < 8 && !points.newest(); ++attempt) {
-    points = {read_commit_point(file, Copy::kFirst), read_commit_point(file, Copy::kSecond)};
+    points = {read_commit_point(file, header, Copy::kFirst),
+              read_commit_point(file, header, Copy::kSecond)};
   }
   return points;
+}
+
+CommitPoints read_settled_points(const NamedFile& file, const Header& header) {
+  for (CommitPoints points = read_commit_points(file, header);;) {
+    if (points.first == points.second) return points;
+    if (points.second && file->first_mark(kCommitting, kLogStart) == kCommitting)
+      return {points.second, points.second};
+    // Either the writer died between the copies, or it has finished since they were read.
+    const CommitPoints earlier = std::exchange(points, read_commit_points(file, header));
+    if (points == earlier) return points;
+  }
 }
 
 CommitPoint require_commit_point(const NamedFile& file, const CommitPoints& points) {
@@ -140,12 +167,12 @@ CommitPoint require_commit_point(const NamedFile& file, const CommitPoints& poin
 }
 
 void write_commit_point(File& file, Copy copy, const CommitPoint& point) {
-  StoredPoint stored{point.end,
-                     point.next_id,
-                     point.chain,
-                     static_cast<uint32_t>(point.id_kind),
-                     static_cast<uint32_t>(point.label_kind),
-                     0};
+  StoredPoint stored{.end = point.end,
+                     .next_id = point.next_id,
+                     .chain = point.chain,
+                     .id_kind = static_cast<uint32_t>(point.id_kind),
+                     .label_kind = static_cast<uint32_t>(point.label_kind),
+                     .erased_end = point.erased_end};
   stored.checksum = checksum_of(stored);
   file.write(offset_of(copy), &stored, sizeof(stored));
 }
@@ -162,6 +189,22 @@ Place Place::aligned(uint64_t header, uint64_t length) {
   constexpr uint64_t kHugePage = uint64_t{2} << 20;
   const uint64_t alignment = length >= 4 * kHugePage ? kHugePage : 64;
   return {header, core::round_up(header + sizeof(RecordHeader), alignment), length};
+}
+
+void LogTip::add(const RecordHeader& record, const Place& place) {
+  end = place.end();
+  chain = record.chained_to(chain);
+  last_record_at = place.header;
+  last_record = record;
+  if (record.type == RecordType::kEdits) last_edits_at = place.header;
+  if (record.type == RecordType::kEdits || record.type == RecordType::kTraits)
+    edit_bytes += place.end() - place.header;
+}
+
+void wipe(File& file, uint64_t offset, uint64_t bytes) {
+  static constinit std::array<std::byte, size_t{1} << 16> zeros{};
+  for (uint64_t done = 0; done < bytes; done += zeros.size())
+    file.write(offset + done, zeros.data(), std::min<uint64_t>(zeros.size(), bytes - done));
 }
 
 }  // namespace truenear::storage

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "gallery/gallery.hpp"
-#include "storage/log_writer.hpp"
+#include "storage/eraser.hpp"
 
 namespace truenear::storage {
 
@@ -17,24 +17,49 @@ class GalleryFile final : public core::RowSpace {
 
   [[nodiscard]] const NamedFile& file() const { return file_; }
   [[nodiscard]] const Header& header() const { return header_; }
-  [[nodiscard]] const CommitPoint& point() const { return point_; }
+  [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] bool is_writable() const { return writable_; }
+  [[nodiscard]] Mark pin() const override { return mark_; }
 
   // Fills an empty gallery. The writer also clears up after a crash.
   void load(core::Gallery& gallery, core::Progress& progress);
-  // Takes in the commits made since. Returns false, with nothing changed, if the path has come to
-  // hold another history, which needs a fresh load.
-  [[nodiscard]] bool catch_up(core::Gallery& gallery, core::Progress& progress);
+  // Takes in the commits made since, unless `check` throws for the traits that they bring. Returns
+  // false, with nothing changed, if the path has come to hold another history, which needs a fresh
+  // load.
+  [[nodiscard]] bool catch_up(core::Gallery& gallery,
+                              const std::function<void(const Traits&)>& check,
+                              core::Progress& progress);
+  // Whether the file still holds all that the gallery reads from it.
+  [[nodiscard]] bool is_intact(const core::Gallery& gallery) const;
+  void require_intact(const core::Gallery& gallery) const;
+  // Whether the file at `path` is this one, with no later commit.
+  [[nodiscard]] bool is_current_at(const std::string& path) const;
 
+  // The rest is in gallery_file_writing.cpp.
+
+  // Only the present version is written, so such a file must be replaced before any change.
+  [[nodiscard]] bool is_outdated() const { return header_.version != kFormatVersion; }
+  // Whether this process is the writer, and knows what the file holds.
+  [[nodiscard]] bool is_ours() const {
+    return writable_ && process_ == getpid() && !outcome_is_unknown_;
+  }
   // Fails, with the reason, unless this process may change the file now.
-  void require_writable() const;
+  void require_writable(const core::Gallery& gallery);
   void require_known_outcome() const;
   // Makes the gallery's open changes durable. After a failure, roll them back and call discard().
-  void commit(const core::Gallery& gallery);
-  void discard() noexcept;
+  void commit(const core::Gallery& gallery, Traits traits);
+  // Wipes the vectors that were written for rows that the gallery does not have.
+  void discard(const core::Gallery& gallery) noexcept;
+  // Wipes what was removed, as far as no reader still holds it. The next commit makes that durable.
+  void erase();
+  [[nodiscard]] bool has_unerased_rows() const { return tip_.last_edits_at >= wiped_end_; }
   // Stores new layouts, and the codes of full segments that grew in steps too small to pay for
-  // that. It does nothing where this process may not write.
-  void store_codes(const core::Gallery& gallery);
+  // that, and makes all that was wiped durable.
+  void flush(const core::Gallery& gallery);
+  // Whether so much of the file is obsolete that writing it anew is repaid.
+  [[nodiscard]] bool is_wasteful(const core::RowStore& rows) const;
+  // Until there is twice as much.
+  void put_up_with_waste(const core::RowStore& rows) { borne_waste_ = 2 * waste(rows); }
   // For a file that was just renamed: commits wait until its name is durable.
   void sync_name();
 
@@ -42,22 +67,40 @@ class GalleryFile final : public core::RowSpace {
                                             size_t rows_wanted) override;
 
  private:
-  void settle(const CommitPoints& points);
+  void apply(Changes& changes, const CommitPoint& newest, core::Gallery& gallery,
+             core::Progress& progress);
+  [[nodiscard]] bool holds_our_history() const;
+
+  void take_over(const CommitPoints& points, const core::Gallery& gallery);
+  void wipe_leftovers(const core::Gallery& gallery);
   void write_rows(LogWriter& log, const core::Gallery& gallery, size_t index,
                   size_t first_row) const;
-  void write_edits(LogWriter& log, const core::Gallery& gallery) const;
+  static void write_edits(LogWriter& log, const core::Gallery& gallery);
+  void count_codes(uint32_t segment, uint64_t bytes);
+  [[nodiscard]] uint64_t waste(const core::RowStore& rows) const;
   // Commits the log, with the codes from this segment on that are final and not in the file yet.
   void finish_commit(LogWriter& log, const core::Gallery& gallery, size_t first_coded_segment);
   void publish(const CommitPoint& next);
+  void sync();
 
   NamedFile file_;
   Header header_;
+  Traits traits_;
   CommitPoint point_;
+  LogTip tip_;
+  Mark mark_;  // on the end of the gallery's state, or of an earlier one with the same rows removed
   bool writable_;
   pid_t process_ = getpid();
+
   bool second_copy_is_stale_ = false;
   bool name_is_unsynced_ = false;
   bool outcome_is_unknown_ = false;
+  bool has_leftovers_ = false;
+  Eraser eraser_;
+  uint64_t wiped_end_ = kLogStart;  // as CommitPoint::erased_end, but perhaps not yet durable
+  std::map<uint32_t, uint64_t> code_bytes_;  // of each segment's newest record
+  uint64_t old_code_bytes_ = 0;
+  uint64_t borne_waste_ = 0;
 };
 
 }  // namespace truenear::storage

@@ -1,10 +1,12 @@
 #include "storage/inspection.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
-#include <set>
 #include <unordered_set>
 
+#include "base/thread_pool.hpp"
+#include "storage/code_records.hpp"
 #include "storage/replay.hpp"
 #include "storage/snapshot.hpp"
 
@@ -23,28 +25,38 @@ struct SoundRow {
   std::optional<Key> label;
 };
 
-std::optional<Key> label_at(const LabelList& list, size_t index) {
-  const uint32_t entry = list.entries[index];
-  return entry == 0 ? std::nullopt : std::optional(list.names[entry - 1]);
-}
-
 class Inspection {
  public:
   Inspection(const std::string& path, core::Progress& progress)
-      : file_(open_for_reading(file_system().resolve(path))), header_(read_header(file_)) {
+      : file_(open_for_reading(file_system().resolve(path))),
+        header_(read_header(file_)),
+        mark_(file_->mark(file_.path, kLogStart)) {
     read_records();
-    const std::set<Slot> removed(changes_.edits.removed.begin(), changes_.edits.removed.end());
+    for (const Cell& cell : changes_.damaged_cells())
+      note_at(cell.offset, "the id or label there fails its checksum");
     std::map<Slot, size_t> relabelled;
     for (size_t index = 0; index < changes_.edits.relabelled.size(); ++index) {
       relabelled[changes_.edits.relabelled[index]] = index;
     }
     size_t done = 0;
     for (const auto& [index, segment] : changes_.segments) {
-      check_payloads(segment.codes, "cached codes, which opening rebuilds from the rows,");
-      gather_rows(index, segment, removed, relabelled);
+      RowBits unusable{};
+      for (const Slot slot : changes_.removed_from(index)) set_bit(unusable, slot.row);
+      const RowBits removed = unusable;
+      const size_t row_count = gather_rows(index, segment, relabelled, unusable);
+      for (const Unread& codes : segment.codes) check_codes(codes, row_count, removed, unusable);
       progress.report(static_cast<double>(++done) / static_cast<double>(changes_.segments.size()));
     }
-    check_payloads(changes_.skipped, "the contents of a record of a later version");
+    for (const Unread& record : changes_.skipped) {
+      const bool is_sound =
+          record.place.length == 0
+              ? record.checksum == 0
+              : record
+                    .sound_frame_bytes(*file_->map(record.place.payload, record.place.length),
+                                       header_)
+                    .has_value();
+      if (!is_sound) note_at(record.place.header, "a record of a later version fails its checksum");
+    }
     keep_last_of_each_id();
     findings_.rows = rows_.size();
     if (damage_count_ > kMostListed) {
@@ -57,7 +69,9 @@ class Inspection {
   [[nodiscard]] size_t damage_count() const { return damage_count_; }
 
   void save(const std::string& path, core::Progress& progress) const {
-    Snapshot snapshot(path, nullptr, header_, point_, rows_.size(), threads_);
+    const Traits traits = changes_.traits.value_or(header_.first_traits);
+    Snapshot snapshot(path, nullptr, {header_, traits, point_, rows_.size(), file_.file.get()},
+                      threads_);
     for (const SoundRow& row : rows_) {
       snapshot.add(row.vector, row.id, row.label, progress);
       progress.report(1.0);
@@ -80,7 +94,7 @@ class Inspection {
   }
 
   void read_records() {
-    const CommitPoints points = read_commit_points(file_);
+    const CommitPoints points = read_settled_points(file_, header_);
     uint64_t end = file_->size();
     point_ = points.newest().value_or(CommitPoint{});
     try {
@@ -100,19 +114,45 @@ class Inspection {
       return;
     }
     try {
-      if (changes_.chain != point_.chain) throw Malformed{"they are not those that were committed"};
+      if (changes_.tip.chain != point_.chain)
+        throw Malformed{"they are not those that were committed"};
       check_fit(header_, changes_, point_, nullptr);
     } catch (const Malformed& malformed) {
       note_at(kLogStart, "the records from there on do not fit together: ", malformed.cause);
     }
   }
 
-  void check_payloads(const std::vector<Unread>& payloads, const char* what) {
-    for (const Unread& payload : payloads) {
-      const bool sound = payload.place.length == 0 ? payload.checksum == 0
-                                                   : payload.map_if_sound(*file_.file) != nullptr;
-      if (!sound) note_at(payload.place.header, what, " fail their checksum");
+  // `row_count` is that of the segment that was gathered last, or 0 if some of its rows are lost.
+  void check_codes(const Unread& codes, size_t row_count, const RowBits& removed,
+                   const RowBits& unusable) {
+    const CodeRecord record(*file_.file, header_, codes);
+    if (!record.has_sound_frame() || (record.is_known() && !record.has_sound_rows(removed))) {
+      note_at(codes.place.header,
+              "cached codes, which opening rebuilds from the rows, fail their checksum");
+    } else if (record.is_known() && row_count != 0 && !are_true(record, row_count, unusable)) {
+      note_at(codes.place.header, "cached codes do not match their rows; compact makes them anew");
     }
+  }
+
+  bool are_true(const CodeRecord& record, size_t row_count, const RowBits& unusable) {
+    constexpr size_t kPanelsPerTask = 16;
+    if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_.dim, header_.metric);
+    std::optional<core::SealedPart> part;
+    try {
+      part.emplace(*session_, *extents_.back(), row_count, record.cache(), nullptr);
+    } catch (const core::Failure& failure) {
+      if (failure.status() == TN_ERROR_MEMORY) throw;
+      return false;
+    }
+    const auto& codes = *reinterpret_cast<const cpu::Segment*>(part->handle());
+    std::atomic<bool> hold{true};
+    const size_t tasks = core::divide_up(codes.panel_count(), kPanelsPerTask);
+    core::parallel_for(tasks, threads_.at_most(tasks), [&](size_t task) {
+      if (!codes.bounds_its_rows(task * kPanelsPerTask, (task + 1) * kPanelsPerTask,
+                                 unusable.data()))
+        hold = false;
+    });
+    return hold;
   }
 
   // Takes the kinds on, for when the commit points are lost.
@@ -127,36 +167,42 @@ class Inspection {
     }
   }
 
-  void gather_rows(uint32_t index, const SegmentChanges& segment, const std::set<Slot>& removed,
-                   const std::map<Slot, size_t>& relabelled) {
-    if (!segment.extent) return;
+  // Marks the damaged rows as unusable. Returns how many rows there are, if their records are
+  // whole.
+  size_t gather_rows(uint32_t index, const SegmentChanges& segment,
+                     const std::map<Slot, size_t>& relabelled, RowBits& unusable) {
+    if (!segment.extent) return 0;
     FileRows& vectors =
         *extents_.emplace_back(std::make_unique<FileRows>(file_, header_, *segment.extent));
+    size_t row_count = 0;
     for (const RowRun& run : segment.runs) {
       if (run.end_row() > vectors.capacity() || !has_right_kinds(run)) {
         note_at(segment.extent->header, "rows do not fit the segment there");
         continue;
       }
+      if (run.first_row == 0 && segment.runs.size() == 1) row_count = run.size();
       vectors.expect(run.first_row, run.checksums);
       vectors.check(run.first_row, run.end_row(), threads_);
       for (uint32_t entry = 0; entry < run.size(); ++entry) {
         const Slot slot{index, run.first_row + entry};
         const Key id = run.ids[entry];
-        const bool is_live = !removed.contains(slot);
+        const bool has_id = run.id_cells.empty() || run.id_cells[entry].is_sound;
         if (run.id_kind == TN_KEYS_INT64) point_.next_id = core::next_id_after(point_.next_id, id);
-        if (!vectors.is_sound(slot.row)) {
-          note_at(segment.extent->payload + slot.row * header_.row_bytes(), "the vector of ",
-                  is_live ? "id " + core::quote_key(id, run.id_kind) : "a removed row",
-                  " fails its checksum");
-        } else if (is_live) {
+        if (changes_.removes(slot)) continue;
+        if (has_id && vectors.is_sound(slot.row)) {
           const auto edit = relabelled.find(slot);
-          rows_.push_back({vectors.rows() + slot.row * header_.dim, id,
-                           edit == relabelled.end()
-                               ? label_at(run.labels, entry)
-                               : label_at(changes_.edits.labels, edit->second)});
+          rows_.push_back(
+              {vectors.rows() + slot.row * header_.dim, id,
+               edit == relabelled.end() ? run.labels[entry] : changes_.edits.labels[edit->second]});
+          continue;
         }
+        set_bit(unusable, slot.row);
+        if (!has_id) continue;
+        note_at(segment.extent->payload + slot.row * header_.row_bytes(), "the vector of id ",
+                core::quote_key(id, run.id_kind), " fails its checksum");
       }
     }
+    return row_count;
   }
 
   // An id stands twice if the record that removed its older row was lost.
@@ -172,6 +218,8 @@ class Inspection {
 
   NamedFile file_;
   Header header_;
+  Mark mark_;
+  std::optional<core::Session> session_;
   core::ThreadLimit threads_{0};
   CommitPoint point_;
   Changes changes_;

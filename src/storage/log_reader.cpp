@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "base/crc32c.hpp"
 
@@ -16,8 +17,8 @@ class LogReader {
   LogReader(const NamedFile& file, const Header& header, uint64_t end, const OnDamage& on_damage)
       : file_(file), header_(header), end_(end), on_damage_(on_damage) {}
 
-  Changes read(const CommitPoint& start) {
-    changes_.chain = start.chain;
+  Changes read(const LogTip& start) {
+    changes_.tip = start;
     for (uint64_t offset = start.end; offset < end_;) {
       const std::optional<RecordHeader> record = record_at(offset);
       if (!record) {
@@ -26,7 +27,7 @@ class LogReader {
         continue;
       }
       const Place place{offset, offset + sizeof(RecordHeader) + record->gap, record->length};
-      changes_.chain = record->chained_to(changes_.chain);
+      changes_.tip.add(*record, place);
       try {
         take(*record, place);
       } catch (const Malformed& malformed) {
@@ -34,6 +35,7 @@ class LogReader {
       }
       offset = place.end();
     }
+    std::ranges::sort(changes_.edits.removed);
     return std::move(changes_);
   }
 
@@ -68,22 +70,34 @@ class LogReader {
 
   std::string_view checked_payload(const RecordHeader& record, const Place& place) {
     const std::string_view payload = bytes_at(place.payload, place.length);
-    if (core::crc32c(0, payload.data(), payload.size()) != record.payload_checksum) {
-      throw Malformed{"a record of ids and labels fails its checksum"};
+    const std::string_view frame = frame_of(payload, header_);
+    if (core::crc32c(0, frame.data(), frame.size()) != record.payload_checksum) {
+      throw Malformed{"the record there fails its checksum"};
     }
     return payload;
   }
 
   void take(const RecordHeader& record, const Place& place) {
+    const bool is_first_version = header_.version == 1;
     switch (record.type) {
       case RecordType::kExtent:
         return take_extent(record, place);
-      case RecordType::kRows:
-        return take_rows(record.segment, decode_rows(checked_payload(record, place)));
-      case RecordType::kEdits:
-        return extend(changes_.edits, decode_edits(checked_payload(record, place)));
+      case RecordType::kRows: {
+        const std::string_view payload = checked_payload(record, place);
+        return take_rows(record.segment, is_first_version ? decode_rows_v1(payload)
+                                                          : decode_rows(payload, place.payload));
+      }
+      case RecordType::kEdits: {
+        const std::string_view payload = checked_payload(record, place);
+        return extend(changes_.edits, is_first_version ? decode_edits_v1(payload)
+                                                       : decode_edits(payload, place.payload));
+      }
+      case RecordType::kTraits:
+        if (is_first_version) break;
+        changes_.traits = decode_traits(checked_payload(record, place));
+        return;
       case RecordType::kCodes:
-        if (place.payload % 64 != 0 || place.length < kCodeFormatBytes) {
+        if (place.payload % 64 != 0 || place.length < 64) {
           throw Malformed{"a record of codes has an impossible place or size"};
         }
         return changes_.segments[record.segment].codes.push_back({place, record.payload_checksum});
@@ -126,15 +140,59 @@ class LogReader {
 
 }  // namespace
 
-std::unique_ptr<Mapping> Unread::map_if_sound(const File& file) const {
-  std::unique_ptr<Mapping> mapping = file.map(place.payload, place.length);
-  mapping->read_ahead(0, place.length);
-  if (core::crc32c(0, mapping->data(), place.length) != checksum) return nullptr;
-  return mapping;
+RowBits removed_rows(const core::Segment& segment) {
+  RowBits bits{};
+  std::ranges::transform(segment.live_mask(), bits.begin(), std::bit_not());
+  const size_t last = segment.size() % core::kRowsPerWord;
+  if (last != 0) bits[segment.size() / core::kRowsPerWord] &= core::row_bit(last) - 1;
+  return bits;
 }
 
-Changes read_log(const NamedFile& file, const Header& header, const CommitPoint& start,
-                 uint64_t end, const OnDamage& on_damage) {
+std::optional<size_t> Unread::sound_frame_bytes(const Mapping& payload,
+                                                const Header& header) const {
+  const std::string_view frame =
+      frame_of({reinterpret_cast<const char*>(payload.data()), place.length}, header);
+  payload.read_ahead(0, frame.size());
+  if (core::crc32c(0, frame.data(), frame.size()) != checksum) return std::nullopt;
+  return frame.size();
+}
+
+std::span<const core::Slot> Changes::removed_from(uint32_t segment) const {
+  const auto before = [&](uint32_t row) {
+    return std::ranges::lower_bound(edits.removed, core::Slot{segment, row});
+  };
+  return {before(0), before(uint32_t{1} << core::Slot::kRowBits)};
+}
+
+bool Changes::removes(core::Slot slot) const {
+  return std::ranges::binary_search(edits.removed, slot);
+}
+
+std::vector<Cell> Changes::damaged_cells() const {
+  std::vector<Cell> damaged;
+  std::set<core::Slot> relabelled;
+  for (size_t index = edits.labels.cells.size(); index-- > 0;) {
+    const core::Slot slot = edits.relabelled[index];
+    const Cell& cell = edits.labels.cells[index];
+    if (relabelled.insert(slot).second && !cell.is_sound && !removes(slot)) damaged.push_back(cell);
+  }
+  for (const auto& [number, segment] : segments) {
+    for (const RowRun& run : segment.runs) {
+      for (uint32_t index = 0; index < run.id_cells.size(); ++index) {
+        const core::Slot slot{number, run.first_row + index};
+        const Cell& id = run.id_cells[index];
+        const Cell& label = run.labels.cells[index];
+        if ((id.is_sound && label.is_sound) || removes(slot)) continue;
+        if (!id.is_sound) damaged.push_back(id);
+        if (!label.is_sound && !relabelled.contains(slot)) damaged.push_back(label);
+      }
+    }
+  }
+  return damaged;
+}
+
+Changes read_log(const NamedFile& file, const Header& header, const LogTip& start, uint64_t end,
+                 const OnDamage& on_damage) {
   return LogReader(file, header, end, on_damage).read(start);
 }
 

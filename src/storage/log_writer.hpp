@@ -2,29 +2,34 @@
 
 #include <string_view>
 
-#include "registry/session.hpp"
-#include "storage/format.hpp"
+#include "storage/records.hpp"
 
 namespace truenear::storage {
 
-// Appends records after a commit point. They count only once point() has been published.
+// Appends records to a log. They count only once a commit point names its new end.
 class LogWriter {
  public:
-  LogWriter(File& file, const CommitPoint& start) : file_(file), point_(start) {}
+  LogWriter(File& file, const LogTip& start);
 
-  [[nodiscard]] CommitPoint& point() { return point_; }
+  [[nodiscard]] const LogTip& tip() const { return tip_; }
 
   // The room for a segment's vectors, which are written apart. It must start at the log's end.
   void extent(size_t segment, const Place& place);
-  void record(RecordType type, size_t segment, std::string_view payload);
-  // The back end's cache for the first rows of a segment.
-  void codes(size_t segment, const core::Session& session, const tn_segment* handle);
+  void rows(size_t segment, const RowRun& run);
+  void edits(const Edits& edits);
+  void traits(const Traits& traits);
+  // A skippable record, aligned so that it can be used in place. Its size is a multiple of 8.
+  void mapped_record(RecordType type, size_t segment, std::string_view payload);
 
  private:
-  RecordHeader seal(RecordType type, size_t segment, const Place& place, uint32_t payload_checksum);
+  [[nodiscard]] uint64_t next_payload() const { return tip_.end + sizeof(RecordHeader); }
+  void record(RecordType type, size_t segment, std::string_view payload);
+  RecordHeader seal(RecordHeader header, size_t segment, const Place& place,
+                    std::string_view payload);
 
   File& file_;
-  CommitPoint point_;
+  LogTip tip_;
+  uint32_t nonce_;
 };
 
 }  // namespace truenear::storage

@@ -1,7 +1,10 @@
 #include "storage/open_gallery.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include "base/file_failure.hpp"
 #include "base/log.hpp"
 #include "storage/snapshot.hpp"
 
@@ -11,25 +14,33 @@ namespace {
 NamedFile open_existing(const std::string& path, bool writable) {
   if (!writable) return open_for_reading(path);
   NamedFile file = open_locked(path, FileSystem::Mode::kWrite);
-  if (!file.file) core::fail(TN_ERROR_FILE, "cannot open ", path, ": there is no such file");
+  if (!file.file) core::fail_file(ENOENT, "cannot open ", path, ": there is no such file");
   return file;
+}
+
+const char* model_of(const Traits& traits) {
+  return traits.model ? traits.model->c_str() : nullptr;
 }
 
 }  // namespace
 
-OpenGallery::OpenGallery(InMemory, Header header, core::Settings settings, uint64_t next_id)
+OpenGallery::OpenGallery(InMemory, Header header, const char* model, core::Settings settings,
+                         uint64_t next_id)
     : settings_(std::move(settings)), header_(std::move(header)) {
+  known_.model = model_after(model);
   state_.gallery =
       std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, nullptr, builder_);
   state_.gallery->restore_counters(next_id, TN_KEYS_NONE, TN_KEYS_NONE);
 }
 
-OpenGallery::OpenGallery(const NewFile& where, Header header, core::Settings settings,
-                         uint64_t next_id)
+OpenGallery::OpenGallery(const NewFile& where, Header header, const char* model,
+                         core::Settings settings, uint64_t next_id)
     : settings_(std::move(settings)),
       header_(std::move(header)),
       path_(file_system().resolve(where.path)) {
-  Snapshot snapshot(path_, nullptr, header_, {.next_id = next_id}, 0, settings_.threads);
+  known_.model = model_after(model);
+  Snapshot snapshot(path_, nullptr, {header_, traits(), {.next_id = next_id}, 0, nullptr},
+                    settings_.threads);
   core::Progress silent;
   State state = load(std::make_unique<GalleryFile>(snapshot.finish(), true), silent);
   snapshot.publish();
@@ -47,21 +58,25 @@ OpenGallery::OpenGallery(const NewFile& where, Header header, core::Settings set
   state_ = std::move(state);
 }
 
-OpenGallery::OpenGallery(const ExistingFile& where, core::Settings settings,
+OpenGallery::OpenGallery(const ExistingFile& where, const char* model, core::Settings settings,
                          core::Progress& progress)
     : settings_(std::move(settings)), path_(file_system().resolve(where.path)) {
   auto file = std::make_unique<GalleryFile>(open_existing(path_, where.writable), where.writable);
-  header_ = file->header();
-  require_model(where.model);
+  header_ = {file->header().dim, file->header().metric};
   if (where.writable) remove_abandoned_snapshot(path_);
-  state_ = load(std::move(file), progress);
+  State state = load(std::move(file), progress);
+  known_ = {model_after(model_of(state.file->traits())), state.file->traits().threshold};
+  known_.model = model_after(model);
+  state_ = std::move(state);
+  // The last writer may have had to leave rows to a reader.
+  if (where.writable && state_.file->has_unerased_rows()) look_after_file();
 }
 
 OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file, core::Progress& progress) {
   auto gallery =
       std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, file.get(), builder_);
   file->load(*gallery, progress);
-  if (state_.gallery) gallery->inherit_annex(*state_.gallery, progress);
+  if (state_.gallery) gallery->inherit_annex(*state_.gallery);
   return {std::move(file), std::move(gallery)};
 }
 
@@ -71,39 +86,31 @@ core::Gallery& OpenGallery::gallery() const {
 }
 
 void OpenGallery::require_model(const char* model) const {
-  if (model == nullptr || !header_.model || *header_.model == model) return;
+  if (model == nullptr || known_.model == nullptr || std::strcmp(known_.model, model) == 0) return;
   core::fail_input(path_.empty() ? "the gallery" : path_, " holds embeddings of the model '",
-                   *header_.model, "', not '", model,
+                   known_.model, "', not '", model,
                    "'; scores between the embeddings of two models mean nothing");
 }
 
-void OpenGallery::require_changeable(const char* model) const {
+const char* OpenGallery::model_after(const char* model) {
   require_model(model);
-  if (state_.file) state_.file->require_writable();
-}
-
-void OpenGallery::begin() {
-  if (in_transaction_) core::fail_input("a transaction is open already, and they do not nest");
-  require_changeable(nullptr);
-  gallery().begin();
-  in_transaction_ = true;
-}
-
-void OpenGallery::commit() {
-  try {
-    if (state_.file) state_.file->commit(*state_.gallery);
-  } catch (...) {
-    roll_back();
-    throw;
+  if (model == nullptr || known_.model != nullptr) return known_.model;
+  if (!core::is_utf8(model)) core::fail_input("the model's name is not valid UTF-8");
+  if (std::strlen(model) > TN_MAX_MODEL_BYTES) {
+    core::fail_input("the model's name has ", std::strlen(model), " bytes; the limit is ",
+                     TN_MAX_MODEL_BYTES);
   }
-  state_.gallery->keep();
-  in_transaction_ = false;
+  const auto earlier = std::find(model_names_.begin(), model_names_.end(), model);
+  return (earlier != model_names_.end() ? *earlier : model_names_.emplace_front(model)).c_str();
 }
 
-void OpenGallery::roll_back() noexcept {
-  if (!std::exchange(in_transaction_, false)) return;
-  state_.gallery->roll_back();
-  if (state_.file) state_.file->discard();
+Traits OpenGallery::traits() const {
+  return {known_.model != nullptr ? std::optional<std::string>(known_.model) : std::nullopt,
+          known_.threshold};
+}
+
+void OpenGallery::require_intact() const {
+  if (state_.file) state_.file->require_intact(gallery());
 }
 
 bool OpenGallery::writes_to(const std::string& path) const {
@@ -115,22 +122,36 @@ void OpenGallery::save(const std::string& path, core::Progress& progress) const 
   const std::string destination = file_system().resolve(path);
   // A writer of the old file would go on committing to a file that has lost its name.
   const NamedFile replaced = open_locked(destination, FileSystem::Mode::kRead);
-  Snapshot snapshot(destination, replaced.file.get(), header_, counters_of(gallery()),
-                    gallery().rows().live_count(), settings_.threads);
+  const File* source = state_.file ? state_.file->file().file.get() : nullptr;
+  if (replaced.file && source != nullptr && (destination == path_ || source->is_at(destination)) &&
+      !state_.file->is_current_at(destination)) {
+    core::fail(TN_ERROR_FILE, destination,
+               " has changed since this gallery read it, and saving over it ",
+               "would lose that; refresh first, or save under another name");
+  }
+  Snapshot snapshot(
+      destination, replaced.file.get(),
+      {header_, traits(), counters_of(gallery()), gallery().rows().live_count(), source},
+      settings_.threads);
   snapshot.add_all(gallery(), progress);
   snapshot.finish_and_publish_durably();
 }
 
-// The new file is loaded before it is published, so that nothing can fail between the two.
 void OpenGallery::compact(core::Progress& progress) {
-  if (in_transaction_) core::fail_input("a gallery cannot be compacted inside a transaction");
+  if (known_before_) core::fail_input("a gallery cannot be compacted inside a transaction");
+  if (state_.file) return rewrite(progress);
   const core::LayoutBuilder::Pause pause(builder_);
-  if (!state_.file) {
-    return gallery().auto_placement().run_or_retreat(progress, [&] { gallery().reclaim_all(); });
-  }
-  require_changeable(nullptr);
-  Snapshot snapshot(path_, state_.file->file().file.get(), header_, counters_of(gallery()),
-                    gallery().rows().live_count(), settings_.threads);
+  gallery().auto_placement().run_or_retreat(progress, [&] { gallery().reclaim_all(); });
+}
+
+// The new file is loaded before it is published, so that nothing can fail between the two.
+void OpenGallery::rewrite(core::Progress& progress) {
+  state_.file->require_writable(gallery());
+  const core::LayoutBuilder::Pause pause(builder_);
+  Snapshot snapshot(path_, state_.file->file().file.get(),
+                    {header_, state_.file->traits(), counters_of(gallery()),
+                     gallery().rows().live_count(), nullptr},
+                    settings_.threads);
   snapshot.add_all(gallery(), progress);
   State compacted = load(std::make_unique<GalleryFile>(snapshot.finish(), true), progress);
   snapshot.publish();
@@ -138,36 +159,68 @@ void OpenGallery::compact(core::Progress& progress) {
   state_.file->sync_name();
 }
 
-void OpenGallery::store_codes() {
-  if (!state_.file || in_transaction_) return;
+void OpenGallery::store_codes(core::Progress& progress) {
+  if (!state_.file || known_before_) return;
   state_.file->require_known_outcome();
-  state_.file->store_codes(*state_.gallery);
+  if (!state_.file->is_ours()) return;
+  if (state_.file->is_outdated()) return rewrite(progress);
+  require_intact();
+  state_.file->flush(*state_.gallery);
 }
 
 void OpenGallery::refresh(core::Progress& progress) {
   if (is_writable()) return;
+  // What provisional rows lean on cannot be read from a file that was overwritten.
+  const bool is_intact = gallery().annex() == nullptr || state_.file->is_intact(gallery());
+  if (is_intact) gallery().anchor_annex();
+  Known known = known_;
+  const auto learn = [&](const Traits& traits) {
+    const char* model = model_of(traits);
+    if (known_.model != nullptr && (model != nullptr ? std::strcmp(model, known_.model) != 0
+                                                     : state_.file->traits().model.has_value())) {
+      core::fail(TN_ERROR_FILE, path_, " now holds a gallery of another model; open it anew");
+    }
+    known = {model_after(model), traits.threshold};
+  };
+  const uint64_t edits = gallery().edit_count();
+  const uint64_t revision = gallery().rows().revision();
   bool has_caught_up = false;
   gallery().auto_placement().run_or_retreat(
-      progress, [&] { has_caught_up = state_.file->catch_up(gallery(), progress); });
-  if (has_caught_up) return;
-  auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
-  if (file->header() != header_) {
-    core::fail(TN_ERROR_FILE, path_, " now holds a gallery of another dimension, metric or model; ",
-               "open it anew");
+      progress, [&] { has_caught_up = state_.file->catch_up(gallery(), learn, progress); });
+  if (!has_caught_up) {
+    auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
+    if (file->header().dim != header_.dim || file->header().metric != header_.metric) {
+      core::fail(TN_ERROR_FILE, path_,
+                 " now holds a gallery of another dimension or metric; open it anew");
+    }
+    const core::LayoutBuilder::Pause pause(builder_);
+    State fresh = load(std::move(file), progress);
+    learn(fresh.file->traits());
+    std::swap(state_, fresh);
   }
-  const core::LayoutBuilder::Pause pause(builder_);
-  State fresh = load(std::move(file), progress);
-  std::swap(state_, fresh);
+  known_ = known;
+  if (!is_intact) gallery().clear_annex();
+  if (!has_caught_up || edits != gallery().edit_count() || revision != gallery().rows().revision())
+    gallery().follow_with_annex();
 }
 
 void OpenGallery::close() noexcept {
   const core::LayoutBuilder::Pause pause(builder_);
-  roll_back();
+  undo_changes();
   try {
-    if (state_.file) state_.file->store_codes(*state_.gallery);
+    if (state_.file && state_.file->is_ours() && state_.file->is_intact(*state_.gallery)) {
+      if (state_.file->has_unerased_rows()) look_after_file();
+      if (!state_.file->is_outdated()) state_.file->flush(*state_.gallery);
+      if (state_.file->has_unerased_rows()) {
+        core::log(
+            TN_LOG_WARN, path_,
+            " still holds rows or labels that were removed, most likely as a reader has ",
+            "an older state open; the next writer erases them once it has refreshed or closed");
+      }
+    }
   } catch (const std::exception& error) {
     core::log(TN_LOG_WARN,
-              "codes were not stored, and will be rebuilt at each opening: ", error.what());
+              "the next writer has to finish erasing and storing codes: ", error.what());
   }
   state_.gallery.reset();
   state_.file.reset();

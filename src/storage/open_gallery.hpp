@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,8 @@
 namespace truenear::storage {
 
 // What a tn_gallery is: a gallery, its lock and, unless it lives in memory alone, its file. The
-// caller holds lock() for writing around everything that is not const.
+// caller holds lock() for writing around everything that is not const. Any call that writes to the
+// file may replace it, and gallery() with it.
 class OpenGallery {
  public:
   struct InMemory {};
@@ -21,12 +23,15 @@ class OpenGallery {
   struct ExistingFile {
     std::string path;
     bool writable;
-    const char* model;  // that the file must have been made for; null for any
   };
 
-  OpenGallery(InMemory, Header header, core::Settings settings, uint64_t next_id);
-  OpenGallery(const NewFile& where, Header header, core::Settings settings, uint64_t next_id);
-  OpenGallery(const ExistingFile& where, core::Settings settings, core::Progress& progress);
+  // `model` is that of the caller's vectors, here and below, or null.
+  OpenGallery(InMemory, Header header, const char* model, core::Settings settings,
+              uint64_t next_id);
+  OpenGallery(const NewFile& where, Header header, const char* model, core::Settings settings,
+              uint64_t next_id);
+  OpenGallery(const ExistingFile& where, const char* model, core::Settings settings,
+              core::Progress& progress);
   ~OpenGallery() { close(); }
   OpenGallery(const OpenGallery&) = delete;
   OpenGallery& operator=(const OpenGallery&) = delete;
@@ -34,31 +39,28 @@ class OpenGallery {
   [[nodiscard]] core::FairLock& lock() const { return lock_; }
   // Fails once it is closed.
   [[nodiscard]] core::Gallery& gallery() const;
-  [[nodiscard]] const std::optional<std::string>& model() const { return header_.model; }
+  // The first that was named, or null. The text lasts as long as this object.
+  [[nodiscard]] const char* model() const { return known_.model; }
+  [[nodiscard]] std::optional<float> threshold() const { return known_.threshold; }
   // Empty in memory.
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_writable() const { return !state_.file || state_.file->is_writable(); }
 
-  // Runs `body`, which changes gallery() wholly or not at all, as one commit or as part of the open
-  // transaction. `model` is that of the caller's vectors, or null.
-  template <class Body>
-  void change(const char* model, const Body& body) {
-    require_changeable(model);
-    if (in_transaction_ || !state_.file) return body();
-    begin();
-    try {
-      body();
-    } catch (...) {
-      roll_back();
-      throw;
-    }
-    commit();
-  }
-
   void require_model(const char* model) const;
+  // Before rows are read: fails if the file was changed behind the gallery's back.
+  void require_intact() const;
 
-  [[nodiscard]] bool in_transaction() const { return in_transaction_; }
-  void begin();
+  // Each runs `body`, which changes gallery() wholly or not at all, as one commit or as part of the
+  // open transaction. Only an edit may remove, replace or relabel rows.
+  using Body = std::function<void()>;
+  void add(const char* model, core::Progress& progress, const Body& body);
+  void edit(const char* model, core::Progress& progress, const Body& body);
+  void set_threshold(std::optional<float> threshold, core::Progress& progress);
+  // `body` adds to the annex.
+  void promote(const char* model, const Body& body);
+  void commit_annex(const char* model, core::Progress& progress);
+
+  void begin(core::Progress& progress);
   // Ends the transaction, also if it fails: then nothing of it is kept.
   void commit();
   void roll_back() noexcept;
@@ -68,7 +70,7 @@ class OpenGallery {
   void save(const std::string& path, core::Progress& progress) const;
   void compact(core::Progress& progress);
   // Outside a transaction, puts the layouts that were built since into the file, if it may.
-  void store_codes();
+  void store_codes(core::Progress& progress);
   void refresh(core::Progress& progress);
   void close() noexcept;
 
@@ -77,17 +79,33 @@ class OpenGallery {
     std::unique_ptr<GalleryFile> file;
     std::unique_ptr<core::Gallery> gallery;
   };
+  struct Known {
+    const char* model = nullptr;
+    std::optional<float> threshold = std::nullopt;
+  };
 
+  // In open_gallery_changes.cpp.
+  void change(const char* model, core::Progress& progress, const Body& body);
+  void start_changes(core::Progress& progress);
+  void keep_changes();
+  void undo_changes() noexcept;
+  void look_after_file() noexcept;
+
+  // The gallery's model once it has met vectors of this one.
+  [[nodiscard]] const char* model_after(const char* model);
+  [[nodiscard]] Traits traits() const;
   [[nodiscard]] State load(std::unique_ptr<GalleryFile> file, core::Progress& progress);
-  void require_changeable(const char* model) const;
+  void rewrite(core::Progress& progress);
 
   mutable core::FairLock lock_;
   core::Settings settings_;
   Header header_;
   std::string path_;
+  std::forward_list<std::string> model_names_;
+  Known known_;
+  std::optional<Known> known_before_;  // while changes are open
   State state_;
   core::LayoutBuilder builder_{lock_, state_.gallery, settings_.threads};
-  bool in_transaction_ = false;
 };
 
 }  // namespace truenear::storage

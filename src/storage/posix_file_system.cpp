@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "base/file_failure.hpp"
 #include "base/scope_exit.hpp"
 #include "storage/file_system.hpp"
+#include "storage/posix_locks.hpp"
 
 namespace truenear::storage {
 namespace {
@@ -83,18 +83,15 @@ class PosixFile final : public File {
   PosixFile(const PosixFile&) = delete;
   PosixFile& operator=(const PosixFile&) = delete;
 
-  // Mappings and forked children share the lock, so closing alone would not release it; and a child
-  // must not release its parent's.
   ~PosixFile() override {
-    if (locked_by_ == getpid()) flock(descriptor_, LOCK_UN);
     if (descriptor_ >= 0) close(descriptor_);
   }
 
   // Returns false, with errno set, if that fails.
-  bool open(int flags) {
+  bool open(int flags, mode_t mode = 0) {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
     descriptor_ =
-        uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666); });
+        uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode); });
     if (descriptor_ >= 0 && !S_ISREG(status().st_mode)) {
       core::fail(TN_ERROR_FILE, "cannot open ", path_, ": it is not a regular file");
     }
@@ -120,18 +117,17 @@ class PosixFile final : public File {
     if (sync_to_medium(descriptor_) != 0) fail_for_errno("sync", path_);
   }
 
+  [[nodiscard]] uint64_t skip_hole(uint64_t offset) const override {
+    const off_t found = lseek(descriptor_, static_cast<off_t>(offset), SEEK_DATA);
+    if (found >= 0) return static_cast<uint64_t>(found);
+    return errno == ENXIO ? UINT64_MAX : offset;
+  }
+
   [[nodiscard]] std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const override {
     return std::make_unique<PosixMapping>(descriptor_, path_, offset, bytes);
   }
 
-  bool try_lock() override {
-    if (uninterrupted([&] { return flock(descriptor_, LOCK_EX | LOCK_NB); }) == 0) {
-      locked_by_ = getpid();
-      return true;
-    }
-    if (errno != EWOULDBLOCK) fail_for_errno("lock", path_);
-    return false;
-  }
+  bool try_lock() override { return lock_.try_lock(descriptor_, path_); }
 
   [[nodiscard]] bool is_at(const std::string& path) const override {
     struct stat named {};
@@ -140,24 +136,43 @@ class PosixFile final : public File {
     return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
   }
 
-  void copy_permissions_from(const File& other) override {
-    const struct stat wanted = static_cast<const PosixFile&>(other).status();
+  // A snapshot is marked under the name that it was made with, until it is renamed.
+  [[nodiscard]] Mark mark(const std::string& path, uint64_t number) const override {
+    const Mark made = put_mark(descriptor_, path, number);
+    return made || path == path_ ? made : put_mark(descriptor_, path_, number);
+  }
+  [[nodiscard]] uint64_t first_mark(uint64_t first, uint64_t end) const override {
+    return find_first_mark(descriptor_, first, end);
+  }
+
+  // Of the permissions that the file may give, those that another may give too.
+  [[nodiscard]] mode_t shared_modes(gid_t group) const {
+    const struct stat own = status();
+    return 0700 | (own.st_mode & (group == own.st_gid ? 0077 : (own.st_mode & 07) * 011));
+  }
+
+  void take_permissions(const PosixFile* replaced, const PosixFile* source) {
+    const struct stat wanted = (replaced != nullptr ? replaced : source)->status();
     // Only root may give a file away, and anyone may keep a group that they are in.
-    const bool kept_group = fchown(descriptor_, wanted.st_uid, wanted.st_gid) == 0 ||
-                            fchown(descriptor_, static_cast<uid_t>(-1), wanted.st_gid) == 0;
-    const mode_t mode = wanted.st_mode & (kept_group ? 0777 : 0707);
-    if (mode != (status().st_mode & 0777) && fchmod(descriptor_, mode) != 0) {
+    const bool kept_group =
+        (replaced != nullptr && fchown(descriptor_, wanted.st_uid, wanted.st_gid) == 0) ||
+        fchown(descriptor_, static_cast<uid_t>(-1), wanted.st_gid) == 0;
+    const struct stat own = status();
+    mode_t mode = (replaced != nullptr ? wanted : own).st_mode &
+                  (kept_group || replaced == nullptr ? 0777 : 0707);
+    if (source != nullptr) mode &= source->shared_modes(own.st_gid);
+    if (mode != (own.st_mode & 0777) && fchmod(descriptor_, mode) != 0) {
       fail_for_errno("set the permissions of", path_);
     }
   }
 
- private:
   [[nodiscard]] struct stat status() const {
     struct stat found {};
     if (fstat(descriptor_, &found) != 0) fail_for_errno("examine", path_);
     return found;
   }
 
+ private:
   template <class Call, class Byte>
   void transfer(const char* action, Call call, Byte* memory, uint64_t offset, size_t bytes) const {
     for (size_t done = 0; done < bytes;) {
@@ -176,7 +191,7 @@ class PosixFile final : public File {
 
   std::string path_;
   int descriptor_ = -1;
-  pid_t locked_by_ = 0;
+  WriterLock lock_;
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -185,18 +200,30 @@ class PosixFileSystem final : public FileSystem {
     std::error_code error;
     std::filesystem::path resolved = std::filesystem::absolute(path, error);
     if (!error) resolved = std::filesystem::weakly_canonical(resolved, error);
-    if (error) core::fail(TN_ERROR_FILE, "cannot find '", path, "': ", error.message());
+    if (error) core::fail_file(error.value(), "cannot find '", path, "': ", error.message());
     return resolved;
   }
 
   std::unique_ptr<File> open(const std::string& path, Mode mode) override {
     auto file = std::make_unique<PosixFile>(path);
-    const bool creates = mode == Mode::kCreate;
-    if (file->open(mode == Mode::kRead ? O_RDONLY : O_RDWR | (creates ? O_CREAT | O_EXCL : 0))) {
-      return file;
-    }
-    if (errno != (creates ? EEXIST : ENOENT)) fail_for_errno(creates ? "create" : "open", path);
+    if (file->open(mode == Mode::kRead ? O_RDONLY : O_RDWR)) return file;
+    if (errno != ENOENT) fail_for_errno("open", path);
     return nullptr;
+  }
+
+  std::unique_ptr<File> create(const std::string& path, const File* replaced,
+                               const File* source) override {
+    const auto* origin = static_cast<const PosixFile*>(source);
+    mode_t mode = replaced != nullptr ? 0600 : 0666;
+    if (origin != nullptr) mode &= 0600 | origin->status().st_mode;
+    auto file = std::make_unique<PosixFile>(path);
+    if (!file->open(O_RDWR | O_CREAT | O_EXCL, mode)) {
+      if (errno != EEXIST) fail_for_errno("create", path);
+      return nullptr;
+    }
+    if (replaced != nullptr || source != nullptr)
+      file->take_permissions(static_cast<const PosixFile*>(replaced), origin);
+    return file;
   }
 
   bool rename(const std::string& from, const std::string& to, bool replace) override {

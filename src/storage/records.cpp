@@ -1,7 +1,10 @@
 #include "storage/records.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
+
+#include "base/crc32c.hpp"
+#include "storage/payload_reader.hpp"
 
 namespace truenear::storage {
 namespace {
@@ -9,103 +12,121 @@ namespace {
 using core::Key;
 using core::KeyColumn;
 
+constexpr uint32_t kHasModel = 1;
+constexpr uint32_t kHasThreshold = 2;
+
+uint32_t checksum_of_cell(uint64_t offset, std::string_view body) {
+  return core::crc32c(core::crc32c(0, &offset, sizeof(offset)), body.data(), body.size());
+}
+
+std::string_view bytes_of(const Key& key, tn_key_kind kind) {
+  if (kind == TN_KEYS_STRING) return key.text;
+  return {reinterpret_cast<const char*>(&key.integer), sizeof(key.integer)};
+}
+
 class Writer {
  public:
+  void text(std::string_view some) { frame_.append(some); }
   template <class Value>
-  void values(std::span<const Value> all) {
-    if (!all.empty()) bytes.append(reinterpret_cast<const char*>(all.data()), all.size_bytes());
+  void value(Value one) {
+    frame_.append(reinterpret_cast<const char*>(&one), sizeof(one));
   }
-  void number(size_t value) {
-    const auto narrow = static_cast<uint32_t>(value);
-    values(std::span(&narrow, 1));
-  }
-  template <class Value>
-  void counted(const std::vector<Value>& all) {
+  void number(size_t count) { value(static_cast<uint32_t>(count)); }
+  void slots(const std::vector<core::Slot>& all) {
     number(all.size());
-    values(std::span(all));
+    for (const core::Slot slot : all) value(slot);
   }
 
-  void keys(const KeyColumn& column, tn_key_kind kind) {
-    number(static_cast<size_t>(kind));
-    number(column.size());
-    if (kind != TN_KEYS_STRING) return values(std::span(column.integers(), column.size()));
-    for (size_t index = 0; index < column.size(); ++index) {
-      bytes.append(column[index].text).push_back('\0');
-    }
+  // Its size goes into the frame.
+  void cell(std::span<const uint32_t> lead, std::string_view key) {
+    starts_.push_back(cells_.size());
+    cells_.append(sizeof(uint32_t), '\0');
+    if (!lead.empty()) cells_.append(reinterpret_cast<const char*>(lead.data()), lead.size_bytes());
+    cells_.append(key);
+    if (key.size() > INT32_MAX) core::fail_input("an id or label in a file must be under 2 GiB");
+    number(cells_.size() - starts_.back());
   }
 
   void labels(const LabelList& list) {
-    keys(list.names, list.kind);
-    if (list.names.size() != 0) values(std::span(list.entries));
+    number(static_cast<size_t>(list.kind));
+    for (size_t index = 0; list.kind != TN_KEYS_NONE && index < list.entries.size(); ++index) {
+      const std::optional<Key> label = list[index];
+      label ? cell({}, bytes_of(*label, list.kind)) : number(0);
+    }
   }
 
-  std::string bytes;
+  std::string finish(uint64_t offset) {
+    const auto frame_bytes = static_cast<uint32_t>(frame_.size());
+    std::memcpy(frame_.data(), &frame_bytes, sizeof(frame_bytes));
+    starts_.push_back(cells_.size());
+    for (size_t index = 0; index + 1 < starts_.size(); ++index) {
+      const size_t body = starts_[index] + sizeof(uint32_t);
+      const uint32_t checksum =
+          checksum_of_cell(offset + frame_bytes + starts_[index],
+                           std::string_view(cells_).substr(body, starts_[index + 1] - body));
+      std::memcpy(&cells_[starts_[index]], &checksum, sizeof(checksum));
+    }
+    return frame_ + cells_;
+  }
+
+ private:
+  std::string frame_ = std::string(sizeof(uint32_t), '\0');
+  std::string cells_;
+  std::vector<size_t> starts_;
 };
 
-// Takes each count's bytes before it allocates anything for them.
 class Reader {
  public:
-  explicit Reader(std::string_view payload) : rest_(payload) {}
-
-  template <class Value, class Vector = std::vector<Value>>
-  Vector values(size_t count) {
-    const std::string_view bytes = take(count * sizeof(Value));
-    Vector all(count);
-    if (count != 0) std::memcpy(all.data(), bytes.data(), bytes.size());
-    return all;
-  }
-  uint32_t number() {
-    uint32_t value = 0;
-    std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
-    return value;
-  }
-  template <class Value>
-  std::vector<Value> counted() {
-    return values<Value>(number());
+  Reader(std::string_view payload, uint64_t offset)
+      : frame(frame_of(payload, {})),
+        cells_(payload.substr(frame.rest().size())),
+        end_(offset + payload.size()) {
+    frame.number();
   }
 
-  KeyColumn keys(tn_key_kind& kind) {
-    const uint32_t stored_kind = number();
-    const uint32_t count = number();
-    if (stored_kind > TN_KEYS_STRING || (stored_kind == TN_KEYS_NONE) != (count == 0)) {
-      throw Malformed{"a list of ids or labels has an impossible kind"};
+  // Takes the cell whose size comes next in the frame. Its first `lead_bytes` go to `lead`.
+  std::optional<Key> key(tn_key_kind kind, Cell& cell, void* lead, size_t lead_bytes) {
+    cell = {end_ - cells_.rest().size(), frame.number()};
+    if (cell.bytes == 0 && lead_bytes == 0) return std::nullopt;
+    PayloadReader bytes(cells_.take(cell.bytes));
+    const uint32_t checksum = bytes.number();
+    cell.is_sound = checksum == checksum_of_cell(cell.offset, bytes.rest());
+    const std::string_view first = bytes.take(lead_bytes);
+    Key found;
+    if (kind == TN_KEYS_STRING) {
+      found.text = bytes.rest();
+      cell.is_sound = cell.is_sound && found.text.find('\0') == std::string_view::npos &&
+                      core::is_utf8(found.text);
+    } else {
+      found.integer = bytes.number<int64_t>();
+      bytes.finish();
     }
-    kind = static_cast<tn_key_kind>(stored_kind);
-    if (kind != TN_KEYS_STRING) return KeyColumn(values<int64_t, core::Scratch<int64_t>>(count));
-    KeyColumn column;
-    while (column.size() < count) {
-      const std::string_view text = take(rest_.find('\0'));
-      take(1);
-      if (!core::is_utf8(text)) throw Malformed{"an id or label is not UTF-8"};
-      column.push({.text = text}, kind);
-    }
-    return column;
+    if (!cell.is_sound) return std::nullopt;
+    first.copy(static_cast<char*>(lead), lead_bytes);
+    return found;
   }
 
   LabelList labels(size_t count) {
-    LabelList list;
-    list.names = keys(list.kind);
-    const size_t names = list.names.size();
-    list.entries = names != 0 ? values<uint32_t>(count) : std::vector<uint32_t>(count);
-    if (std::ranges::any_of(list.entries, [names](uint32_t entry) { return entry > names; })) {
-      throw Malformed{"a row refers to a label that is not listed"};
-    }
+    LabelList list{.kind = frame.kind()};
+    list.cells.resize(count);
+    list.entries.reserve(count);
+    char none = 0;
+    for (Cell& cell : list.cells)
+      list.push(list.kind != TN_KEYS_NONE ? key(list.kind, cell, &none, 0) : std::nullopt,
+                list.kind);
     return list;
   }
 
   void finish() const {
-    if (!rest_.empty()) throw Malformed{"the record is longer than its contents"};
+    frame.finish();
+    cells_.finish();
   }
+
+  PayloadReader frame;
 
  private:
-  std::string_view take(size_t bytes) {
-    if (bytes > rest_.size()) throw Malformed{"the record is shorter than its contents"};
-    const std::string_view taken = rest_.substr(0, bytes);
-    rest_.remove_prefix(bytes);
-    return taken;
-  }
-
-  std::string_view rest_;
+  PayloadReader cells_;
+  uint64_t end_;
 };
 
 template <class Value>
@@ -121,58 +142,95 @@ void extend(LabelList& list, const LabelList& next) {
   list.kind = common_kind(list.kind, next.kind);
   const auto shift = static_cast<uint32_t>(list.names.size());
   append(list.names, next.names, list.kind);
+  append(list.cells, next.cells);
   for (const uint32_t entry : next.entries) list.entries.push_back(entry == 0 ? 0 : entry + shift);
 }
 
 }  // namespace
 
-void LabelListBuilder::push(const std::optional<Key>& label, tn_key_kind kind) {
-  if (!label) return list_.entries.push_back(0);
-  const auto [place, is_new] = entries_.try_emplace(*label, list_.names.size() + 1);
-  if (is_new) list_.names.push(*label, kind);
-  list_.kind = kind;
-  list_.entries.push_back(place->second);
+// Rows of one label often come together, and then share its name.
+void LabelList::push(const std::optional<Key>& label, tn_key_kind label_kind) {
+  if (!label) return entries.push_back(0);
+  kind = label_kind;
+  if (names.size() == 0 || names[names.size() - 1] != *label) names.push(*label, kind);
+  entries.push_back(static_cast<uint32_t>(names.size()));
 }
 
-std::string encode(const RowRun& run) {
+std::string encode(const RowRun& run, uint64_t offset) {
   Writer writer;
   writer.number(run.first_row);
-  writer.counted(run.checksums);
-  writer.keys(run.ids, run.id_kind);
+  writer.number(run.size());
+  writer.number(static_cast<size_t>(run.id_kind));
+  for (size_t index = 0; index < run.size(); ++index)
+    writer.cell({&run.checksums[index], 1}, bytes_of(run.ids[index], run.id_kind));
   writer.labels(run.labels);
-  return std::move(writer.bytes);
+  return writer.finish(offset);
 }
 
-std::string encode(const Edits& edits) {
+std::string encode(const Edits& edits, uint64_t offset) {
   Writer writer;
-  writer.counted(edits.relabelled);
+  writer.slots(edits.relabelled);
   writer.labels(edits.labels);
-  writer.counted(edits.removed);
-  return std::move(writer.bytes);
+  writer.slots(edits.removed);
+  return writer.finish(offset);
 }
 
-RowRun decode_rows(std::string_view payload) {
-  Reader reader(payload);
+std::string encode(const Traits& traits) {
+  Writer writer;
+  writer.number((traits.model ? kHasModel : 0) | (traits.threshold ? kHasThreshold : 0));
+  writer.value(traits.threshold.value_or(0));
+  writer.text(traits.model.value_or(""));
+  return writer.finish(0);
+}
+
+std::string_view frame_of(std::string_view payload, const Header& header) {
+  if (header.version == 1 || payload.size() < sizeof(uint32_t)) return payload;
+  return payload.substr(0, PayloadReader(payload).number());
+}
+
+RowRun decode_rows(std::string_view payload, uint64_t offset) {
+  Reader reader(payload, offset);
   RowRun run;
-  run.first_row = reader.number();
-  run.checksums = reader.counted<uint32_t>();
-  run.ids = reader.keys(run.id_kind);
-  if (run.size() == 0 || run.ids.size() != run.size()) {
+  run.first_row = reader.frame.number();
+  const size_t count = reader.frame.number();
+  run.id_kind = reader.frame.kind();
+  if (count == 0 || count > reader.frame.rest().size() / sizeof(uint32_t) ||
+      run.id_kind == TN_KEYS_NONE)
     throw Malformed{"the record has no rows, or not one id for each"};
+  run.checksums.resize(count);
+  run.id_cells.resize(count);
+  run.ids.reserve(count, 0, run.id_kind);
+  for (size_t index = 0; index < count; ++index) {
+    const std::optional<Key> id =
+        reader.key(run.id_kind, run.id_cells[index], &run.checksums[index], sizeof(uint32_t));
+    run.ids.push(id.value_or(Key{.integer = -1}), run.id_kind);
   }
-  run.labels = reader.labels(run.size());
+  run.labels = reader.labels(count);
   reader.finish();
   return run;
 }
 
-Edits decode_edits(std::string_view payload) {
-  Reader reader(payload);
+Edits decode_edits(std::string_view payload, uint64_t offset) {
+  Reader reader(payload, offset);
   Edits edits;
-  edits.relabelled = reader.counted<core::Slot>();
+  edits.relabelled = reader.frame.counted<core::Slot>();
   edits.labels = reader.labels(edits.relabelled.size());
-  edits.removed = reader.counted<core::Slot>();
+  edits.removed = reader.frame.counted<core::Slot>();
   reader.finish();
   return edits;
+}
+
+Traits decode_traits(std::string_view payload) {
+  PayloadReader reader = Reader(payload, 0).frame;
+  const uint32_t flags = reader.number();
+  const auto threshold = reader.number<float>();
+  const std::string_view model = reader.rest();
+  if (flags > (kHasModel | kHasThreshold) || !std::isfinite(threshold) || !core::is_utf8(model) ||
+      model.size() > TN_MAX_MODEL_BYTES || model.find('\0') != std::string_view::npos) {
+    throw Malformed{"the model's name or the threshold is impossible"};
+  }
+  return {(flags & kHasModel) != 0 ? std::optional<std::string>(model) : std::nullopt,
+          (flags & kHasThreshold) != 0 ? std::optional(threshold) : std::nullopt};
 }
 
 void extend(RowRun& run, const RowRun& next) {
@@ -180,6 +238,7 @@ void extend(RowRun& run, const RowRun& next) {
   extend(run.labels, next.labels);
   append(run.checksums, next.checksums);
   append(run.ids, next.ids, run.id_kind);
+  append(run.id_cells, next.id_cells);
 }
 
 void extend(Edits& edits, const Edits& next) {

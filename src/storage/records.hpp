@@ -1,32 +1,36 @@
-// The payloads of the records that hold ids and labels.
+// The payloads of the records that hold ids, labels and traits.
+//
+// A payload is a *frame*, which its record's checksum covers, and then *cells*. A cell is one id or
+// one label with a checksum of its own, so that it can be wiped while the rest stays sound.
 #pragma once
 
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "gallery/row_store.hpp"
+#include "storage/format.hpp"
 
 namespace truenear::storage {
 
-// A label or none for each of some rows. Each label is spelt once, and rows refer to it.
+struct Cell {
+  uint64_t offset = 0;
+  uint32_t bytes = 0;    // 0 for a row without a label
+  bool is_sound = true;  // if not, it was wiped or is damaged
+};
+
+// A label or none for each of some rows.
 struct LabelList {
   tn_key_kind kind = TN_KEYS_NONE;
   core::KeyColumn names;
   std::vector<uint32_t> entries;  // 0 for none, or else 1 + the place in `names`
-};
+  std::vector<Cell> cells;        // as read; version 1 has none
 
-class LabelListBuilder {
- public:
-  explicit LabelListBuilder(LabelList& list) : list_(list) {}
-  // The key's text must outlive the builder.
-  void push(const std::optional<core::Key>& label, tn_key_kind kind);
-
- private:
-  LabelList& list_;
-  std::unordered_map<core::Key, uint32_t, core::KeyHash> entries_;
+  void push(const std::optional<core::Key>& label, tn_key_kind label_kind);
+  [[nodiscard]] std::optional<core::Key> operator[](size_t index) const {
+    return entries[index] == 0 ? std::nullopt : std::optional(names[entries[index] - 1]);
+  }
 };
 
 // Consecutive rows of one segment.
@@ -35,6 +39,7 @@ struct RowRun {
   tn_key_kind id_kind = TN_KEYS_NONE;
   std::vector<uint32_t> checksums;  // of each row's vector
   core::KeyColumn ids;
+  std::vector<Cell> id_cells;
   LabelList labels;
 
   [[nodiscard]] size_t size() const { return checksums.size(); }
@@ -48,16 +53,24 @@ struct Edits {
   std::vector<core::Slot> removed;
 };
 
-std::string encode(const RowRun& run);
-std::string encode(const Edits& edits);
+// `offset` is the payload's in the file.
+std::string encode(const RowRun& run, uint64_t offset);
+std::string encode(const Edits& edits, uint64_t offset);
+std::string encode(const Traits& traits);
+
+// The bytes of a payload that its record's checksum covers. They are too few if it is damaged.
+std::string_view frame_of(std::string_view payload, const Header& header);
 
 // Thrown for a payload that passes its checksum but makes no sense.
 struct Malformed {
   const char* cause;
 };
 
-RowRun decode_rows(std::string_view payload);
-Edits decode_edits(std::string_view payload);
+RowRun decode_rows(std::string_view payload, uint64_t offset);
+Edits decode_edits(std::string_view payload, uint64_t offset);
+Traits decode_traits(std::string_view payload);
+RowRun decode_rows_v1(std::string_view payload);
+Edits decode_edits_v1(std::string_view payload);
 
 // Both add `next` at the end, or throw Malformed and change nothing.
 void extend(RowRun& run, const RowRun& next);

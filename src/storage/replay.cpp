@@ -26,7 +26,11 @@ void apply(const NamedFile& file, const Header& header, const Changes& changes,
     const RowRun& run = segment.runs.front();
     auto rows =
         segment.extent ? std::make_unique<FileRows>(file, header, *segment.extent) : nullptr;
-    (rows ? *rows : file_rows(gallery.rows().segment(index))).expect(run.first_row, run.checksums);
+    FileRows& vectors = rows ? *rows : file_rows(gallery.rows().segment(index));
+    vectors.expect(run.first_row, run.checksums);
+    for (const Slot slot : changes.removed_from(index)) {
+      if (slot.row >= run.first_row) vectors.give_up(slot.row);
+    }
     auto sealed = rows ? codes.take(index, *rows, run.size()) : nullptr;
     gallery.append_stored(std::move(rows), std::move(sealed), run.ids, stored(run.labels));
     progress.report(static_cast<double>(gallery.rows().live_count()) /
@@ -90,8 +94,7 @@ void check_fit(const Header& header, const Changes& changes, const CommitPoint& 
     const bool is_old = slot.segment < before.size() && slot.row < before[slot.segment].size;
     return !is_old || rows->segment(slot.segment).is_live(slot.row);
   };
-  std::vector<Slot> removed = changes.edits.removed;
-  std::sort(removed.begin(), removed.end());
+  const std::vector<Slot>& removed = changes.edits.removed;
   if (!std::ranges::all_of(removed, is_there) ||
       !std::ranges::all_of(changes.edits.relabelled, is_there) ||
       std::adjacent_find(removed.begin(), removed.end()) != removed.end()) {
@@ -109,7 +112,9 @@ void replay(const NamedFile& file, const Header& header, const Changes& changes,
     file.fail_damaged(kLogStart,
                       "the records from there on do not fit together: ", malformed.cause);
   }
-  StoredCodes codes(file, gallery.rows());
+  for (const Cell& cell : changes.damaged_cells())
+    file.fail_damaged(cell.offset, "the id or label there fails its checksum");
+  StoredCodes codes(file, header, gallery.rows());
   gallery.begin();
   try {
     apply(file, header, changes, point, gallery, codes, progress);
@@ -118,6 +123,8 @@ void replay(const NamedFile& file, const Header& header, const Changes& changes,
     throw;
   }
   gallery.keep();
+  for (const Slot slot : changes.edits.removed)
+    file_rows(gallery.rows().segment(slot.segment)).give_up(slot.row);
   codes.publish_the_rest();
 }
 

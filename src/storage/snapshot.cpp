@@ -1,9 +1,12 @@
 #include "storage/snapshot.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/file_failure.hpp"
 #include "base/log.hpp"
 #include "registry/registry.hpp"
+#include "storage/code_records.hpp"
 #include "storage/file_rows.hpp"
 
 namespace truenear::storage {
@@ -11,12 +14,12 @@ namespace {
 
 std::string partial_path_of(const std::string& path) { return path + ".partial"; }
 
-NamedFile create_partial(const std::string& path) {
+NamedFile create_partial(const std::string& path, const File* replaced, const File* source) {
   remove_abandoned_snapshot(path);
   const std::string partial = partial_path_of(path);
-  NamedFile created{file_system().open(partial, FileSystem::Mode::kCreate), path};
+  NamedFile created{file_system().create(partial, replaced, source), path};
   if (!created.file || !created->try_lock() || !created->is_at(partial)) {
-    core::fail(TN_ERROR_FILE, path, " is being written by another writer, as ", partial);
+    core::fail_file(EWOULDBLOCK, path, " is being written by another writer, as ", partial);
   }
   return created;
 }
@@ -38,26 +41,27 @@ CommitPoint counters_of(const core::Gallery& gallery) {
           .label_kind = gallery.labels().kind()};
 }
 
-Snapshot::Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
-                   size_t row_count, const core::ThreadLimit& threads)
-    : header_(header),
+Snapshot::Snapshot(Unwritten, const std::string& path, const File* replaced,
+                   const Contents& contents, const core::ThreadLimit& threads)
+    : header_(contents.header),
+      point_{.next_id = contents.counters.next_id,
+             .id_kind = contents.counters.id_kind,
+             .label_kind = contents.counters.label_kind},
       threads_(threads),
-      row_count_(row_count),
-      segment_rows_(std::min(row_count, core::largest_segment(header.dim))),
-      vectors_(segment_rows_ * header.row_bytes()),
+      row_count_(contents.row_count),
+      segment_rows_(std::min(row_count_, core::largest_segment(header_.dim))),
+      vectors_(segment_rows_ * header_.row_bytes()),
       partial_path_(partial_path_of(path)),
-      file_(create_partial(path)),
-      log_(*file_.file, {.next_id = counters.next_id,
-                         .id_kind = counters.id_kind,
-                         .label_kind = counters.label_kind}) {}
+      file_(create_partial(path, replaced, contents.source)),
+      replaces_(replaced != nullptr),
+      log_(*file_.file, {}) {}
 
 // Delegating makes the destructor run if the body throws.
-Snapshot::Snapshot(const std::string& path, const File* replaced, const Header& header,
-                   const CommitPoint& counters, size_t row_count, const core::ThreadLimit& threads)
-    : Snapshot(path, header, counters, row_count, threads) {
-  replaces_ = replaced != nullptr;
-  if (replaces_) file_->copy_permissions_from(*replaced);
-  write_header(*file_.file, header);
+Snapshot::Snapshot(const std::string& path, const File* replaced, const Contents& contents,
+                   const core::ThreadLimit& threads)
+    : Snapshot(Unwritten{}, path, replaced, contents, threads) {
+  write_header(*file_.file, header_);
+  log_.traits(contents.traits);
 }
 
 Snapshot::~Snapshot() {
@@ -71,8 +75,8 @@ Snapshot::~Snapshot() {
 void Snapshot::add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
                    core::Progress& progress) {
   std::copy_n(vector, header_.dim, vectors_.as<float>() + run_.ids.size() * header_.dim);
-  run_.ids.push(id, log_.point().id_kind);
-  labels_->push(label, log_.point().label_kind);
+  run_.ids.push(id, point_.id_kind);
+  run_.labels.push(label, point_.label_kind);
   if (++rows_added_ == row_count_ || run_.ids.size() == segment_rows_) write_segment(progress);
 }
 
@@ -97,13 +101,14 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
 void Snapshot::write_segment(core::Progress& progress) {
   const size_t count = run_.ids.size();
   const float* vectors = vectors_.as<float>();
-  const Place extent = Place::aligned(log_.point().end, count * header_.row_bytes());
+  const Place extent = Place::aligned(log_.tip().end, count * header_.row_bytes());
   log_.extent(segment_count_, extent);
   file_->write(extent.payload, vectors, extent.length);
-  run_.id_kind = log_.point().id_kind;
+  run_.id_kind = point_.id_kind;
   run_.checksums.resize(count);
   checksum_rows(vectors, count, header_.dim, run_.checksums.data(), threads_);
-  log_.record(RecordType::kRows, segment_count_, encode(run_));
+  log_.rows(segment_count_++, std::exchange(run_, {}));
+  if (count < kLeastCachedRows) return;
 
   if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_.dim, header_.metric);
   const size_t threads = core::encoding_threads(threads_, count, header_.dim);
@@ -121,15 +126,15 @@ void Snapshot::write_segment(core::Progress& progress) {
     handle = session_->new_segment(vectors, count);
     session_->append(handle.get(), 0, count, threads);
   }
-  log_.codes(segment_count_++, *session_, handle.get());
+  write_codes(log_, segment_count_ - 1, header_.dim, session_->info_of(handle.get()), {});
   if (is_layout) last_layout_ = std::move(handle);
-  run_ = {};
-  labels_.emplace(run_.labels);
 }
 
 const NamedFile& Snapshot::finish() {
-  write_commit_point(*file_.file, Copy::kFirst, log_.point());
-  write_commit_point(*file_.file, Copy::kSecond, log_.point());
+  point_.end = log_.tip().end;
+  point_.chain = log_.tip().chain;
+  write_commit_point(*file_.file, Copy::kFirst, point_);
+  write_commit_point(*file_.file, Copy::kSecond, point_);
   file_->sync();
   return file_;
 }
@@ -137,7 +142,7 @@ const NamedFile& Snapshot::finish() {
 void Snapshot::publish() {
   published_ = file_system().rename(partial_path_, file_.path, replaces_);
   if (!published_) {
-    core::fail(TN_ERROR_FILE, file_.path, " exists already; open it, or remove it first");
+    core::fail_file(EEXIST, file_.path, " exists already; open it, or remove it first");
   }
 }
 

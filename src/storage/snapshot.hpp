@@ -5,7 +5,6 @@
 #include "base/pages.hpp"
 #include "gallery/gallery.hpp"
 #include "storage/log_writer.hpp"
-#include "storage/records.hpp"
 
 namespace truenear::storage {
 
@@ -14,15 +13,22 @@ namespace truenear::storage {
 // rows.
 class Snapshot {
  public:
+  struct Contents {
+    const Header& header;
+    const Traits& traits;
+    CommitPoint counters;  // the next id and the kinds are used
+    size_t row_count;
+    const File* source;  // that they come from, or null
+  };
+
   // `replaced` is the file now at the path, locked by the caller; null to refuse to replace any.
-  // Of `counters`, the next id and the kinds are used.
-  Snapshot(const std::string& path, const File* replaced, const Header& header,
-           const CommitPoint& counters, size_t row_count, const core::ThreadLimit& threads);
+  Snapshot(const std::string& path, const File* replaced, const Contents& contents,
+           const core::ThreadLimit& threads);
   ~Snapshot();
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
 
-  // Exactly row_count times. The label's text must last until finish().
+  // Exactly row_count times.
   void add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
            core::Progress& progress);
   void add_all(const core::Gallery& gallery, core::Progress& progress);
@@ -34,24 +40,25 @@ class Snapshot {
   void finish_and_publish_durably();
 
  private:
-  Snapshot(const std::string& path, const Header& header, const CommitPoint& counters,
-           size_t row_count, const core::ThreadLimit& threads);
+  struct Unwritten {};
+  Snapshot(Unwritten, const std::string& path, const File* replaced, const Contents& contents,
+           const core::ThreadLimit& threads);
   void write_segment(core::Progress& progress);
 
   const Header& header_;
+  CommitPoint point_;
   const core::ThreadLimit& threads_;
   size_t row_count_;
   size_t segment_rows_;
   core::Pages vectors_;
   std::string partial_path_;
   NamedFile file_;
-  bool replaces_ = false;
+  bool replaces_;
   bool published_ = false;
   LogWriter log_;
   size_t segment_count_ = 0;
   size_t rows_added_ = 0;
   RowRun run_;
-  std::optional<LabelListBuilder> labels_{run_.labels};
   std::optional<core::Session> session_;
   // Its rows have been overwritten, but `cpu` reads only its basis.
   core::SegmentHandle last_layout_{nullptr, nullptr};

@@ -1,21 +1,20 @@
 #include "storage/stored_codes.hpp"
 
-#include <array>
-
 #include "base/log.hpp"
 #include "base/thread_pool.hpp"
 
 namespace truenear::storage {
 
-StoredCodes::Record StoredCodes::newest_sound(const std::vector<Unread>& records) const {
+StoredCodes::Cache StoredCodes::newest_sound(const Changes& changes, uint32_t segment) const {
+  RowBits removed =
+      segment < rows_.segment_count() ? removed_rows(rows_.segment(segment)) : RowBits{};
+  for (const core::Slot slot : changes.removed_from(segment)) set_bit(removed, slot.row);
+  const std::vector<Unread>& records = changes.segments.at(segment).codes;
   for (size_t index = records.size(); index-- > 0;) {
     const Unread& codes = records[index];
-    std::array<char, kCodeFormatBytes + 1> name{};
-    file_->read(codes.place.payload, name.data(), kCodeFormatBytes);
-    if (rows_.session().cache_format() != name.data()) continue;
-    if (std::unique_ptr<Mapping> mapping = codes.map_if_sound(*file_.file)) {
-      return {std::move(mapping), codes.place.length};
-    }
+    const CodeRecord record(*file_.file, header_, codes);
+    if (record.has_sound_frame() && !record.is_known()) continue;
+    if (record.is_known() && record.has_sound_rows(removed)) return record.cache();
     core::log(TN_LOG_WARN, file_.path, " is damaged at byte ", codes.place.header,
               ": cached codes fail their checksum, and are rebuilt from the rows");
   }
@@ -23,13 +22,13 @@ StoredCodes::Record StoredCodes::newest_sound(const std::vector<Unread>& records
 }
 
 void StoredCodes::map(const Changes& changes, core::Progress& progress) {
-  if (rows_.session().cache_format().empty()) return;
-  std::vector<std::pair<Record*, const std::vector<Unread>*>> tasks;
+  if (header_.version == 1 || !uses_cached_codes(rows_.session())) return;
+  std::vector<std::pair<Cache*, uint32_t>> tasks;
   for (const auto& [index, segment] : changes.segments) {
-    if (!segment.codes.empty()) tasks.emplace_back(&records_[index], &segment.codes);
+    if (!segment.codes.empty()) tasks.emplace_back(&records_[index], index);
   }
   core::parallel_for(tasks.size(), rows_.threads().at_most(tasks.size()), [&](size_t task) {
-    *tasks[task].first = newest_sound(*tasks[task].second);
+    *tasks[task].first = newest_sound(changes, tasks[task].second);
     progress.report(0.0);
   });
 }
@@ -38,16 +37,14 @@ std::shared_ptr<const core::SealedPart> StoredCodes::take(uint32_t segment,
                                                           const core::RowMemory& memory,
                                                           size_t row_count) {
   const auto node = records_.extract(segment);
-  if (!node || !node.mapped().payload) return nullptr;
-  const auto& [payload, bytes] = node.mapped();
+  if (!node || !node.mapped().backing) return nullptr;
   std::shared_ptr<const core::SealedPart> like;
   for (size_t index = segment; !like && index-- > 0;) {
     if (rows_.segment(index).laid_out_rows() != 0) like = rows_.segment(index).codes()->sealed;
   }
   try {
-    const auto cache = std::span(payload->data(), bytes).subspan(kCodeFormatBytes);
-    return std::make_shared<core::SealedPart>(rows_.session(), memory, row_count,
-                                              core::SealedPart::Cache{payload, cache}, like.get());
+    return std::make_shared<core::SealedPart>(rows_.session(), memory, row_count, node.mapped(),
+                                              like.get());
   } catch (const core::Failure& failure) {
     if (failure.status() == TN_ERROR_MEMORY) throw;
     core::log(TN_LOG_WARN, "cached codes are rebuilt from the rows: ", failure.what());

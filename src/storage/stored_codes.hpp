@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "gallery/row_store.hpp"
-#include "storage/log_reader.hpp"
+#include "storage/code_records.hpp"
 
 namespace truenear::storage {
 
@@ -12,7 +12,8 @@ namespace truenear::storage {
 // another format, and those that are damaged, are passed over and built anew.
 class StoredCodes {
  public:
-  StoredCodes(const NamedFile& file, const core::RowStore& rows) : file_(file), rows_(rows) {}
+  StoredCodes(const NamedFile& file, const Header& header, const core::RowStore& rows)
+      : file_(file), header_(header), rows_(rows) {}
 
   // Finds each segment's newest sound record.
   void map(const Changes& changes, core::Progress& progress);
@@ -23,16 +24,14 @@ class StoredCodes {
   void publish_the_rest() noexcept;
 
  private:
-  struct Record {
-    std::shared_ptr<const Mapping> payload;
-    size_t bytes = 0;
-  };
+  using Cache = core::SealedPart::Cache;
 
-  [[nodiscard]] Record newest_sound(const std::vector<Unread>& records) const;
+  [[nodiscard]] Cache newest_sound(const Changes& changes, uint32_t segment) const;
 
   const NamedFile& file_;
+  const Header& header_;
   const core::RowStore& rows_;
-  std::map<uint32_t, Record> records_;
+  std::map<uint32_t, Cache> records_;
 };
 
 }  // namespace truenear::storage

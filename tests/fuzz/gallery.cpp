@@ -66,6 +66,9 @@ class Exercise {
     if (!passes(tn_gallery_refresh(reader.get(), nullptr))) return;
     check(describe(reader).size == size, "a reader catches up with the writer");
     search(reader);
+    open(TN_OPEN_WRITE).reset();  // which erases what the reader held
+    check(!verified_ || verified_rows(kPath) == size, "erasing harms no row", tn_last_error());
+    search(reader);
   }
 
  private:
@@ -94,8 +97,8 @@ class Exercise {
     const tn_matrix query = tn_dense(ones.data(), 1, ones.size());
     tn_result* result = nullptr;
     const tn_status status = tn_gallery_search(gallery.get(), &query, 3, nullptr, &result);
-    // Codes that pass their checksum are trusted, so forged ones can make the scan lose rows.
-    if (status == TN_ERROR_BACKEND || !passes(status)) return;
+    // Forged codes can make the scan lose rows, but verify finds them.
+    if ((status == TN_ERROR_BACKEND && !verified_) || !passes(status)) return;
     check(result->offsets[1] == result->columns, "a search fills its columns");
     tn_result_free(result);
   }

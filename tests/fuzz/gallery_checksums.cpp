@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/crc32c.hpp"
+#include "storage/records.hpp"
 
 namespace truenear::fuzz {
 namespace {
@@ -15,6 +16,8 @@ using storage::Place;
 using storage::RecordHeader;
 using storage::RecordType;
 
+constexpr size_t kFirstCommitPointBytes = 32;
+constexpr size_t kVersionOffset = 8;
 constexpr size_t kDimOffset = 16;
 constexpr size_t kChainOffset = 16;
 
@@ -28,7 +31,7 @@ class Repair {
     for (const uint64_t point : {kBlockBytes, 2 * kBlockBytes}) {
       if (commit_all) store(point, log_end);
       store(point + kChainOffset, chain_before_[load<uint64_t>(point)]);
-      seal(point, kCommitPointBytes);
+      seal(point, is_first_version() ? kFirstCommitPointBytes : kCommitPointBytes);
     }
     return records_;
   }
@@ -49,6 +52,8 @@ class Repair {
   [[nodiscard]] uint32_t checksum(uint64_t offset, size_t bytes) const {
     return core::crc32c(0, file_.data() + offset, bytes);
   }
+
+  [[nodiscard]] bool is_first_version() const { return load<uint32_t>(kVersionOffset) == 1; }
 
   void seal(uint64_t offset, size_t bytes) {
     store(offset + bytes - 4, checksum(offset, bytes - 4));
@@ -79,20 +84,52 @@ class Repair {
       extents_[record.segment] = place;
       return 0;
     }
-    if (record.type == RecordType::kRows) repair_rows(place, extents_[record.segment]);
-    return checksum(place.payload, place.length);
+    if (is_first_version() && record.type == RecordType::kRows)
+      repair_first_rows(place, extents_[record.segment]);
+    const std::string_view payload(reinterpret_cast<const char*>(file_.data()) + place.payload,
+                                   place.length);
+    if (!is_first_version()) repair_cells(record, place, payload);
+    return checksum(place.payload,
+                    storage::frame_of(payload, {.version = is_first_version() ? 1U : 2U}).size());
   }
 
-  void repair_rows(const Place& record, const Place& extent) {
+  // The library's parser finds them. Those that were erased come back, as zeros.
+  void repair_cells(const RecordHeader& record, const Place& place, std::string_view payload) {
+    std::vector<storage::Cell> cells;
+    try {
+      if (record.type == RecordType::kEdits)
+        cells = storage::decode_edits(payload, place.payload).labels.cells;
+      if (record.type == RecordType::kRows) {
+        const storage::RowRun run = storage::decode_rows(payload, place.payload);
+        cells = run.labels.cells;
+        for (size_t at = 0; at < run.size(); ++at) {
+          cells.push_back(run.id_cells[at]);
+          repair_vector(extents_[record.segment], run.first_row + at, run.id_cells[at].offset + 4);
+        }
+      }
+    } catch (const storage::Malformed&) {
+      return;
+    }
+    for (const storage::Cell& cell : cells) {
+      if (cell.bytes == 0) continue;
+      store(cell.offset, core::crc32c(core::crc32c(0, &cell.offset, sizeof(cell.offset)),
+                                      file_.data() + cell.offset + 4, cell.bytes - 4));
+    }
+  }
+
+  void repair_vector(const Place& extent, uint64_t row, uint64_t checksum_at) {
     const uint64_t row_bytes = load<uint32_t>(kDimOffset) * sizeof(float);
-    if (record.length < 8 || row_bytes == 0) return;
+    if (row_bytes == 0 || row >= extent.length / row_bytes) return;
+    store(checksum_at, checksum(extent.payload + row * row_bytes, row_bytes));
+  }
+
+  void repair_first_rows(const Place& record, const Place& extent) {
+    if (record.length < 8) return;
     const uint64_t first_row = load<uint32_t>(record.payload);
     const uint64_t count =
         std::min<uint64_t>(load<uint32_t>(record.payload + 4), (record.length - 8) / 4);
-    for (uint64_t at = 0; at < count && first_row + at < extent.length / row_bytes; ++at) {
-      const uint64_t vector = extent.payload + (first_row + at) * row_bytes;
-      store(record.payload + 8 + 4 * at, checksum(vector, row_bytes));
-    }
+    for (uint64_t at = 0; at < count; ++at)
+      repair_vector(extent, first_row + at, record.payload + 8 + 4 * at);
   }
 
   std::span<uint8_t> file_;

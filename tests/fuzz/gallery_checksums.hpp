@@ -8,7 +8,7 @@
 
 namespace truenear::fuzz {
 
-inline constexpr size_t kCommitPointBytes = 32;
+inline constexpr size_t kCommitPointBytes = 48;
 
 // Makes every checksum that can be found in a gallery file right, so that the parser has to judge
 // the fields themselves. With `commit_all`, the commit points come to end where the records do.

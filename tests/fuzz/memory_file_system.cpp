@@ -19,6 +19,7 @@ struct MemoryFileSystem::Contents {
   std::string bytes;
   std::set<MemoryMapping*> mappings;
   const storage::File* locked_by = nullptr;
+  std::multimap<uint64_t, std::weak_ptr<const void>> marks;
 };
 
 namespace {
@@ -103,7 +104,18 @@ class MemoryFile final : public storage::File {
     return system_.find(path) == file_.get();
   }
 
-  void copy_permissions_from(const File& /*other*/) override {}
+  [[nodiscard]] storage::Mark mark(const std::string& /*path*/, uint64_t number) const override {
+    storage::Mark made = std::make_shared<char>();
+    file_->marks.emplace(number, made);
+    return made;
+  }
+
+  [[nodiscard]] uint64_t first_mark(uint64_t first, uint64_t end) const override {
+    for (const auto& [number, mark] : file_->marks) {
+      if (number >= first && number < end && !mark.expired()) return number;
+    }
+    return end;
+  }
 
  private:
   void update_mappings() {
@@ -125,10 +137,16 @@ const Contents* MemoryFileSystem::find(const std::string& path) const {
   return found == files_.end() ? nullptr : found->second.get();
 }
 
-std::unique_ptr<storage::File> MemoryFileSystem::open(const std::string& path, Mode mode) {
-  if (files_.contains(path) == (mode == Mode::kCreate)) return nullptr;
-  if (mode == Mode::kCreate) put(path, "");
-  return std::make_unique<MemoryFile>(*this, files_.at(path));
+std::unique_ptr<storage::File> MemoryFileSystem::open(const std::string& path, Mode /*mode*/) {
+  return files_.contains(path) ? std::make_unique<MemoryFile>(*this, files_.at(path)) : nullptr;
+}
+
+std::unique_ptr<storage::File> MemoryFileSystem::create(const std::string& path,
+                                                        const storage::File* /*replaced*/,
+                                                        const storage::File* /*source*/) {
+  if (files_.contains(path)) return nullptr;
+  put(path, "");
+  return open(path, Mode::kWrite);
 }
 
 bool MemoryFileSystem::rename(const std::string& from, const std::string& to, bool replace) {

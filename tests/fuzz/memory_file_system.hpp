@@ -25,6 +25,8 @@ class MemoryFileSystem final : public storage::FileSystem {
 
   std::string resolve(const std::string& path) override { return path; }
   std::unique_ptr<storage::File> open(const std::string& path, Mode mode) override;
+  std::unique_ptr<storage::File> create(const std::string& path, const storage::File* replaced,
+                                        const storage::File* source) override;
   bool rename(const std::string& from, const std::string& to, bool replace) override;
   void remove(const std::string& path) override { files_.erase(path); }
   void sync_folder_of(const std::string& /*path*/) override {}

@@ -4,8 +4,11 @@ import io
 import struct
 
 LOG_START = 12288
-EXTENT, ROWS, EDITS = 1, 2, 3
+EXTENT, ROWS, EDITS, TRAITS = 1, 2, 3, 5
 SKIPPABLE = 1
+POINT_BYTES = {1: 32, 2: 48}
+# Stands for a cell that fails its checksum. No row that is left may have one.
+ERASED = object()
 
 
 def crc32c(data):
@@ -21,30 +24,76 @@ def is_sealed(data):
     return crc32c(data[:-4]) == int.from_bytes(data[-4:], "little")
 
 
-class Payload(io.BytesIO):
+class Fields(io.BytesIO):
     def take(self, layout):
         return struct.unpack("<" + layout, self.read(struct.calcsize("<" + layout)))
 
-    def keys(self):
+    def slots(self):
+        return [self.take("II") for _ in range(*self.take("I"))]
+
+
+class FirstPayload(Fields):
+    def __init__(self, payload, offset):
+        super().__init__(payload)
+
+    def ids(self, count):
+        return list(zip(self.take(f"{count}I"), self._keys(), strict=True))
+
+    def labels(self, count):
+        names = [None, *self._keys()]
+        return [names[at] for at in (self.take(f"{count}I") if names[1:] else [0] * count)]
+
+    def _keys(self):
         kind, count = self.take("II")
         if kind != 2:
             return self.take(f"{count}q")
         return [b"".join(iter(lambda: self.take("c")[0], b"\0")).decode() for _ in range(count)]
 
-    def labels(self, count):
-        names = [None, *self.keys()]
-        return [names[at] for at in (self.take(f"{count}I") if names[1:] else [0] * count)]
 
-    def slots(self):
-        return [self.take("II") for _ in range(*self.take("I"))]
+class Payload(Fields):
+    """Reads as the frame, and fetches the cells."""
+
+    def __init__(self, payload, offset):
+        size = int.from_bytes(payload[:4], "little")
+        super().__init__(payload[:size])
+        self.take("I")
+        self._cells, self._offset = io.BytesIO(payload[size:]), offset + size
+
+    def ids(self, count):
+        (kind,) = self.take("I")
+        bodies = [self._cell() for _ in range(count)]
+        return [
+            (None, ERASED) if body is ERASED else (*Fields(body).take("I"), key(body[4:], kind))
+            for body in bodies
+        ]
+
+    def labels(self, count):
+        (kind,) = self.take("I")
+        return [key(self._cell(), kind) if kind else None for _ in range(count)]
+
+    def _cell(self):
+        offset = struct.pack("<Q", self._offset + self._cells.tell())
+        cell = self._cells.read(*self.take("I"))
+        if not cell:
+            return None
+        return cell[4:] if is_sealed(offset + cell[4:] + cell[:4]) else ERASED
+
+
+def key(body, kind):
+    if not isinstance(body, bytes):
+        return body
+    return body.decode() if kind == 2 else int.from_bytes(body, "little", signed=True)
 
 
 def read(data):
     assert data[:8] == b"\x89TNG\r\n\x1a\n"
     assert is_sealed(data[:4096])
     version, element_type, dim, metric, model_length = struct.unpack_from("<5I", data, 8)
-    assert (version, element_type) == (1, 1)
-    points = [data[at : at + 32] for at in (4096, 8192)]
+    assert element_type == 1
+    traits = {
+        "model": None if model_length == 0xFFFFFFFF else data[28 : 28 + model_length].decode()
+    }
+    points = [data[at : at + POINT_BYTES[version]] for at in (4096, 8192)]
     sound = [struct.unpack_from("<QQI", point) for point in points if is_sealed(point)]
     end, next_id, chain = max(sound, key=lambda point: point[0])
 
@@ -55,31 +104,40 @@ def read(data):
         headers += header[:28]
         kind, flags, segment, length, gap, checksum = struct.unpack_from("<HHIQII", header)
         start = offset + 32 + gap
-        payload = Payload(data[start : start + length])
         offset = (start + length + 7) // 8 * 8
-        assert kind == EXTENT or crc32c(payload.getvalue()) == checksum
         if kind == EXTENT:
-            extents[segment] = payload
-        elif kind == ROWS:
+            extents[segment] = Fields(data[start : start + length])
+            continue
+        payload = (FirstPayload if version == 1 else Payload)(data[start : start + length], start)
+        assert crc32c(payload.getvalue()) == checksum
+        if kind == ROWS:
             first, count = payload.take("II")
-            columns = payload.take(f"{count}I"), payload.keys(), payload.labels(count)
-            for row, (expected, row_id, label) in enumerate(zip(*columns, strict=True), first):
-                vector = extents[segment].take(f"{dim}f")
-                assert crc32c(struct.pack(f"<{dim}f", *vector)) == expected
-                rows[segment, row] = {"id": row_id, "label": label, "vector": list(vector)}
+            columns = payload.ids(count), payload.labels(count)
+            for row, ((expected, row_id), label) in enumerate(zip(*columns, strict=True), first):
+                vector = list(extents[segment].take(f"{dim}f"))
+                is_sound = crc32c(struct.pack(f"<{dim}f", *vector)) == expected
+                rows[segment, row] = {
+                    "id": row_id,
+                    "label": label,
+                    "vector": vector if is_sound else ERASED,
+                }
         elif kind == EDITS:
             slots = payload.slots()
             for slot, label in zip(slots, payload.labels(len(slots)), strict=True):
                 rows[slot]["label"] = label
             for slot in payload.slots():
                 del rows[slot]
+        elif kind == TRAITS:
+            present, threshold = payload.take("If")
+            traits = {"model": payload.read().decode() if present & 1 else None}
+            traits |= {"threshold": threshold} if present & 2 else {}
         else:
             assert flags & SKIPPABLE
     assert (offset, crc32c(headers)) == (end, chain)
-    return {
+    assert not any(ERASED in row.values() for row in rows.values())
+    return traits | {
         "dim": dim,
         "metric": ("cosine", "dot", "l2", "l2sq")[metric],
-        "model": None if model_length == 0xFFFFFFFF else data[28 : 28 + model_length].decode(),
         "next_id": next_id,
         "rows": [rows[slot] for slot in sorted(rows)],
     }

@@ -51,7 +51,7 @@ def test_only_searches_see_it(gallery):
     assert (len(gallery), len(gallery.annex), 2 in gallery) == (2, 1, False)
     assert gallery.scores([0]).shape == (2,)
     assert gallery.neighbors(5).query_ids.tolist() == gallery.cluster(1).ids.tolist() == [0, 1]
-    assert gallery.calibrate(0.9).ids.tolist() == [0, 1]
+    assert gallery.calibrate(strangers=[[3], [4], [5], [6]]).ids.tolist() == [0, 1]
     assert len(gallery.pairs(100)) == 1
     assert gallery.search([0], only_labels="c").ids.tolist() == [2]
     assert gallery.search_range([0], 1)[0].provisional.tolist() == [False, True]
@@ -143,10 +143,10 @@ def test_no_file_holds_it_until_it_is_committed(backend, tmp_path):
 
 
 def test_compacting_in_memory_keeps_it(gallery):
-    gallery.annex.promote([1], "b")
+    gallery.annex.promote([1], "a")
     gallery.remove(1)
     gallery.compact()
-    assert gallery.search([1]).labels.tolist() == ["b", "a"]
+    assert gallery.search([1]).ids.tolist() == [2, 0]
 
 
 @pytest.mark.parametrize("compacted", [False, True])
@@ -165,30 +165,30 @@ def test_a_reader_has_its_own_through_refresh(backend, tmp_path, compacted):
             assert reader.search([5], distinct=True).labels.tolist() == ["b", "c", "a"]
 
 
-def test_a_writer_may_take_the_id_of_a_readers_provisional_row(tmp_path):
+def test_a_readers_provisional_row_gives_its_id_up_to_the_writers(tmp_path):
     with tn.create(tmp_path / "g.tn", 1, "l2") as writer, tn.open(writer.path) as reader:
         reader.annex.promote([5], "b")
         writer.add([4], labels="c")
         reader.refresh()
         result = reader.search([5])
+        assert result.ids.tolist() == [1, 0]
         assert (result.labels.tolist(), result.provisional.tolist()) == (["b", "c"], [True, False])
         assert copy.copy(reader).search([5]).labels.tolist() == ["b", "c"]
 
 
-def test_it_takes_no_part_in_transactions(gallery):
+def test_a_rollback_takes_only_the_rows_that_lean_on_what_it_undoes(gallery):
     def fail_inside():
         with gallery.transaction():
             gallery.add([20], labels="c")
-            gallery.annex.promote([21], "c")
+            gallery.annex.promote([[21], [1]], ["c", "a"])
             gallery.annex.commit()
 
     with pytest.raises(tn.InputError, match="inside a transaction"):
         fail_inside()
-    assert (len(gallery), provisional(gallery)) == (2, [(3, "c", [21])])
-    assert gallery.identify([20], 1).labels.tolist() == ["c"]
-    assert gallery.add([30]).tolist() == [4]
+    assert (len(gallery), provisional(gallery)) == (2, [(4, "a", [1])])
+    assert gallery.add([30]).tolist() == [5]
     gallery.annex.commit()
-    assert gallery.ids.tolist() == [0, 1, 4, 3]
+    assert gallery.ids.tolist() == [0, 1, 5, 4]
 
 
 @pytest.mark.parametrize("duplicate", [lambda g: pickle.loads(pickle.dumps(g)), copy.deepcopy])

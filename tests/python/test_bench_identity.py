@@ -122,13 +122,14 @@ def test_errors_are_counted_against_the_right_photos(embeddings):
     assert open_set.errors(trial, 9, "every match") == (1, 0, 6 * 7 + 2 * 9, 2 * 9)
 
 
-def test_accuracy_suite(monkeypatch, embeddings):
+def test_accuracy_suite(monkeypatch, rng):
+    embeddings = (np.eye(40)[:, None] + rng.normal(0, 0.02, (40, 10, 40))).astype(np.float32)
     monkeypatch.setattr(faces, "embeddings", lambda shrink=1: embeddings)
     table = run_suite("accuracy")
     assert [record["case"] for record in table.records] == list(
         dict.fromkeys(case.name for case in accuracy.CASES)
     )
-    assert "too few rows" in table.rows[3]["wanted rate"]
+    assert [row["wanted rate"] for row in table.rows[3:6]] == ["10%", "2%", "not calibrated"]
     assert table.rows[4]["known missed"] == "0.0% ± 0.0"
 
 

@@ -29,6 +29,7 @@ def test_add_info_and_verify():
     assert stored() == list(zip(IDS, LABELS, ROWS.tolist(), strict=True))
     assert json.loads(run("info g.tn --json").stdout) == {
         **{"rows": 3, "dim": 2, "metric": "l2", "model": "net", "ids": "string"},
+        "threshold": None,
         **{"labels": "string", "next_id": 0, "removed": 0, "bytes": Path("g.tn").stat().st_size},
     }
     assert "model: net\n" in run("info g.tn").stdout
@@ -50,11 +51,9 @@ def test_a_late_fault_adds_nothing_and_creates_nothing():
     assert len(stored("new.tn")) == 3
 
 
-def test_remove_reads_ids_as_the_gallery_has_them_and_compact_erases():
+def test_remove_reads_ids_as_the_gallery_has_them_and_erases():
     run("remove g.tn 007")
     assert [row[0] for row in stored()] == ["7", "é"]
-    assert ROWS[0].tobytes() in Path("g.tn").read_bytes()
-    run("compact g.tn")
     assert ROWS[0].tobytes() not in Path("g.tn").read_bytes()
 
     np.save("numbers.npy", [7, -1, 3])
@@ -104,7 +103,12 @@ def test_npz_needs_no_pickle(labels, expected):
     run("export n.tn -o out.npz")
     with np.load("out.npz") as archive:
         found = {name: array.tolist() for name, array in archive.items()}
-    assert found == {"vectors": ROWS.tolist(), "ids": [0, 1, 2], **expected}
+    assert found == {
+        "vectors": ROWS.tolist(),
+        "ids": [0, 1, 2],
+        "truenear_metric": "cosine",
+        **expected,
+    }
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "npy", "npz", "tn"])

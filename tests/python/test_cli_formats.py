@@ -132,7 +132,10 @@ def test_ids_from_a_file_of_their_own(name, text, flags):
 
 
 def test_info_and_export_take_a_vector_file():
-    assert "rows: 2\ndim: 2\nmetric: none\nids: string\n" in run("info queries.jsonl").stdout
+    assert (
+        "rows: 2\ndim: 2\nmetric: none\nmodel: none\nids: string\n"
+        in run("info queries.jsonl").stdout
+    )
     run("export rows.csv -o rows.parquet")
     assert run("export rows.parquet").stdout == ROWS.replace("=", "'=")
     assert "truenear add" in run("export rows.csv -o rows.tn", 2).output

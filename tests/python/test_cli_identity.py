@@ -100,6 +100,8 @@ def test_identify_writes_binary_tables():
         ("calibrate queries.npy", 1, NO_LABELS),
         ("calibrate bare.tn", 1, "--labels-from COLUMN to `truenear add`"),
         ("calibrate g.tn --false-accept-rate 1", 2, "between 0 and 1"),
+        ("calibrate queries.npy --save", 2, ".tn GALLERY"),
+        ("calibrate g.tn --strangers nan.npy", 1, "nan.npy"),
         ("calibrate g.tn --plot plot.doc", 2, "--plot"),
         ("calibrate g.tn --plot missing/plot.png", 1, "no such folder"),
         ("dedup g.tn --threshold -1", 1, "threshold"),
@@ -140,6 +142,29 @@ def test_calibrate(rng):
     assert text[-1].split()[:3] == ["7", str(labels[7]), str(true_label)]
 
 
+def test_calibrate_keeps_the_threshold_for_identify(rng):
+    rows, labels = subjects(rng, 120, 5, dim=64)
+    np.save("strangers.npy", rows[labels >= 20])
+    rows, labels = rows[labels < 20], labels[labels < 20]
+    labels[np.flatnonzero(labels == 3)[:2]] = 99
+    gallery_of(rows, labels).save("g.tn")
+    facts = json.loads(lines("calibrate g.tn --strangers strangers.npy --save --json")[0])
+    assert (facts["target_rate"], list(map(sorted, facts["same_person"]))) == (0.006, [[3, 99]])
+    assert f"threshold: {facts['threshold']}" in lines("info g.tn")
+    reasons = [match["reason"] for match in records("identify g.tn strangers.npy")]
+    assert reasons.count("match") / 500 == facts["false_accept_rate"] > 0
+
+
+def test_drops_never_cross_labels():
+    labels = ["ada", "bob", "bob", None, "ada"]
+    gallery_of([[0], [0.1], [0.2], [0.3], [0.4]], labels, "l2").save("g.tn")
+    result = run("dedup g.tn --threshold 1 --drops --format jsonl")
+    drops = map(json.loads, result.stdout.splitlines())
+    assert [(drop["id"], drop["kept_id"]) for drop in drops] == [(2, 1), (4, 0)]
+    assert "Kept 2 near-duplicates" in result.stderr
+    assert "1 ('bob') is near 0 ('ada')" in result.stderr
+
+
 def test_dedup_lists_pairs(backend):
     header = "left_id,right_id,score,left_label,right_label"
     command = f"dedup g.tn --backend {backend} --threshold"
@@ -155,11 +180,14 @@ def test_drops_follow_no_chain_and_suit_remove():
     assert records("dedup g.tn --threshold 9") == records("dedup g.tn --threshold 9 --drops") == []
 
 
-def test_each_drop_duplicates_a_kept_row(rng, monkeypatch):
+@pytest.mark.parametrize("label_count", [1, 3])
+def test_each_drop_duplicates_a_kept_row(rng, monkeypatch, label_count):
     monkeypatch.setattr(dedup, "_ROWS_PER_BATCH", 64)
     rows = rng.standard_normal((300, 3)).astype(np.float32)
-    gallery_of(rows, ids=[f"row {place}" for place in range(300)]).save("g.tn")
+    labels = rng.integers(label_count, size=300)
+    gallery_of(rows, labels, ids=[f"row {place}" for place in range(300)]).save("g.tn")
     scores, kept = score_matrix(rows, rows, "cosine"), []
+    scores[labels[:, None] != labels] = -1
     for place in range(300):
         if not (scores[place, kept] >= np.float32(0.95)).any():
             kept.append(place)

@@ -14,7 +14,7 @@ from format_reader import SKIPPABLE, crc32c
 FILES = Path(__file__).parent.parent / "format"
 
 
-@pytest.fixture(params=["strings", "integers"])
+@pytest.fixture(params=["strings", "integers", "strings-2", "integers-2"])
 def name(request):
     return request.param
 
@@ -37,6 +37,7 @@ def assert_library_reads(path, expected, backend="cpu"):
     with tn.open(path, backend=backend) as gallery:
         for field in ("dim", "metric", "model"):
             assert getattr(gallery, field) == expected[field]
+        assert gallery.threshold == expected.get("threshold")
         assert gallery.ids.tolist() == [row["id"] for row in rows]
         assert gallery.labels.tolist() == [row["label"] for row in rows]
         vectors = np.array([row["vector"] for row in rows], np.float32)
@@ -54,6 +55,11 @@ def sealed(data):
     return data + struct.pack("<I", crc32c(data))
 
 
+def seal_point(data, at):
+    end = at + format_reader.POINT_BYTES[data[8]]
+    data[at:end] = sealed(data[at : end - 4])
+
+
 def record_headers(data):
     offset = format_reader.LOG_START
     while offset < len(data):
@@ -64,12 +70,14 @@ def record_headers(data):
 
 def commit_record(path, record_type, flags, payload):
     data = bytearray(path.read_bytes())
+    if data[8] != 1:
+        payload = struct.pack("<I", 4 + len(payload)) + payload
     header = struct.pack("<HHIQIII", record_type, flags, 0, len(payload), 0, crc32c(payload), 0)
     data += sealed(struct.pack("<Q", len(data)) + header)[8:] + payload + bytes(-len(payload) % 8)
     for at in (4096, 8192):
         struct.pack_into("<Q", data, at, len(data))
         struct.pack_into("<I", data, at + 16, crc32c(b"".join(record_headers(data))))
-        data[at : at + 32] = sealed(data[at : at + 28])
+        seal_point(data, at)
     path.write_bytes(data)
 
 
@@ -77,11 +85,11 @@ def test_the_checksum_is_the_standard_one():
     assert crc32c(b"123456789") == 0xE3069283
 
 
-def test_the_library_reads_version_1(path, expected, backend):
+def test_the_library_reads_every_version(path, expected, backend):
     assert_library_reads(path, expected, backend)
 
 
-def test_the_page_reads_version_1(path, expected):
+def test_the_page_reads_every_version(path, expected):
     assert_page_reads(path, expected)
 
 
@@ -93,6 +101,18 @@ def test_the_page_reads_what_is_written_today(path, expected):
         assert_page_reads(path, expected)
         gallery.compact()
         assert_page_reads(path, expected)
+
+
+@pytest.mark.parametrize("name", ["strings", "integers"])
+def test_a_writer_migrates_version_1_whole_and_a_reader_follows(path, expected):
+    with tn.open(path) as reader:
+        assert path.read_bytes()[8] == 1
+        tn.open(path, "r+").close()
+        assert path.read_bytes()[8] == 2
+        reader.refresh()
+        assert reader.ids.tolist() == [row["id"] for row in expected["rows"]]
+    assert_library_reads(path, expected)
+    assert_page_reads(path, expected)
 
 
 def test_a_skippable_record_is_passed_over(path, expected):
@@ -119,12 +139,12 @@ def test_a_newer_header_is_told_from_a_damaged_one(path, field):
         tn.open(path)
 
 
-@pytest.mark.parametrize("name", ["integers"])
+@pytest.mark.parametrize("name", ["integers", "integers-2"])
 def test_a_next_id_that_would_repeat_an_id_is_damage(path, expected):
     data = bytearray(path.read_bytes())
     for at in (4096, 8192):
-        struct.pack_into("<Q", data, at + 8, expected["next_id"] - 1)
-        data[at : at + 32] = sealed(data[at : at + 28])
+        struct.pack_into("<Q", data, at + 8, 2**40)
+        seal_point(data, at)
     path.write_bytes(data)
     for call in (tn.open, tn.verify):
         with pytest.raises(tn.FileError, match="not below the next default id"):

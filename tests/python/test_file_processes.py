@@ -11,7 +11,7 @@ import pytest
 import ledger
 import truenear as tn
 from gallery_files import names_in
-from processes import run_script
+from processes import run_script, script_command
 
 
 @pytest.fixture
@@ -113,3 +113,22 @@ def test_a_forked_child_reads_but_cannot_write_or_unlock(tmp_path):
     assert "another writer" in in_parent
     with tn.open(tmp_path / "g.tn") as gallery:
         assert gallery.get(gallery.ids).tolist() == [[1], [2], [3]]
+
+
+def test_the_lock_ends_with_a_killed_writer_whose_child_lives_on(path):
+    script = f"""
+        import os
+        gallery = tn.open({str(path)!r}, "r+", backend="cpu")
+        if os.fork() == 0:
+            print("forked", flush=True)
+        os.read(0, 1)
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(script_command(script), **pipes) as writer:
+        assert writer.stdout.readline() == b"forked\n"
+        with pytest.raises(tn.LockedError):
+            tn.open(path, "r+")
+        writer.kill()
+        writer.wait()
+        with tn.open(path, "r+") as successor:
+            ledger.take_step(successor, 0)

@@ -161,26 +161,6 @@ def test_closing_inside_a_transaction_is_not_taken_for_a_commit(path):
     assert tn.verify(path).rows == 40
 
 
-def test_compact_erases(tmp_path, rows):
-    def traces():
-        stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-        secrets = (rows[0].tobytes(), rows[1].tobytes(), b"gone-id", b"gone-label", b"old-label")
-        return [secret in stored for secret in secrets]
-
-    with tn.create(tmp_path / "g.tn", 16) as gallery:
-        gallery.add(rows[:3], ["gone-id", "replaced", "kept"], ["gone-label", None, "old-label"])
-        gallery.remove("gone-id")
-        gallery.upsert(rows[3], "replaced")
-        gallery.relabel("kept", "new-label")
-        before = contents(gallery)
-        assert all(traces())
-        gallery.compact()
-        assert not any(traces())
-        assert contents(gallery) == before
-    assert not any(traces())
-    assert names_in(tmp_path) == ["g.tn"]
-
-
 def test_a_cut_file_is_an_error_and_never_an_older_state(path):
     with tn.open(path, "r+") as gallery:
         gallery.remove(0)
@@ -195,7 +175,8 @@ def test_a_cut_file_is_an_error_and_never_an_older_state(path):
 
 def test_a_damaged_vector_is_never_used_and_the_rest_is_salvaged(path, rows):
     saved, salvaged = path.with_name("saved.tn"), path.with_name("salvaged.tn")
-    with tn.open(path) as gallery:
+    with tn.open(path, "r+") as gallery:
+        gallery.add(np.full((260, 16), 99))  # so many that their codes are kept
         before = contents(gallery)
         gallery.save(saved)
     where = f"byte {damage_vector(saved, rows[7])}"
@@ -206,6 +187,6 @@ def test_a_damaged_vector_is_never_used_and_the_rest_is_salvaged(path, rows):
     with pytest.raises(tn.FileError, match=f"{where}.*id 7"):
         tn.verify(saved)
     report = tn.salvage(saved, salvaged)
-    assert (report.rows, [where in place for place in report.damage]) == (39, [True])
+    assert (report.rows, [where in place for place in report.damage]) == (299, [True])
     with tn.open(salvaged) as gallery:
         assert contents(gallery) == before[:7] + before[8:]

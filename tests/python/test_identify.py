@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 import truenear as tn
-from identity_oracle import gallery_of, label_ranking, subjects, verdicts
+from identity_oracle import gallery_of, label_ranking, score_matrix, subjects, verdicts
 
 
 @pytest.fixture
@@ -171,19 +171,23 @@ def test_bad_queries_are_named(tracks):
 
 
 @pytest.mark.parametrize("keys", [[9, -2, 4], ["z", "a", "m"]])
-def test_a_track_is_identified_by_its_mean(backend, metric, rng, keys):
-    gallery = gallery_of(*subjects(rng, 10, 3), metric, backend)
+def test_a_track_has_the_mean_of_its_members_scores(backend, metric, rng, keys):
+    rows, labels = subjects(rng, 10, 3)
     places = np.array([0, 1, 0, 2, 1, 0])
-    queries = rng.standard_normal((6, 24)).astype(np.float32).astype(np.float64)
-    parts = queries / np.linalg.norm(queries, axis=1)[:, None] if metric == "cosine" else queries
-    means = [parts[places == place].mean(axis=0) for place in range(3)]
+    queries = rng.standard_normal((6, 24)).astype(np.float32)
+    power = 2 if metric == "l2" else 1
+    table = score_matrix(rows, queries, metric).astype(np.float64) ** power
+    means = np.array([table[places == place].mean(axis=0) ** (1 / power) for place in range(3)])
+    best = oracle.goodness(means, metric).argmax(axis=1)
+    gallery = gallery_of(rows, labels, metric, backend)
     matches = gallery.identify(queries, 0.3, tracks=[keys[place] for place in places])
-    assert matches.tracks.tolist() == keys
-    assert verdicts(matches) == verdicts(gallery.identify(means, 0.3))
+    assert (matches.tracks.tolist(), matches.ids.tolist()) == (keys, best.tolist())
+    np.testing.assert_allclose(matches.scores, means[range(3), best], rtol=1e-5)
+    assert matches.scores[2] == gallery.identify(queries[3], 0.3).scores[0]
 
 
 def test_a_single_key_makes_one_track(line):
-    matches = line.identify([[2], [18]], 0, tracks="clip")
+    matches = line.identify([[2], [18]], 8, tracks="clip")
     assert (matches.tracks.tolist(), matches.labels.tolist()) == (["clip"], ["b"])
     assert line.identify([2], 0).tracks is None
 

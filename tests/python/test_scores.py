@@ -156,7 +156,7 @@ def test_the_size_may_change_just_before_the_call(small, stale_size):
         size = staticmethod(lambda: stale_size)
         scores = small._native.scores
 
-    found = new_scores(Overtaken, np.array([[1, 2], [3, 4]], np.float32), None)
+    found = new_scores(Overtaken, np.array([[1, 2], [3, 4]], np.float32), None, None)
     assert found.tolist() == [[1, 2, 3], [3, 4, 7]]
     assert found.flags.c_contiguous
 

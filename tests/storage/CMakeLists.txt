@@ -6,5 +6,8 @@ truenear_warnings(storage_test_support)
 truenear_test(storage_test storage_test_support
   crash_test.cpp
   damage_test.cpp
+  erasure_test.cpp
   transaction_test.cpp
   ../cpp/support/failing_new.cpp)
+target_compile_definitions(storage_test PRIVATE
+  TRUENEAR_GALLERY_SAMPLES="${PROJECT_SOURCE_DIR}/tests/format/gallery")

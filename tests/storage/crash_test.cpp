@@ -12,27 +12,6 @@ namespace {
 
 using Call = SimulatedDisk::Call;
 
-// Throws unless each file that exists passes verify and opens.
-Files files_in(const Image& image) {
-  const SimulatedDisk disk(image);
-  const auto state_of = [&](const char* path) -> std::optional<State> {
-    if (!image.contains(path)) return std::nullopt;
-    verify(path);
-    return State(open(path, OpenMode::read, kOnCpu));
-  };
-  return {state_of(kPath), state_of(kCopyPath)};
-}
-
-testing::AssertionResult holds_either(const Image& image, const Files& one, const Files& other) {
-  try {
-    const Files found = files_in(image);
-    if (found == one || found == other) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "the files are sound, but hold another state";
-  } catch (const Error& error) {
-    return testing::AssertionFailure() << error.what();
-  }
-}
-
 testing::AssertionResult holds_only(const Image& image, const Files& files) {
   return holds_either(image, files, files);
 }

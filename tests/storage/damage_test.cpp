@@ -6,7 +6,7 @@
 #include "base/crc32c.hpp"
 #include "history.hpp"
 #include "simulated_disk.hpp"
-#include "storage/format.hpp"
+#include "storage/code_records.hpp"
 #include "support/assertions.hpp"
 
 namespace truenear::test {
@@ -37,7 +37,7 @@ std::string bytes_of(std::span<const float> row) {
 
 State state_of_file() { return State(open(kPath, OpenMode::read, kOnCpu)); }
 
-// A small file with every kind of record: a snapshot with codes, and then four commits.
+// A small file with every kind of record but codes: a snapshot, and then four commits.
 class Damage : public testing::Test {
  protected:
   static constexpr std::size_t kNarrow = 6;
@@ -58,7 +58,8 @@ class Damage : public testing::Test {
   }
   void TearDown() override { set_log_level(level_); }
 
-  // Whether each byte is one that a checksum must cover: all but padding and the commit points.
+  // Whether each byte is one that a checksum must cover: all but padding, the commit points and
+  // what is erased.
   [[nodiscard]] std::vector<bool> bytes_that_matter() const {
     std::vector<bool> matters(file.size());
     const auto mark = [&](std::size_t first, std::size_t count) {
@@ -67,9 +68,20 @@ class Damage : public testing::Test {
     mark(0, storage::kBlockBytes);
     for (const auto& [header, place] : records_of(file)) {
       mark(place.header, sizeof(header));
-      if (header.type != RecordType::kExtent) mark(place.payload, place.length);
+      if (header.type == RecordType::kExtent) continue;
+      const std::string_view payload = std::string_view(file).substr(place.payload, place.length);
+      mark(place.payload, storage::frame_of(payload, {}).size());
+      std::vector<storage::Cell> cells;
+      if (header.type == RecordType::kEdits)
+        cells = storage::decode_edits(payload, place.payload).labels.cells;
+      if (header.type == RecordType::kRows) {
+        const storage::RowRun run = storage::decode_rows(payload, place.payload);
+        cells = run.id_cells;
+        cells.insert(cells.end(), run.labels.cells.begin(), run.labels.cells.end());
+      }
+      for (const storage::Cell& cell : cells) mark(cell.offset, cell.is_sound ? cell.bytes : 0);
     }
-    for (std::size_t row = 0; row < rows.size(); ++row) mark(offset_of(row), kNarrow * 4);
+    for (const std::size_t row : {0U, 2U, 3U, 4U, 5U}) mark(offset_of(row), kNarrow * 4);
     return matters;
   }
 
@@ -116,7 +128,7 @@ class Damage : public testing::Test {
   static void append_unknown_record(std::uint16_t flags) {
     const storage::NamedFile opened =
         storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
-    storage::CommitPoint point = storage::read_commit_points(opened).newest().value();
+    storage::CommitPoint point = storage::read_commit_points(opened, {}).newest().value();
     const std::string_view payload = "sixteen bytes...";
     RecordHeader header{.type = static_cast<RecordType>(999),
                         .flags = flags,
@@ -157,7 +169,7 @@ TEST_F(Damage, EveryByteFlipped) {
     if (matters[at]) {
       ASSERT_TRUE(refuses<FileError>([] { verify(kPath); }, {kPath, "damaged at byte"}));
     } else {
-      const bool is_commit_point = at < storage::kLogStart && at % storage::kBlockBytes < 32;
+      const bool is_commit_point = at < storage::kLogStart && at % storage::kBlockBytes < 48;
       ASSERT_EQ(verify(kPath).notes.size(), is_commit_point ? 1U : 0U);
     }
     ASSERT_NO_FATAL_FAILURE(expect_only_sound_rows_salvaged(at < storage::kBlockBytes));
@@ -189,36 +201,31 @@ TEST_F(Damage, OneVectorCostsOneRow) {
   const Rows saved = open(kCopyPath).rows();
   EXPECT_EQ(saved.ids(), (Keys{"a", "d", "e", "f"}));
   EXPECT_EQ(saved.labels(), (Keys{"x", "z", std::nullopt, std::nullopt}));
-
-  Gallery gallery = open(kPath, OpenMode::write, kOnCpu);
-  EXPECT_TRUE(refuses<FileError>([&] { gallery.compact(); }, {where.c_str()}))
-      << "damage must not get a fresh checksum";
-  gallery.remove({"c"});
-  gallery.compact();
-  EXPECT_EQ(verify(kPath).rows, 4U);
 }
 
-TEST_F(Damage, CachedCodesAreRebuilt) {
-  const std::vector<Record> records = records_of(file);
-  const auto codes = std::ranges::find(records, RecordType::kCodes,
-                                       [](const Record& record) { return record.header.type; });
-  ASSERT_NE(codes, records.end());
-  const std::size_t size = codes->place.length - storage::kCodeFormatBytes;
-  file.replace(codes->place.payload + storage::kCodeFormatBytes, size, size, '\x80');
+TEST(CachedCodes, LetADamagedRowBeRemoved) {
+  const Table rows = gaussian(300, 6, 1);
+  const SimulatedDisk written;
+  Gallery whole(rows.dim, Metric::cosine, kOnCpu);
+  whole.add(rows.view());
+  whole.save(kPath);
+  std::string file = written.visible().at(kPath);
+  file[file.find(bytes_of(rows.row(2)))] ^= 1;
   const SimulatedDisk disk({{kPath, file}});
-  EXPECT_TRUE(state_of_file() == last);
-  EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"cached codes"}));
-  open(kPath, OpenMode::write, kOnCpu).compact();
-  EXPECT_EQ(verify(kPath).rows, 5U);
+  Gallery gallery = open(kPath, OpenMode::write, kOnCpu);
+  EXPECT_TRUE(refuses<FileError>([&] { gallery.compact(); }, {"damaged"}))
+      << "damage must not get a fresh checksum";
+  gallery.remove({2});
+  EXPECT_EQ(verify(kPath).rows, 299U);
 }
 
 TEST_F(Damage, NewerVersionOrElementTypeSaysSo) {
   for (const std::size_t field : {8U, 12U}) {
-    set_header_field(field, 2);
+    set_header_field(field, 3);
     const SimulatedDisk disk({{kPath, file}});
     EXPECT_TRUE(refuses<FileError>(state_of_file, {"newer version", "upgrade"}));
     EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"newer version"}));
-    set_header_field(field, 1);
+    set_header_field(field, field == 8 ? storage::kFormatVersion : 1);
   }
 }
 
@@ -253,22 +260,39 @@ class ForgedLayout : public testing::Test {
   void TearDown() override { set_log_level(level_); }
 
   [[nodiscard]] Result search_with(const std::string& forged) const {
+    const SimulatedDisk disk(disk_with(forged));
+    return open(kPath, OpenMode::read, kOnCpu).search(problem.queries.view());
+  }
+
+  [[nodiscard]] Image unsealed(const std::string& changed) const {
+    return {
+        {kPath, std::string(file_).replace(file_.size() - layout.size(), layout.size(), changed)}};
+  }
+
+  [[nodiscard]] Image disk_with(std::string forged) const {
+    const auto* cache = reinterpret_cast<const std::byte*>(&forged[storage::kCodesAt]);
+    const cpu::StoredForm form =
+        cpu::StoredForm::of(problem.rows.dim,
+                            reinterpret_cast<const std::byte*>(&layout[storage::kCodesAt]))
+            .value();
+    const std::vector<std::uint32_t> checksums = form.checksums(cache, core::Isa::kPortable);
+    std::memcpy(&forged[storage::kCodesAt + form.cache_bytes()], checksums.data(),
+                4 * checksums.size());
     std::vector<Record> records = records_of(file_);
     auto& [header, place] = records.back();
-    header.payload_checksum = core::crc32c(0, forged.data(), forged.size());
+    header.payload_checksum = core::crc32c(0, forged.data(), storage::frame_of(forged, {}).size());
     header.checksum = header.checksum_at(place.header);
-    std::string file = file_;
-    std::memcpy(&file[place.header], &header, sizeof(header));
-    file.replace(place.payload, forged.size(), forged);
-    const SimulatedDisk disk({{kPath, file}});
+    Image image = unsealed(forged);
+    std::memcpy(&image[kPath][place.header], &header, sizeof(header));
+    const SimulatedDisk disk(image);
     const storage::NamedFile opened =
         storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
-    storage::CommitPoint point = storage::read_commit_points(opened).newest().value();
+    storage::CommitPoint point = storage::read_commit_points(opened, {}).newest().value();
     point.chain = 0;
     for (const Record& record : records) point.chain = record.header.chained_to(point.chain);
     for (const storage::Copy copy : {storage::Copy::kFirst, storage::Copy::kSecond})
       storage::write_commit_point(*opened.file, copy, point);
-    return open(kPath, OpenMode::read, kOnCpu).search(problem.queries.view());
+    return disk.visible();
   }
 
   static constexpr std::size_t kRows = 1100;
@@ -295,15 +319,37 @@ TEST_F(ForgedLayout, WhoseOrderLeavesOutARowIsPassedOver) {
   }
 }
 
-// Such codes are trusted, so they may lose rows, but every hit is a row with its own score.
-TEST_F(ForgedLayout, InventsNoHit) {
+TEST_F(ForgedLayout, ThatFailsItsChecksumIsRebuilt) {
+  for (const std::size_t at : {storage::kCodesAt + 100, layout.size() / 2, layout.size() - 128}) {
+    std::string changed = layout;
+    changed[at] ^= 1;
+    const SimulatedDisk disk(unsealed(changed));
+    EXPECT_TRUE(same_bits(open(kPath, OpenMode::read, kOnCpu).search(problem.queries.view()),
+                          top(rank_all(problem), 10)));
+    EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"cached codes", "checksum"}));
+    open(kPath, OpenMode::write, kOnCpu).compact();
+    EXPECT_EQ(verify(kPath).rows, kRows);
+  }
+}
+
+// A search trusts such codes, so it may lose rows, but every hit is a row with its own score.
+TEST_F(ForgedLayout, InventsNoHitAndLosesNoneUnlessVerifyRefusesIt) {
   const Answers ranking = rank_all(problem);
   std::size_t answered = 0;
-  for (std::size_t at = storage::kCodeFormatBytes; at + 8 <= layout.size(); at += 8 + at / 64 * 8) {
+  std::size_t refused = 0;
+  for (std::size_t at = storage::kCodesAt; at + 8 <= layout.size(); at += 8 + at / 64 * 8) {
     for (const char byte : {'\0', '\x7f', '\xff'}) {
       SCOPED_TRACE("byte " + std::to_string(at));
+      const std::string forged = std::string(layout).replace(at, 8, 8, byte);
+      const SimulatedDisk disk(disk_with(forged));
+      if (tn_verify(kPath, nullptr, nullptr) == TN_OK) {
+        ASSERT_TRUE(same_bits(search_with(forged), top(ranking, 10)));
+        continue;
+      }
+      ASSERT_TRUE(holds(tn_last_error(), {"cached codes"}));
+      ++refused;
       try {
-        const Answers found = answers(search_with(std::string(layout).replace(at, 8, 8, byte)));
+        const Answers found = answers(search_with(forged));
         for (std::size_t query = 0; query < found.size(); ++query) {
           auto next = ranking[query].begin();
           for (const Entry& hit : found[query]) {
@@ -318,16 +364,17 @@ TEST_F(ForgedLayout, InventsNoHit) {
       }
     }
   }
-  EXPECT_GT(answered, 50U);
+  EXPECT_GT(answered, 30U);
+  EXPECT_GT(refused, 50U);
 }
 
 // Rows are checked before they are used, so one that was wiped unnoticed was not read.
 TEST(CachedCodes, SpareASearchFromReadingTheRows) {
-  const Table rows = gaussian(256, kDim, 1);
+  const Table rows = gaussian(256, 16, 1);  // which fill a file's smallest segment
   constexpr std::int64_t kWanted = 77;
   for (const std::size_t rows_per_add : {256U, 1U}) {
     const SimulatedDisk written;
-    Gallery writer = create(kPath, kDim, Metric::cosine, kOnCpu);
+    Gallery writer = create(kPath, rows.dim, Metric::cosine, kOnCpu);
     for (std::size_t row = 0; row < rows.size(); row += rows_per_add) {
       writer.add(rows.view(row, rows_per_add));
     }
@@ -335,11 +382,11 @@ TEST(CachedCodes, SpareASearchFromReadingTheRows) {
     std::string file = written.visible().at(kPath);
     for (std::size_t row = 0, at = 0; row < rows.size(); ++row) {
       at = file.find(bytes_of(rows.row(row)), at);
-      if (row != kWanted) file.replace(at, kDim * 4, kDim * 4, '\0');
+      if (row != kWanted) file.replace(at, rows.dim * 4, rows.dim * 4, '\0');
     }
     const SimulatedDisk wiped({{kPath, file}});
     const Gallery gallery = open(kPath, OpenMode::read, kOnCpu);
-    const Result found = gallery.search_range(rows.row(kWanted), 0.9F);
+    const Result found = gallery.search_range(rows.row(kWanted), 0.99F);
     EXPECT_EQ(found.ids(), Keys{kWanted});
     EXPECT_EQ(found.stats().rows_scanned, rows.size());
     EXPECT_TRUE(refuses<FileError>([&] { return gallery.search(rows.row(0)); }, {"damaged"}));

@@ -18,7 +18,8 @@ class HistoryMaker {
   }
 
   void add_round() {
-    const std::array<std::function<void()>, 13> makers{
+    const std::array<std::function<void()>, 14> makers{
+        [&] { push("set the threshold", set_threshold()); },
         [&] { push("add one row", add(1)); },
         [&] { push("add one more row", add(1)); },
         [&] { push("add across segments", add(17 + random_.below(8))); },
@@ -92,6 +93,12 @@ class HistoryMaker {
     };
   }
 
+  Change set_threshold() {
+    return [threshold = static_cast<float>(random_.below(100)) / 100](Gallery& gallery) {
+      gallery.set_threshold(threshold);
+    };
+  }
+
   // In this order, each part finds the ids that it was made with.
   Change transaction(bool commits) {
     return [commits,
@@ -117,6 +124,8 @@ State::State(const Gallery& gallery) {
   const Rows rows = gallery.rows();
   const Result best = gallery.search(MatrixView(kQuery.values.data(), 1, rows.dim()), 3);
   const std::array<std::uint64_t, 2> counts{rows.size(), gallery.next_id()};
+  const float threshold = gallery.threshold().value_or(-1);
+  append(&threshold, sizeof(threshold));
   append(counts.data(), sizeof(counts));
   for (const Keys& keys : {rows.ids(), rows.labels(), best.ids()}) append(keys);
   append(best.scores().data(), best.scores().size() * sizeof(float));
@@ -152,6 +161,26 @@ void Step::perform(std::optional<Gallery>& gallery) const {
       gallery.reset();
       gallery = open(kPath, OpenMode::write, kOnCpu);
       return;
+  }
+}
+
+Files files_in(const Image& image) {
+  const SimulatedDisk disk(image);
+  const auto state_of = [&](const char* path) -> std::optional<State> {
+    if (!image.contains(path)) return std::nullopt;
+    verify(path);
+    return State(open(path, OpenMode::read, kOnCpu));
+  };
+  return {state_of(kPath), state_of(kCopyPath)};
+}
+
+testing::AssertionResult holds_either(const Image& image, const Files& one, const Files& other) {
+  try {
+    const Files found = files_in(image);
+    if (found == one || found == other) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "the files are sound, but hold another state";
+  } catch (const Error& error) {
+    return testing::AssertionFailure() << error.what();
   }
 }
 

@@ -1,12 +1,16 @@
 #ifndef TRUENEAR_TESTS_STORAGE_HISTORY_HPP
 #define TRUENEAR_TESTS_STORAGE_HISTORY_HPP
 
+#include <gtest/gtest.h>
+
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <truenear/truenear.hpp>
 #include <vector>
+
+#include "simulated_disk.hpp"
 
 namespace truenear::test {
 
@@ -36,6 +40,10 @@ struct Files {
 
   bool operator==(const Files&) const = default;
 };
+
+// Throws unless each file that exists passes verify and opens.
+Files files_in(const Image& image);
+testing::AssertionResult holds_either(const Image& image, const Files& one, const Files& other);
 
 struct Step {
   enum class Kind { kCreate, kChange, kCompact, kOptimize, kSave, kReopen };

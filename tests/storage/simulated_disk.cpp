@@ -26,12 +26,16 @@ struct Change {
     contents.replace(offset, bytes.size(), bytes);
   }
 
-  [[nodiscard]] Change torn(Random& random) const {
+  [[nodiscard]] Change torn(Random& random, std::string_view spared) const {
     if (bytes.empty()) return *this;
     const std::size_t first = random.below(2) * random.below(bytes.size());
     Change part{offset + first, bytes.substr(first, 1 + random.below(bytes.size() - first))};
-    if (random.below(2) == 0)
-      part.bytes.assign(part.bytes.size(), static_cast<char>(random.next()));
+    if (random.below(2) != 0) return part;
+    const auto junk = static_cast<char>(random.next());
+    for (std::size_t at = 0; at < part.bytes.size(); ++at) {
+      if (part.offset + at >= spared.size() || spared[part.offset + at] != part.bytes[at])
+        part.bytes[at] = junk;
+    }
     return part;
   }
 };
@@ -53,6 +57,7 @@ struct SimulatedDisk::Inode {
   std::vector<Change> unsynced;
   std::set<std::size_t> blocks;
   bool locked = false;
+  std::multimap<std::uint64_t, std::weak_ptr<const void>> marks;
 
   void resize(std::size_t new_size) {
     require_within_largest(new_size);
@@ -149,8 +154,17 @@ class SimulatedDisk::Handle final : public storage::File {
     return named != disk_.names_.end() && named->second == inode_;
   }
 
-  void copy_permissions_from(const File& /*other*/) override {
-    disk_.enter({"set permissions", false});
+  [[nodiscard]] storage::Mark mark(const std::string& /*path*/, uint64_t number) const override {
+    disk_.enter({"mark", false});
+    storage::Mark made = std::make_shared<char>();
+    inode_->marks.emplace(number, made);
+    return made;
+  }
+
+  [[nodiscard]] uint64_t first_mark(uint64_t first, uint64_t end) const override {
+    std::erase_if(inode_->marks, [](const auto& entry) { return entry.second.expired(); });
+    const auto found = inode_->marks.lower_bound(first);
+    return found == inode_->marks.end() ? end : std::min(end, found->first);
   }
 
  private:
@@ -203,7 +217,8 @@ Image SimulatedDisk::after_power_cut(Survives survives) {
       if (is_kept()) {
         change.apply_to(contents);
       } else if (is_kept()) {
-        change.torn(random_).apply_to(contents);
+        change.torn(random_, spares_unchanged_bytes ? std::string_view(contents) : "")
+            .apply_to(contents);
       }
     }
   }
@@ -215,11 +230,17 @@ std::string SimulatedDisk::resolve(const std::string& path) {
   return path;
 }
 
-std::unique_ptr<storage::File> SimulatedDisk::open(const std::string& path, Mode mode) {
-  const bool creates = mode == Mode::kCreate;
-  enter({"open", creates});
-  if (names_.contains(path) == creates) return nullptr;
-  if (creates) change_name({"", path, std::make_shared<Inode>()});
+std::unique_ptr<storage::File> SimulatedDisk::open(const std::string& path, Mode /*mode*/) {
+  enter({"open", false});
+  return names_.contains(path) ? std::make_unique<Handle>(*this, names_.at(path)) : nullptr;
+}
+
+std::unique_ptr<storage::File> SimulatedDisk::create(const std::string& path,
+                                                     const storage::File* /*replaced*/,
+                                                     const storage::File* /*source*/) {
+  enter({"create", true});
+  if (names_.contains(path)) return nullptr;
+  change_name({"", path, std::make_shared<Inode>()});
   return std::make_unique<Handle>(*this, names_.at(path));
 }
 

@@ -41,6 +41,8 @@ class SimulatedDisk final : public storage::FileSystem {
   std::function<bool(const Call&)> before_call;
   // Blocks of 4096 bytes that can still be written for the first time.
   std::size_t free_blocks = std::numeric_limits<std::size_t>::max();
+  // Whether a write that is cut short leaves alone the bytes that it would not have changed.
+  bool spares_unchanged_bytes = false;
   std::size_t bytes_written = 0;
   std::size_t syncs = 0;
 
@@ -50,6 +52,8 @@ class SimulatedDisk final : public storage::FileSystem {
 
   std::string resolve(const std::string& path) override;
   std::unique_ptr<storage::File> open(const std::string& path, Mode mode) override;
+  std::unique_ptr<storage::File> create(const std::string& path, const storage::File* replaced,
+                                        const storage::File* source) override;
   bool rename(const std::string& from, const std::string& to, bool replace) override;
   void remove(const std::string& path) override;
   void sync_folder_of(const std::string& path) override;

@@ -148,7 +148,7 @@ TEST(Cost, OneRowAddIsIndependentOfTheSize) {
   const auto large = bytes_of_each_add(6000);
   EXPECT_EQ(large.min, small.min);
   EXPECT_EQ(large.max, small.max);
-  EXPECT_LT(large.max, kNarrow * sizeof(float) + 256);
+  EXPECT_LT(large.max, kNarrow * sizeof(float) + 300);
 }
 
 TEST(FrontEnd, DescribesAFileAndChecksItsModel) {
@@ -159,7 +159,8 @@ TEST(FrontEnd, DescribesAFileAndChecksItsModel) {
   EXPECT_TRUE(refuses([&] { writer.add({{1}}, {.model = "two"}); }, {"'one'", "'two'"}));
   EXPECT_TRUE(refuses([&] { writer.upsert({{1}}, {40}, {.model = "two"}); }, {"'two'"}));
   EXPECT_TRUE(refuses([&] { return open(path, OpenMode::read, {.model = "two"}); }, {"'two'"}));
-  EXPECT_TRUE(refuses<FileError>([&] { return open(path, OpenMode::write); }, {"another writer"}));
+  EXPECT_TRUE(
+      refuses<LockedError>([&] { return open(path, OpenMode::write); }, {"another writer"}));
   EXPECT_TRUE(refuses([&] { writer.save(std::string("a\0b", 3)); }, {"NUL"}));
   writer.remove({41});
 
@@ -170,6 +171,47 @@ TEST(FrontEnd, DescribesAFileAndChecksItsModel) {
   EXPECT_TRUE(writer.writable() && !reader.writable());
   EXPECT_TRUE(refuses<FileError>([&] { reader.remove({40}); }, {"reading only"}));
   EXPECT_EQ(Gallery(1).path(), std::nullopt);
+}
+
+TEST(FrontEnd, GivesTheSystemsCause) {
+  const TemporaryFolder folder;
+  try {
+    static_cast<void>(open(folder / "missing.tn"));
+    ADD_FAILURE() << "it opened";
+  } catch (const FileError& error) {
+    EXPECT_EQ(error.code(), std::errc::no_such_file_or_directory);
+  }
+}
+
+TEST(FrontEnd, KeepsTheFirstModelAndAThreshold) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder / "faces.tn";
+  const std::vector<float> rows{1, 0, 0, 1, 1, 1};
+  const MatrixView all(rows, 2);
+  {
+    Gallery writer = create(path, 2);
+    writer.add(all, {.labels = Keys{"ada", "bob", "bob"}, .model = "one"});
+    EXPECT_TRUE(refuses([&] { return writer.identify(all); }, {"keeps none"}));
+    writer.set_threshold(0.9F);
+    EXPECT_TRUE(refuses([&] { writer.remove_matching({.labels = Keys{"bob", "cy"}}); }, {"'cy'"}));
+    EXPECT_EQ(writer.remove_matching({.labels = Keys{"bob", "cy"}, .missing_ok = true}), 2U);
+  }
+  const Gallery reader = open(path);
+  EXPECT_EQ(reader.model(), "one");
+  EXPECT_EQ(reader.threshold(), 0.9F);
+  EXPECT_EQ(reader.identify(all).labels(), (Keys{"ada", std::nullopt, std::nullopt}));
+  const std::vector<std::size_t> tracks{0, 0, 1};
+  EXPECT_NEAR(reader.identify(all, {.tracks = tracks})[0].score, 0.5, 1e-6);
+  EXPECT_TRUE(refuses([&] { return reader.search(all, 1, {.model = "two"}); }, {"'two'"}));
+  EXPECT_TRUE(refuses([&] { return reader.identify(all, {.model = "two"}); }, {"'two'"}));
+  EXPECT_TRUE(refuses([&] { return reader.scores(all, {.model = "two"}); }, {"'two'"}));
+  EXPECT_TRUE(refuses([&] { return reader.calibrate(0.9, {.strangers = all, .model = "two"}); },
+                      {"'two'"}));
+
+  RangePages pages = reader.iter_search_range(all, 0.5F);
+  EXPECT_EQ(pages.next().value().ids(), (Keys{0, 0}));
+  EXPECT_EQ(pages.next_query(), 3U);
+  EXPECT_FALSE(pages.next().has_value());
 }
 
 // On real files, since the simulated disk allocates too.

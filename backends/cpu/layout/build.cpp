@@ -6,7 +6,10 @@ namespace truenear::cpu {
 std::unique_ptr<Segment> Segment::lay_out(const Session& session,
                                           const tn_layout_request& request) {
   const Crew crew(session.host, request);
-  const Rows rows{static_cast<const float*>(request.rows), request.row_count, request.gallery_rows};
+  const Rows rows{
+      {static_cast<const float*>(request.rows), request.row_count, session.dim, request.erased},
+      request.gallery_rows};
+  if (rows.is_all_erased()) return nullptr;
   const auto* like = reinterpret_cast<const Segment*>(request.like);
 
   std::shared_ptr<const Basis> basis;
@@ -27,7 +30,7 @@ std::unique_ptr<Segment> Segment::lay_out(const Session& session,
   crew.for_each_run(rows.count, row_work, kPanelRows, [&](size_t first, size_t end) {
     RowCoder coder(session, *basis);
     for (size_t row = first; row < end; row += kPanelRows) {
-      coder.load(rows.values, std::span(order).subspan(row, std::min(kPanelRows, end - row)));
+      coder.load(rows, std::span(order).subspan(row, std::min(kPanelRows, end - row)));
       coder.store(*layout, row / kPanelRows);
     }
   });

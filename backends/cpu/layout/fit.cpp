@@ -34,7 +34,7 @@ class Sampler {
     // The place varies, lest the sample fall in step with a pattern in the rows.
     const size_t scrambled = (index + count_) * 0x9E3779B97F4A7C15U >> 40U;
     const size_t row = index * rows_.count / count_ + scrambled % (rows_.count / count_);
-    centring_.row(rows_.values + row * centring_.dim, values);
+    centring_.row(rows_[row], values);
     const size_t width = centring_.frame.centre.size();
     const double length = std::sqrt(codes::dot(values, values, width));
     const double factor = length > 0 ? 1 / length : 0;
@@ -209,7 +209,7 @@ bool suits(const Session& session, const Basis& basis, const Rows& rows, const C
 
 std::unique_ptr<Basis> fit_basis(const Session& session, const Rows& rows, const Crew& crew) {
   auto basis = std::make_unique<Basis>(session.dim, true);
-  basis->frame = codes::Frame(rows.values, rows.count, session.dim, session.metric);
+  basis->frame = codes::Frame(rows, session.metric);
   basis->gallery_rows = static_cast<double>(rows.gallery_rows);
   if (session.dim <= kLargestUnturnedDim) return basis;
   const size_t most = most_reflections(session.dim, rows.gallery_rows);
@@ -235,7 +235,7 @@ void fit_scales(const Session& session, Basis& basis, const Rows& rows,
     for (size_t index = 0; index < kScaleSamplePanels; ++index) {
       crew.poll();
       const size_t panel = index * (order.size() / kPanelRows) / kScaleSamplePanels;
-      coder.load(rows.values, order.subspan(panel * kPanelRows, kPanelRows));
+      coder.load(rows, order.subspan(panel * kPanelRows, kPanelRows));
       for (size_t row = 0; row < kPanelRows; ++row) visit(coder.residual(row));
     }
   };

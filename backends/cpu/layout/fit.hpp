@@ -10,10 +10,8 @@
 
 namespace truenear::cpu {
 
-// The packed rows of a layout to be.
-struct Rows {
-  const float* values;
-  size_t count;
+// Those of a layout to be.
+struct Rows : codes::RowSource {
   size_t gallery_rows;
 };
 

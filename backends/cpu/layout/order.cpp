@@ -46,12 +46,18 @@ Matrix leading_values(const Session& session, const Basis& basis, const Rows& ro
   crew.for_each_run(rows.count, dim * kLeadingDims, kAtOnce, [&](size_t first, size_t end) {
     for (size_t start = first; start < end; start += kAtOnce) {
       const size_t count = std::min(kAtOnce, end - start);
-      const float* row = rows.values + start * dim;
-      session.kernel.multiply(
-          {axes[0], kLeadingDims, dim, row, count, dim, points[start], kLeadingDims});
+      const auto project = [&](const float* from, size_t some, size_t to) {
+        session.kernel.multiply(
+            {axes[0], kLeadingDims, dim, from, some, dim, points[to], kLeadingDims});
+      };
+      project(rows.values + start * dim, count, start);
+      for (size_t index = start; index < start + count; ++index) {
+        if (rows.is_erased(index)) project(rows[index], 1, index);
+      }
       if (session.metric != TN_METRIC_COSINE) continue;
       core::vectorised(session.isa, [&] {
-        for (size_t index = start; index < start + count; ++index, row += dim) {
+        for (size_t index = start; index < start + count; ++index) {
+          const float* row = rows[index];
           const float factor = 1 / std::max(std::sqrt(dot(row, row, dim)), 1e-18F);
           for (float& value : std::span(points[index], kLeadingDims)) value *= factor;
         }

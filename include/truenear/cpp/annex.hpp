@@ -18,7 +18,8 @@
 
 TRUENEAR_NAMESPACE_BEGIN
 
-// Admits a vector only if the permanent rows alone identify it as its label.
+// Admits a vector only if the permanent rows alone identify it as its label. The row then names a
+// query only where it meets this threshold too.
 struct PromotionPolicy {
   float threshold;  // has no default, so that leaving it out draws a compiler warning
   float margin = 0;
@@ -59,7 +60,7 @@ class Promotions {
 };
 
 // A gallery's provisional rows. search, search_range and identify see them; no other call does, and
-// no file, until they are committed. They take no part in transactions.
+// no file, until they are committed. A row goes, or changes its label, with those that it leans on.
 //
 // This object only refers to its gallery, and must not be used once that is destroyed.
 class ConstAnnex {
@@ -89,8 +90,9 @@ class Annex : public ConstAnnex {
   Promotions promote(const MatrixView& vectors, const Keys& labels,
                      const PromoteOptions& options = {}) {
     const PromotionPolicy given = options.policy.value_or(PromotionPolicy{0});
-    const tn_promotion_policy policy{sizeof policy, given.threshold, given.margin,
-                                     given.duplicate_threshold, given.most_per_label};
+    const tn_promotion_policy policy{sizeof policy,        given.threshold,
+                                     given.margin,         given.duplicate_threshold,
+                                     given.most_per_label, 0};
     tn_promotions* promotions = nullptr;
     const char* model = detail::native_model(options.model);
     detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {

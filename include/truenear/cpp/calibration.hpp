@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <utility>
+#include <vector>
 
 #include "call.hpp"
 #include "keys.hpp"
@@ -19,11 +21,13 @@ class Calibration {
       : found_(calibration, TRUENEAR_CALL(tn_calibration_free)) {}
 
   [[nodiscard]] float threshold() const { return found_->threshold; }
-  // The share of those strangers that the threshold accepts.
+  // The rate that was asked for, or else the strictest that the data supports.
+  [[nodiscard]] double target_rate() const { return found_->target_rate; }
+  // The share of the strangers that the threshold accepts.
   [[nodiscard]] double false_accept_rate() const { return found_->false_accept_rate; }
   // The share of the known that are not named rightly; NaN if there are none.
   [[nodiscard]] double miss_rate() const { return found_->miss_rate; }
-  // The number of labelled rows, and the fewest that the wanted rate takes.
+  // The number of labelled rows, and the fewest strangers that support the target rate.
   [[nodiscard]] std::size_t size() const { return found_->count; }
   [[nodiscard]] std::size_t rows_needed() const { return found_->rows_needed; }
 
@@ -44,6 +48,19 @@ class Calibration {
   // The rows that look mislabelled, as places in those lists, the most suspect first.
   [[nodiscard]] SharedSpan<std::size_t> suspects() const {
     return {found_, found_->suspects, found_->suspect_count};
+  }
+  // Pairs of labels that look like one person, and were counted as one.
+  [[nodiscard]] std::vector<std::pair<Key, Key>> same_person() const {
+    const Keys left(found_, found_->same_person_left);
+    const Keys right(found_, found_->same_person_right);
+    std::vector<std::pair<Key, Key>> pairs;
+    for (std::size_t index = 0; index < left.size(); ++index)
+      pairs.emplace_back(left[index], right[index]);
+    return pairs;
+  }
+  // The best score of each held-out stranger, or else other_scores().
+  [[nodiscard]] SharedSpan<float> stranger_scores() const {
+    return {found_, found_->stranger_scores, found_->stranger_count};
   }
 
  private:

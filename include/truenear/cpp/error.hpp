@@ -1,6 +1,7 @@
 #ifndef TRUENEAR_CPP_ERROR_HPP
 #define TRUENEAR_CPP_ERROR_HPP
 
+#include <cerrno>
 #include <cstddef>
 #include <string>
 
@@ -20,7 +21,8 @@ inline void check(tn_status status) {
     case TN_ERROR_BACKEND:
       throw BackendError(message);
     case TN_ERROR_FILE:
-      throw FileError(message);
+      if (TRUENEAR_CALL(tn_last_errno)() == EWOULDBLOCK) throw LockedError(message, EWOULDBLOCK);
+      throw FileError(message, TRUENEAR_CALL(tn_last_errno)());
     case TN_ERROR_MEMORY:
       throw MemoryError(message);
     case TN_ERROR_CANCELLED:

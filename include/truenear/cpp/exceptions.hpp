@@ -2,6 +2,8 @@
 #define TRUENEAR_CPP_EXCEPTIONS_HPP
 
 #include <stdexcept>
+#include <string>
+#include <system_error>
 
 #include "mode.hpp"
 
@@ -31,7 +33,20 @@ class TRUENEAR_SHARED_TYPE BackendError : public Error {
 
 class TRUENEAR_SHARED_TYPE FileError : public Error {
  public:
-  using Error::Error;
+  explicit FileError(const std::string& message, int error_number = 0)
+      : Error(message), error_number_(error_number) {}
+
+  // The system's cause, such as std::errc::no_such_file_or_directory; false if there is none.
+  [[nodiscard]] std::error_code code() const { return {error_number_, std::generic_category()}; }
+
+ private:
+  int error_number_;
+};
+
+// Another writer has the file. The same call may succeed later.
+class TRUENEAR_SHARED_TYPE LockedError : public FileError {
+ public:
+  using FileError::FileError;
 };
 
 // The library ran out of memory. Allocations in these headers throw std::bad_alloc as usual.

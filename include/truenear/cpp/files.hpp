@@ -65,7 +65,8 @@ FileReport report_of(const WriteOptions& options, const Inspect& inspect) {
       }));
 }
 
-// Checks every checksum in the file, and throws FileError if there is any damage.
+// Checks every checksum in the file, and the codes against their rows. Throws FileError if there is
+// any damage.
 inline FileReport verify(const std::filesystem::path& path, const WriteOptions& options = {}) {
   return detail::report_of(options, [&](const tn_write_options* native, tn_file_report** report) {
     return TRUENEAR_CALL(tn_verify)(detail::native_path(path).c_str(), native, report);

@@ -1,6 +1,7 @@
 #ifndef TRUENEAR_CPP_GALLERY_HPP
 #define TRUENEAR_CPP_GALLERY_HPP
 
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -24,10 +25,12 @@
 #include "options.hpp"
 #include "pairs.hpp"
 #include "progress.hpp"
+#include "range_pages.hpp"
 #include "result.hpp"
 #include "rows.hpp"
 #include "score_matrix.hpp"
 #include "scores.hpp"
+#include "tracks.hpp"
 #include "transaction.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
@@ -68,10 +71,26 @@ class Gallery {
     });
   }
 
-  // An id that is not in the gallery is an InputError, here and in relabel and get.
-  void remove(const Keys& ids, const WriteOptions& options = {}) {
+  // An id that is not in the gallery is an InputError, here and in relabel and get. Removed rows
+  // are erased from the file as soon as no reader holds them. Returns how many went.
+  std::size_t remove(const Keys& ids, const WriteOptions& options = {}) {
+    return remove_matching({.ids = ids, .progress = options.progress});
+  }
+  std::size_t remove_matching(const RemoveOptions& options) {
+    std::size_t removed = 0;
     detail::call_with_options(options.progress, [&](const tn_write_options* native) {
-      return TRUENEAR_CALL(tn_gallery_remove)(handle_.get(), ids.native(), native);
+      return TRUENEAR_CALL(tn_gallery_remove_matching)(
+          handle_.get(), detail::or_null(options.ids), detail::or_null(options.labels),
+          options.missing_ok ? 1 : 0, native, &removed);
+    });
+    return removed;
+  }
+
+  // Keeps a threshold for identify with the gallery, and in its file; std::nullopt takes it away.
+  void set_threshold(std::optional<float> threshold, const WriteOptions& options = {}) {
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_set_threshold)(handle_.get(),
+                                                     threshold ? &*threshold : nullptr, native);
     });
   }
 
@@ -95,8 +114,8 @@ class Gallery {
     scope.commit();
   }
 
-  // Writes a snapshot, which replaces the file atomically. A file that has another writer is a
-  // FileError, and the gallery's own file is compacted.
+  // Writes a snapshot, which replaces the file atomically. It is a FileError if that has another
+  // writer, or is a reader's own and has changed since. A writer's own file is compacted.
   void save(const std::filesystem::path& path, const WriteOptions& options = {}) const {
     detail::call_with_options(options.progress, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_save)(handle_.get(), detail::native_path(path).c_str(),
@@ -150,18 +169,23 @@ class Gallery {
   // The k best eligible rows for each query, or all of them if there are fewer. k is at least 1.
   [[nodiscard]] Result search(const MatrixView& queries, std::size_t k = 10,
                               const SearchOptions& options = {}) const {
-    return find(options, [&](const tn_search_options* native, tn_result** result) {
+    return detail::find(options, [&](const tn_search_options* native, tn_result** result) {
       return TRUENEAR_CALL(tn_gallery_search)(handle_.get(), queries.native(), k, native, result);
     });
   }
 
-  // Every eligible row whose score is as good as the threshold or better.
+  // Every eligible row whose score is as good as the threshold or better: whole, up to TN_MAX_HITS,
+  // or page by page.
   [[nodiscard]] Result search_range(const MatrixView& queries, float threshold,
                                     const SearchOptions& options = {}) const {
-    return find(options, [&](const tn_search_options* native, tn_result** result) {
+    return detail::find(options, [&](const tn_search_options* native, tn_result** result) {
       return TRUENEAR_CALL(tn_gallery_search_range)(handle_.get(), queries.native(), threshold,
                                                     native, result);
     });
+  }
+  RangePages iter_search_range(const MatrixView& queries, float threshold,
+                               const SearchOptions& options = {}) const {
+    return {handle_.get(), queries, threshold, options};
   }
 
   // Names each query after the label of its best row, or leaves it unknown. Unlabelled rows are
@@ -169,15 +193,12 @@ class Gallery {
   // threshold is an inclusive score that the metric can give.
   [[nodiscard]] Matches identify(const MatrixView& queries, float threshold,
                                  const IdentifyOptions& options = {}) const {
-    detail::ProgressBridge bridge(options.progress);
-    auto native = detail::with_filters<tn_identify_options>(options, bridge);
-    native.margin = options.margin;
-    native.one_to_one = options.one_to_one ? 1 : 0;
-    native.decide_only = options.explain ? 0 : 1;
-    tn_matches* matches = nullptr;
-    bridge.finish(TRUENEAR_CALL(tn_gallery_identify)(handle_.get(), queries.native(), threshold,
-                                                     &native, &matches));
-    return Matches(matches);
+    return name_queries(queries, threshold, options);
+  }
+  // The same at the gallery's own threshold.
+  [[nodiscard]] Matches identify(const MatrixView& queries,
+                                 const IdentifyOptions& options = {}) const {
+    return name_queries(queries, std::nullopt, options);
   }
 
   // The provisional rows, which size() does not count.
@@ -185,11 +206,14 @@ class Gallery {
   [[nodiscard]] ConstAnnex annex() const { return ConstAnnex(handle_.get()); }
 
   // Finds the loosest threshold at which a stranger is accepted, as anyone, at no more than this
-  // rate, which lies strictly between 0 and 1. It takes at least two labels.
-  [[nodiscard]] Calibration calibrate(double false_accept_rate = 1e-3,
+  // rate, which lies strictly between 0 and 1. A rate takes 3 / rate strangers; by default it is
+  // the strictest that they support, down to 0.001. Without held-out strangers, it takes at least
+  // two labels.
+  [[nodiscard]] Calibration calibrate(std::optional<double> false_accept_rate = std::nullopt,
                                       const SurveyOptions& options = {}) const {
-    return Calibration(detail::survey<tn_calibration>(
-        TRUENEAR_CALL(tn_gallery_calibrate), options.progress, handle_.get(), false_accept_rate));
+    return Calibration(
+        detail::survey<tn_calibration>(TRUENEAR_CALL(tn_gallery_calibrate), options, handle_.get(),
+                                       false_accept_rate.value_or(TN_STRICTEST_RATE)));
   }
 
   // Every pair of rows whose score is as good as the threshold, once: whole, or page by page.
@@ -202,15 +226,15 @@ class Gallery {
 
   // A search for each row, in the gallery's order, among the others.
   [[nodiscard]] Result neighbors(std::size_t k, const SurveyOptions& options = {}) const {
-    return Result(detail::survey<tn_result>(TRUENEAR_CALL(tn_gallery_neighbors), options.progress,
-                                            handle_.get(), k));
+    return Result(
+        detail::survey<tn_result>(TRUENEAR_CALL(tn_gallery_neighbors), options, handle_.get(), k));
   }
 
   // DBSCAN. A row is a core if at least min_size rows, itself included, are as good as the
   // threshold against it. Any other row joins the lowest-numbered cluster that has a core so near.
   [[nodiscard]] Clusters cluster(float threshold, std::size_t min_size = 3,
                                  const SurveyOptions& options = {}) const {
-    return Clusters(detail::survey<tn_clusters>(TRUENEAR_CALL(tn_gallery_cluster), options.progress,
+    return Clusters(detail::survey<tn_clusters>(TRUENEAR_CALL(tn_gallery_cluster), options,
                                                 handle_.get(), threshold, min_size));
   }
 
@@ -218,7 +242,7 @@ class Gallery {
   // matrix product, not the defined bits of a search.
   [[nodiscard]] ScoreMatrix scores(const MatrixView& queries,
                                    const ScoresOptions& options = {}) const {
-    return detail::new_scores(handle_.get(), queries, size(), options.progress);
+    return detail::new_scores(handle_.get(), queries, size(), options);
   }
 
   // The same into a buffer that does not overlap the queries; returns the number of rows. On cpu it
@@ -240,6 +264,10 @@ class Gallery {
   [[nodiscard]] std::optional<std::string> model() const {
     const char* name = describe().model;
     return name != nullptr ? std::optional<std::string>(name) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<float> threshold() const {
+    const float kept = describe().threshold;
+    return std::isnan(kept) ? std::nullopt : std::optional(kept);
   }
   // The id that the next row gets by default.
   [[nodiscard]] std::uint64_t next_id() const { return describe().next_id; }
@@ -264,14 +292,22 @@ class Gallery {
     });
   }
 
-  template <typename Call>
-  static Result find(const SearchOptions& options, const Call& call) {
+  [[nodiscard]] Matches name_queries(const MatrixView& queries, std::optional<float> threshold,
+                                     const IdentifyOptions& options) const {
     detail::ProgressBridge bridge(options.progress);
-    auto native = detail::with_filters<tn_search_options>(options, bridge);
-    native.distinct = options.distinct ? 1 : 0;
-    tn_result* result = nullptr;
-    bridge.finish(call(&native, &result));
-    return Result(result);
+    auto native = detail::with_filters<tn_identify_options>(options, bridge);
+    native.margin = options.margin;
+    native.one_to_one = options.one_to_one ? 1 : 0;
+    native.decide_only = options.explain ? 0 : 1;
+    native.uses_own_threshold = threshold ? 0 : 1;
+    if (!options.tracks.empty()) {
+      native.tracks = options.tracks.data();
+      native.track_count = detail::count_tracks(queries, options.tracks);
+    }
+    tn_matches* matches = nullptr;
+    bridge.finish(TRUENEAR_CALL(tn_gallery_identify)(handle_.get(), queries.native(),
+                                                     threshold.value_or(0), &native, &matches));
+    return Matches(matches);
   }
 
   [[nodiscard]] Rows copy_out(const tn_keys* ids, std::uint32_t fields) const {

@@ -60,15 +60,18 @@ Native with_filters(const Options& options, ProgressBridge& bridge) {
   native.only_ids = or_null(options.only_ids);
   native.only_labels = or_null(options.only_labels);
   native.exclude_ids = or_null(options.exclude_ids);
+  native.model = native_model(options.model);
   native.progress = bridge.native();
   return native;
 }
 
 // Returns what call(arguments..., options, &output) hands out.
 template <typename Output, typename Call, typename... Arguments>
-Output* survey(Call call, const Progress& progress, Arguments... arguments) {
-  ProgressBridge bridge(progress);
-  const tn_survey_options native{sizeof native, bridge.native()};
+Output* survey(Call call, const SurveyOptions& options, Arguments... arguments) {
+  ProgressBridge bridge(options.progress);
+  const tn_survey_options native{sizeof native, bridge.native(),
+                                 options.strangers ? options.strangers->native() : nullptr,
+                                 native_model(options.model)};
   Output* output = nullptr;
   bridge.finish(call(arguments..., &native, &output));
   return output;

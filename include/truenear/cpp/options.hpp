@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "keys.hpp"
+#include "matrix_view.hpp"
 #include "module.hpp"
 #include "progress.hpp"
 
@@ -50,6 +52,16 @@ struct WriteOptions {
   Progress progress = nullptr;
 };
 
+// A row goes if it has any of the ids or labels.
+struct RemoveOptions {
+  std::optional<Keys> ids = std::nullopt;
+  // Provisional rows with such a label go too.
+  std::optional<Keys> labels = std::nullopt;
+  // Otherwise an id or label that no row has is an InputError.
+  bool missing_ok = false;
+  Progress progress = nullptr;
+};
+
 // A row is eligible if it passes every filter that is set. An empty Keys{} under only_* passes
 // nothing, and ids or labels that the gallery does not hold match nothing.
 struct SearchOptions {
@@ -61,6 +73,8 @@ struct SearchOptions {
   // gallery that has rows but no label is an InputError.
   bool distinct = false;
   Progress progress = nullptr;
+  // The model that made the queries; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
 };
 
 struct IdentifyOptions {
@@ -77,15 +91,25 @@ struct IdentifyOptions {
   // If false, labels that miss the threshold by more than the margin are not looked for, which is
   // several times as fast. Labels and reasons are the same.
   bool explain = true;
+  // Each query's track, numbered from 0 without a gap. There is then a match for each track, whose
+  // score against a row is the mean of its members' scores.
+  std::span<const std::size_t> tracks = {};
+  // The model that made the queries; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
 };
 
 // For calibrate, pairs, neighbors and cluster.
 struct SurveyOptions {
   Progress progress = nullptr;
+  // For calibrate: embeddings of people who are not in the gallery, and the model that made them.
+  std::optional<MatrixView> strangers = std::nullopt;
+  std::optional<std::string> model = std::nullopt;
 };
 
 struct ScoresOptions {
   Progress progress = nullptr;
+  // The model that made the queries; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
 };
 
 struct ScoresIntoOptions {
@@ -93,6 +117,8 @@ struct ScoresIntoOptions {
   // left as it is. 0: it must hold exactly queries x rows.
   std::size_t query_stride = 0;
   Progress progress = nullptr;
+  // The model that made the queries; an InputError if the gallery names another.
+  std::optional<std::string> model = std::nullopt;
 };
 
 TRUENEAR_NAMESPACE_END

@@ -58,8 +58,8 @@ namespace detail {
 
 inline Pairs find_pairs(const tn_gallery* gallery, float threshold, tn_pair_cursor* cursor,
                         const Progress& progress) {
-  return Pairs(
-      survey<tn_pairs>(TRUENEAR_CALL(tn_gallery_pairs), progress, gallery, threshold, cursor));
+  return Pairs(survey<tn_pairs>(TRUENEAR_CALL(tn_gallery_pairs), {.progress = progress}, gallery,
+                                threshold, cursor));
 }
 
 }  // namespace detail

@@ -10,8 +10,9 @@
 TRUENEAR_NAMESPACE_BEGIN
 
 // Makes one change of all that this thread does to a gallery until commit(), and rolls it back if
-// the scope ends first. Other threads' calls on the gallery wait meanwhile. It must end on the
-// thread that began it, and before the gallery is destroyed.
+// the scope ends first. Other threads' calls on the gallery wait meanwhile, and throw InputError if
+// it makes no call for 10 seconds. It must end on the thread that began it, and before the gallery
+// is destroyed.
 class [[nodiscard]] Transaction {
  public:
   Transaction(tn_gallery* gallery, const Progress& waiting)

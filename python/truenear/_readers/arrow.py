@@ -90,7 +90,14 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
         kinds = (field.kind for field in fields if field.name == name)
         return next((int if kind in (Kind.WHOLE, Kind.REAL) else str for kind in kinds), None)
 
-    return Source(path, table.count, dim, parts, key_type(id_name), key_type(label_name))
+    # As `truenear export` notes them.
+    notes = table.schema.metadata or {}
+    with table.guard():
+        metric, model = (
+            notes.get(key, b"").decode() or None for key in (b"truenear_metric", b"truenear_model")
+        )
+    key_types = key_type(id_name), key_type(label_name)
+    return Source(path, table.count, dim, parts, *key_types, metric, model=model)
 
 
 def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:

@@ -26,7 +26,8 @@ def gallery_source(path: Path, gallery: Gallery) -> Source:
         for span in spans(len(ids), step):
             yield Part(gallery.get(ids[span]), ids[span], labels[span] if label_type else None)
 
-    return Source(path, len(gallery), gallery.dim, parts, id_type, label_type, gallery.metric)
+    shape = len(gallery), gallery.dim
+    return Source(path, *shape, parts, id_type, label_type, gallery.metric, model=gallery.model)
 
 
 def key_types(gallery: Gallery) -> tuple[KeyType | None, KeyType | None]:

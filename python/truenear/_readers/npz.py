@@ -5,6 +5,7 @@ import math
 import zipfile
 import zlib
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,21 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    return named_source(path, _arrays(path, stack), settings)
+    arrays = _arrays(path, stack)
+    metric, model = _take_note(arrays, "metric"), _take_note(arrays, "model")
+    return replace(named_source(path, arrays, settings), metric=metric, model=model)
 
 
 def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
     return named_keys(path, _arrays(path, stack), role, settings)
+
+
+def _take_note(arrays: dict[str, StoredArray], name: str) -> str | None:
+    """A single string, as `truenear export` stores the metric and the model."""
+    name = f"truenear_{name}"
+    if name not in arrays or arrays[name].shape != () or arrays[name].dtype.kind != "U":
+        return None
+    return str(arrays.pop(name).rows(slice(0, 1)).item())
 
 
 def _arrays(path: Path, stack: ExitStack) -> dict[str, StoredArray]:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from truenear._errors import Error, FileError, OutOfMemoryError
+from truenear._core import DefaultFloats
+from truenear._errors import Error, FileError, OutOfMemoryError, explained
 from truenear._keys import KeyArray
 
 KeyType: TypeAlias = type[int] | type[str]
@@ -29,6 +30,7 @@ class Rows:
         labels: Like `ids`, with None for a row that has no label.
         metric: The metric, if the file names one.
         first_row: The number in the file of the first of these rows, from 0.
+        model: The embedding model, if the file names one.
     """
 
     vectors: NDArray[Any]
@@ -36,6 +38,7 @@ class Rows:
     labels: KeyArray | None = None
     metric: str | None = None
     first_row: int = 0
+    model: str | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -60,21 +63,28 @@ class Source:
     label_type: KeyType | None = None
     metric: str | None = None
     dtype: type[np.float32] | type[np.int32] = np.float32
+    model: str | None = None
 
     def batches(self, most_rows: int | None = None) -> Iterator[Rows]:
         step = most_rows or rows_per_batch(self.dim)
         first_row = 0
         with naming(self.path):
-            for vectors, ids, labels in self.parts(step) if self.count else ():
-                if first_row + len(vectors) > self.count:
+            parts = self.parts(step) if self.count else iter(())
+            while (part := self._next(parts)) is not None:
+                if first_row + len(part.vectors) > self.count:
                     raise self._changed()
-                # A value beyond float32 becomes infinite, and a gallery then names its row.
-                with np.errstate(all="ignore"):
-                    vectors = np.require(vectors, self.dtype, ["C", "A", "W", "E"])
-                yield Rows(vectors, ids, labels, self.metric, first_row)
-                first_row += len(vectors)
+                yield Rows(*part, self.metric, first_row, self.model)
+                first_row += len(part.vectors)
         if first_row != self.count:
             raise self._changed()
+
+    def _next(self, parts: Iterator[Part]) -> Part | None:
+        # A value beyond float32 becomes infinite, and a gallery then names its row.
+        with np.errstate(all="ignore"), DefaultFloats():
+            part = next(parts, None)
+            if part is None:
+                return None
+            return part._replace(vectors=np.require(part.vectors, self.dtype, ["C", "A", "W", "E"]))
 
     def _changed(self) -> FileError:
         return FileError(f"{self.path}: the file changed while it was being read")
@@ -106,7 +116,7 @@ def naming(path: Path) -> Iterator[None]:
     except MemoryError as error:
         raise OutOfMemoryError(f"{path}: out of memory while reading") from error
     except OSError as error:
-        raise FileError(f"{path}: {error.strerror or error}") from error
+        raise explained(path, error) from error
 
 
 @contextmanager

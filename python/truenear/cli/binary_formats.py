@@ -30,7 +30,9 @@ def require_parquet() -> tuple[Any, Any]:
 
 
 @contextmanager
-def parquet(stream: IO[bytes], columns: Columns) -> Iterator[WriteBatch]:
+def parquet(
+    stream: IO[bytes], columns: Columns, notes: Mapping[str, str] | None = None
+) -> Iterator[WriteBatch]:
     arrow, arrow_parquet = require_parquet()
 
     def arrow_type(column_type: Any) -> Any:
@@ -45,7 +47,7 @@ def parquet(stream: IO[bytes], columns: Columns) -> Iterator[WriteBatch]:
             return arrow.FixedSizeListArray.from_arrays(array.ravel(), array.shape[1])
         return arrow.array(array, field.type, from_pandas=True)
 
-    schema = arrow.schema({name: arrow_type(each) for name, each in columns.items()})
+    schema = arrow.schema({name: arrow_type(each) for name, each in columns.items()}, notes)
     with arrow_parquet.ParquetWriter(stream, schema) as writer:
 
         def write(arrays: list[NDArray[Any]]) -> None:

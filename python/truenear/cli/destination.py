@@ -2,23 +2,25 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from truenear import Error, FileError
+from truenear import Error
+from truenear._errors import explained
 from truenear._whole_file import whole_file
 
 
 @contextmanager
-def open_destination(path: Path | None) -> Iterator[TextIO]:
+def open_destination(path: Path | None, sources: Iterable[Path | None] = ()) -> Iterator[TextIO]:
+    """A file is no more open than the `sources` of its contents."""
     try:
         if path is None:
             yield _standard_output()
             sys.stdout.flush()
         else:
-            with whole_file(path) as binary:
+            with whole_file(path, sources) as binary:
                 # It holds nothing back, so it needs no flush or close of its own.
                 text = io.TextIOWrapper(binary, "utf-8", newline="", write_through=True)
                 yield text
@@ -26,7 +28,7 @@ def open_destination(path: Path | None) -> Iterator[TextIO]:
         raise
     except OSError as error:
         name = path or "standard output"
-        raise FileError(f"cannot write {name}: {error.strerror or error}") from error
+        raise explained(f"cannot write {name}", error) from error
 
 
 def scratch_folder(output: Path | None) -> Path | None:

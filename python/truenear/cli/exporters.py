@@ -82,7 +82,7 @@ def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
 def write_source(source: Source, outputs: Outputs) -> None:
     # No file gets its name until all are written.
     with ExitStack() as stack:
-        stream = stack.enter_context(open_destination(outputs.main))
+        stream = stack.enter_context(open_destination(outputs.main, [source.path]))
         bar = stack.enter_context(ProgressBar("Exporting", source.count, not stream.isatty()))
         batches = _batches(source, bar)
         if outputs.format.is_text:
@@ -96,7 +96,8 @@ def write_source(source: Source, outputs: Outputs) -> None:
             for path, keys in ((outputs.ids, ids), (outputs.labels, labels)):
                 if path is not None:
                     _require_values(keys)
-                    _write_keys(stack.enter_context(open_destination(path)).buffer, keys)
+                    file = stack.enter_context(open_destination(path, [source.path]))
+                    _write_keys(file.buffer, keys)
 
 
 def _batches(source: Source, bar: ProgressBar) -> Iterator[_Batch]:
@@ -121,6 +122,12 @@ def _write_text(
         CsvWriter(stream, columns).write((key, label, *vector) for key, label, vector in rows)
 
 
+def _notes(source: Source) -> dict[str, str]:
+    """What travels with the rows, in the formats that have room for it."""
+    facts = {"truenear_metric": source.metric, "truenear_model": source.model}
+    return {name: fact for name, fact in facts.items() if fact}
+
+
 def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:
     vector_type = np.dtype((source.dtype, (source.dim,)))
     columns = {
@@ -128,7 +135,7 @@ def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch])
         "label": source.label_type or str,
         "vector": vector_type,
     }
-    with parquet(stream, columns) as write:
+    with parquet(stream, columns, _notes(source)) as write:
         for batch in batches:
             write(batch)
 
@@ -139,6 +146,9 @@ def _write_npz(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> 
             ids, labels = _write_vectors(file, source, batches)
         with npz_member(archive, "ids") as file:
             _write_keys(file, ids)
+        for name, note in _notes(source).items():
+            with npz_member(archive, name) as file:
+                np.save(file, note)
         labelled = has_value(labels)
         if not labelled.any():
             return

@@ -48,6 +48,10 @@ def plain_values(array: NDArray[Any]) -> list[Any]:
     return [plain_values(np.array([v]))[0] if isinstance(v, _NOT_PLAIN) else v for v in array]
 
 
+def plain_score(score: float) -> float:
+    return float(str(np.float32(score)))
+
+
 class CsvWriter:
     def __init__(self, stream: TextIO, columns: Sequence[str]) -> None:
         self._plain = csv.writer(stream, lineterminator="\n")

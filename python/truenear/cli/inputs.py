@@ -57,19 +57,22 @@ class GalleryInput:
         return self.file.paths
 
     @contextmanager
-    def open(self, queries: "Queries | None" = None) -> Iterator[Gallery]:
+    def open(
+        self, queries: "Queries | None" = None, mode: Literal["r", "r+"] = "r"
+    ) -> Iterator[Gallery]:
         """Opens a .tn file in place, or loads another. Queries are checked before the load."""
         if format_of(self.path, self.file.settings) == "tn":
             self._refuse_other_keys()
             setup = (self.metric, self.model, self.backend, self.threads)
-            with open_gallery(self.path, "r", *setup) as gallery:
-                self._require_fit(queries, gallery.dim)
+            with open_gallery(self.path, mode, *setup) as gallery:
+                self._require_fit(queries, gallery.dim, gallery.model)
                 yield gallery
             return
         with self.file.open() as source:
-            self._require_fit(queries, source.dim)
+            model = choose_model(self.model, source)
+            self._require_fit(queries, source.dim, model)
             metric = choose_metric(self.metric, source)
-            gallery = Gallery(source.dim, metric, self.backend, self.threads)
+            gallery = Gallery(source.dim, metric, self.backend, self.threads, model)
             fill_gallery(gallery, source, self.file.settings)
         with gallery:
             yield gallery
@@ -79,9 +82,9 @@ class GalleryInput:
         if len(self.paths) > 1 or settings.ids_from or settings.labels_from:
             raise typer.BadParameter("a .tn file has its own ids and labels; leave those flags out")
 
-    def _require_fit(self, queries: "Queries | None", dim: int) -> None:
+    def _require_fit(self, queries: "Queries | None", dim: int, model: str | None) -> None:
         if queries is not None:
-            require_same_dim(queries.source, self.path, dim)
+            require_fit(queries.source, self.path, dim, model)
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,14 @@ def choose_metric(given: Metric | None, source: Source) -> str:
     return given.value if given else source.metric or Metric.COSINE.value
 
 
+def choose_model(given: str | None, source: Source) -> str | None:
+    if given is not None and source.model not in (None, given):
+        raise InputError(
+            f"{source.path} holds embeddings of the model {source.model!r}, not {given!r}"
+        )
+    return source.model if given is None else given
+
+
 def open_gallery(
     path: Path,
     mode: Literal["r", "r+"] = "r",
@@ -168,9 +179,14 @@ def is_vector_file(path: Path, settings: Settings) -> bool:
     return path.is_file() and format_of(path, settings) != "tn"
 
 
-def require_same_dim(source: Source, gallery_path: Path, gallery_dim: int) -> None:
-    if source.dim != gallery_dim:
+def require_fit(source: Source, gallery_path: Path, dim: int, model: str | None) -> None:
+    if source.dim != dim:
         raise InputError(
             f"{source.path} has vectors of dimension {source.dim}, "
-            f"but {gallery_path} has dimension {gallery_dim}"
+            f"but {gallery_path} has dimension {dim}"
+        )
+    if model is not None and source.model not in (None, model):
+        raise InputError(
+            f"{source.path} holds embeddings of the model {source.model!r}, but {gallery_path} "
+            f"those of {model!r}; scores between the embeddings of two models mean nothing"
         )

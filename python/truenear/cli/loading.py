@@ -75,9 +75,9 @@ def fill_gallery(
                     seen.append(ids)
                 with blaming(source.path, rows.first_row):
                     if upsert and ids is not None:
-                        gallery.upsert(rows.vectors, ids, labels)
+                        gallery.upsert(rows.vectors, ids, labels, model=rows.model)
                     else:
-                        gallery.add(rows.vectors, ids, labels)
+                        gallery.add(rows.vectors, ids, labels, model=rows.model)
                 bar.show(slice(rows.first_row, rows.first_row + len(rows)), 1.0)
         except InputError:
             # The gallery cannot tell an id that the file repeats from one that it had before.

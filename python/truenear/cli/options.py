@@ -31,7 +31,7 @@ MetricOption = Annotated[
 ]
 ModelOption = Annotated[
     str | None,
-    typer.Option("--model", help="The embedding model. A .tn file that names another is an error."),
+    typer.Option("--model", help="The embedding model. A file that names another is an error."),
 ]
 BackendOption = Annotated[
     str, typer.Option("--backend", help="auto, or a name from `truenear backends`.")

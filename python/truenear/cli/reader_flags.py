@@ -75,3 +75,7 @@ class VectorFlags(ReaderFlags):
 
 class QueryFlags(ReaderFlags):
     from_options = _flags("query-", "Reading QUERIES")
+
+
+class StrangerFlags(ReaderFlags):
+    from_options = _flags("stranger-", "Reading the file of --strangers")

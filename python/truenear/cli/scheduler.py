@@ -14,7 +14,7 @@ from truenear._extras import require
 from truenear._readers.source import KeyType
 from truenear.cli import tables
 from truenear.cli.groups import with_groups
-from truenear.cli.inputs import GalleryInput, Queries, require_same_dim
+from truenear.cli.inputs import GalleryInput, Queries, require_fit
 
 if TYPE_CHECKING:
     from truenear.dask import ShardedGallery
@@ -66,7 +66,7 @@ class SearchableInput:
             return
         with _connect(self.scheduler) as client, self._open_shards(client) as sharded:
             if queries is not None:
-                require_same_dim(queries.source, self.local.path, sharded.dim)
+                require_fit(queries.source, self.local.path, sharded.dim, sharded.model)
             yield sharded
 
     def _open_shards(self, client: Any) -> "ShardedGallery":

@@ -9,7 +9,7 @@ Columns are 1-D arrays or lists of one length. None or NaN leaves a cell empty.
 import enum
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -74,6 +74,7 @@ class TableOutput:
 
     path: Path | None
     format: TableFormat
+    inputs: tuple[Path | None, ...] = ()
 
     @staticmethod
     def from_options(
@@ -91,7 +92,7 @@ class TableOutput:
             raise typer.BadParameter(f"{table_format.value} needs --output", param_hint="--format")
         return TableOutput(path, table_format)
 
-    def check(self, *inputs: Path | None, ranked: bool = False) -> None:
+    def made_from(self, *inputs: Path | None, ranked: bool = False) -> "TableOutput":
         """Fails before the work starts. Only `ranked` results, k to a query, can be .ivecs."""
         options.refuse_overwriting(self.path, *inputs)
         if self.format is TableFormat.IVECS and not ranked:
@@ -100,12 +101,13 @@ class TableOutput:
             binary_formats.require_parquet()
         if self.path is not None and not self.path.parent.is_dir():
             raise FileError(f"cannot write {self.path}: there is no such folder")
+        return replace(self, inputs=inputs)
 
     @contextmanager
     def open(self, columns: Columns) -> Iterator[Table]:
         """`columns` maps each name to int, str, bool, float or np.float32."""
         with ExitStack() as stack:
-            stream = stack.enter_context(open_destination(self.path))
+            stream = stack.enter_context(open_destination(self.path, self.inputs))
             writer: AbstractContextManager[WriteBatch]
             if self.format is TableFormat.PARQUET:
                 writer = binary_formats.parquet(stream.buffer, columns)

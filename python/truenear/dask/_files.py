@@ -100,12 +100,8 @@ def _natural_order(path: Path) -> tuple[list[int | str], Path]:
 
 def _read_header(path: Path, settings: Settings) -> _Header:
     with open_source(path, settings) as source:
-        model = None
-        if format_of(path, settings) == "tn":
-            with _files.open(path, backend="cpu") as gallery:
-                model = gallery.model
         has_ids = source.id_type is not None
-        return _Header(source.count, source.dim or None, source.metric, model, has_ids)
+        return _Header(source.count, source.dim or None, source.metric, source.model, has_ids)
 
 
 def _require_ids_in_all_or_none(

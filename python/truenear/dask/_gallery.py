@@ -119,7 +119,7 @@ class ShardedGallery(Queries):
             raise
         gallery = cls.__new__(cls)
         gallery._fleet, gallery._whole, gallery._searcher = fleet, whole, Searcher(fleet, whole)
-        gallery._empty = Gallery(whole.dim, whole.metric, "cpu", 1)
+        gallery._empty = Gallery(whole.dim, whole.metric, "cpu", 1, whole.model)
         return gallery
 
     @property

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._arguments import Progress
+from truenear._core import pool_tracks
 from truenear._gallery import Gallery
 from truenear._identity import Matches
 from truenear._keys import KeyArray
@@ -35,21 +36,30 @@ _FIELDS = (
 def identify(
     searcher: Searcher,
     queries: NDArray[np.float32],
+    tracks: NDArray[np.uintp] | None,
     rules: dict[str, Any],
     filters: dict[str, Any],
     progress: Progress | None,
 ) -> Matches:
-    count = len(queries)
+    """`tracks` has each query's, numbered in order of first appearance."""
+    subjects = queries
+    if tracks is not None and len(tracks):
+        # A track's best labels are those of its mean.
+        subjects = np.empty((int(tracks.max()) + 1, queries.shape[1]), np.float32)
+        pool_tracks(queries, searcher.whole.metric, tracks, subjects)
+    count = len(subjects)
     if rules["one_to_one"] or count == 0:
         # With one label more than there are queries, one is sure to be free.
-        depth, blocks = count + 1, [slice(None)]
+        depth, blocks = count + 1, [slice(0, count)]
     else:
         depth, blocks = 2, list(spans(count, _QUERIES_PER_BLOCK))
     parts, stats = [], []
     for block, report in in_steps(blocks, progress):
-        found = searcher.top(queries[block], depth, filters, report)
+        found = searcher.top(subjects[block], depth, filters, report)
+        members = block if tracks is None else (tracks >= block.start) & (tracks < block.stop)
+        own_tracks = None if tracks is None else tracks[members]
         with _gather(searcher, found.hits) as candidates:
-            parts.append(candidates.identify(queries[block], **rules))
+            parts.append(candidates.identify(queries[members], **rules, tracks=own_tracks))
         stats += found.stats
     fields = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _FIELDS}
     fields["ids"] = typed(fields["ids"], searcher.whole.id_type)

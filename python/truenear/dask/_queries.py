@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from truenear._arguments import Progress, as_count, as_flag, as_progress, as_threshold
+from truenear._core import MAX_HITS
 from truenear._gallery import Gallery
 from truenear._groups import Pairs
-from truenear._identity import Matches, pool_tracks
+from truenear._identity import Matches, number_tracks
 from truenear._keys import Ids, Labels, _as_key_array
+from truenear._readers.source import spans
 from truenear._results import RangeResult, SearchResult
-from truenear._vectors import as_vectors
+from truenear._vectors import as_vectors, count_vectors
 from truenear.dask import _surveys
 from truenear.dask._identifying import identify
-from truenear.dask._searching import Found, Searcher
+from truenear.dask._searching import Found, Searcher, in_steps
 
 
 class Queries:
@@ -32,11 +34,12 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best rows for each query, or with `distinct` the `k` best labels."""
         vectors = as_vectors(queries, "queries", self._empty.dim)
-        self._empty.search(vectors, k)
+        self._empty.search(vectors, k, model=model)
         filters = _filters(only_ids, only_labels, exclude_ids, distinct)
         # With no query, a stand-in finds how many columns the result has.
         table = np.atleast_2d(vectors) if vectors.size else np.ones((1, self._empty.dim), "float32")
@@ -54,21 +57,57 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> RangeResult:
         """Every row whose score is as good as `threshold` or better."""
         vectors = np.atleast_2d(as_vectors(queries, "queries", self._empty.dim))
-        self._empty.search_range(vectors, threshold)
+        self._empty.search_range(vectors, threshold, model=model)
         filters = _filters(only_ids, only_labels, exclude_ids, distinct)
-        limit = as_threshold(threshold)
-        found = self._searcher.within(vectors, limit, filters, as_progress(progress))
+        return self._within(vectors, as_threshold(threshold), filters, as_progress(progress))
+
+    def iter_search_range(
+        self,
+        queries: ArrayLike,
+        threshold: SupportsFloat,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        distinct: bool = False,
+        *,
+        model: str | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[RangeResult]:
+        """The hits of `search_range` in pages, each of so few queries that it cannot be refused."""
+        vectors = np.atleast_2d(as_vectors(queries, "queries", self._empty.dim))
+        self._empty.search_range(vectors, threshold, model=model)
+        filters = _filters(only_ids, only_labels, exclude_ids, distinct)
+        limit, report = as_threshold(threshold), as_progress(progress)
+        step = max(1, MAX_HITS // 4 // max(1, self._searcher.whole.rows))
+
+        def pages() -> Iterator[RangeResult]:
+            for span, share in in_steps(list(spans(len(vectors), step)), report):
+                page = self._within(vectors[span], limit, filters, share)
+                page.first_query = span.start
+                yield page
+
+        return pages()
+
+    def _within(
+        self,
+        vectors: NDArray[np.float32],
+        threshold: float,
+        filters: dict[str, Any],
+        progress: Progress | None,
+    ) -> RangeResult:
+        found = self._searcher.within(vectors, threshold, filters, progress)
         offsets = np.searchsorted(found.hits.queries, np.arange(len(vectors) + 1))
         return RangeResult(offsets=offsets, **found.fields(self._searcher.whole, (-1,)))
 
     def identify(
         self,
         queries: ArrayLike,
-        threshold: SupportsFloat,
+        threshold: SupportsFloat | None = None,
         margin: SupportsFloat = 0.0,
         one_to_one: bool = False,
         *,
@@ -77,18 +116,23 @@ class Queries:
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
+        model: str | None = None,
         progress: Progress | None = None,
     ) -> Matches:
-        """Names each query after the label of its best row, or leaves it unknown and says why."""
-        vectors, keys = as_vectors(queries, "queries", self._empty.dim), None
+        """Names each query after the label of its best row, or leaves it unknown and says why.
+
+        It needs a `threshold`, since one that a shard keeps is too loose for all of them together.
+        """
+        vectors = as_vectors(queries, "queries", self._empty.dim)
+        places = keys = None
         if tracks is not None:
-            vectors, keys = pool_tracks(vectors, tracks, self._empty.metric)
+            places, keys = number_tracks(tracks, count_vectors(vectors))
         rules: dict[str, Any] = {"threshold": threshold, "margin": margin, "one_to_one": one_to_one}
         rules["explain"] = explain
-        self._empty.identify(vectors, **rules)
+        self._empty.identify(vectors, **rules, tracks=places, model=model)
         filters = _filters(only_ids, only_labels, exclude_ids, distinct=True)
         table = np.atleast_2d(vectors)
-        matches = identify(self._searcher, table, rules, filters, as_progress(progress))
+        matches = identify(self._searcher, table, places, rules, filters, as_progress(progress))
         matches.tracks = keys
         return matches
 

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._arguments import Progress
+from truenear._core import MAX_HITS
+from truenear._errors import OutOfMemoryError
 from truenear._readers.source import spans
 from truenear._results import SearchStats
 from truenear.dask._agreement import Whole
@@ -86,16 +88,27 @@ class Searcher:
             # A shard without labels would refuse. If all are so, one gallery would refuse too.
             shards = [n for n in shards if self.fleet.contents[n].has_labels] or shards
         own = {n: _narrowed(options, self.fleet.contents[n].id_range) for n in shards}
-        parts = []
+        parts, hit_count = [], 0
         for block, report in in_steps(self.blocks(len(queries), k or 1), progress):
             ask = partial(_ask, np.ascontiguousarray(queries[block]), block.start)
             answers = self.fleet.run({n: partial(ask, own[n], n) for n in shards}, report)
+            hit_count += sum(len(answer.hits.ids) for answer in answers.values())
+            if k is None and len(queries) > 1:
+                require_room(hit_count, "iter_search_range")
             found = Found.joined(list(answers.values()))
             hits = found.hits.ranked(self.whole.metric)
             if distinct:
                 hits = hits.best_of_each_label()
             parts.append(Found(hits if k is None else hits.first(k), found.stats))
         return Found.joined(parts)
+
+
+def require_room(hit_count: int, streaming_call: str) -> None:
+    if hit_count > MAX_HITS:
+        raise OutOfMemoryError(
+            f"the result would have more than the limit of {MAX_HITS:,} hits; "
+            f"take it in pages, with {streaming_call}"
+        )
 
 
 def in_steps(steps: list[Any], progress: Progress | None) -> Iterator[tuple[Any, Progress]]:

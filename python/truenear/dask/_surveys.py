@@ -13,7 +13,7 @@ from truenear._keys import KeyArray
 from truenear._results import SearchResult
 from truenear.dask._agreement import Whole
 from truenear.dask._hits import costs, ranks, typed
-from truenear.dask._searching import Found, Searcher, in_steps
+from truenear.dask._searching import Found, Searcher, in_steps, require_room
 from truenear.dask._shelf import Resident
 
 
@@ -42,8 +42,13 @@ def pairs(searcher: Searcher, threshold: float, progress: Progress | None) -> Pa
     # Of the pairs among equal shards, one in `count` lies within a shard.
     within, between = _split(progress, 1 / count)
     own = searcher.fleet.run(dict.fromkeys(range(count), partial(_own_pairs, threshold)), within)
-    crossing = _block_pairs(searcher, threshold, between, with_own=False)
-    return _ordered([*own.values(), *crossing], searcher.whole)
+    parts = list(own.values())
+    pair_count = sum(map(len, parts))
+    for part in _block_pairs(searcher, threshold, between, with_own=False):
+        pair_count += len(part)
+        require_room(pair_count, "iter_pairs")
+        parts.append(part)
+    return _ordered(parts, searcher.whole)
 
 
 def pages(searcher: Searcher, threshold: float, progress: Progress | None) -> Iterator[Pairs]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear._arguments import as_count, as_threshold, describe
+from truenear._core import DefaultFloats
 from truenear._errors import InputError
 from truenear._keys import Ids
 from truenear.faiss._arrays import as_int64, as_integer, as_matrix, deliver
@@ -104,7 +105,7 @@ class Index(ABC):
 
         The hits of query i are the entries `limits[i]` to `limits[i + 1]`.
         """
-        with np.errstate(over="ignore", under="ignore"):
+        with np.errstate(over="ignore", under="ignore"), DefaultFloats():
             # The gallery's threshold is inclusive, so it gets the next better float32.
             better = np.float32(np.inf if self._rows.metric == "dot" else -np.inf)
             threshold = float(np.nextafter(np.float32(as_threshold(thresh)), better))

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._arguments import FilePath, as_path
-from truenear._errors import FileError
+from truenear._errors import FileError, explained
 
 # By FAISS's number for each.
 METRICS = ("dot", "l2sq")
@@ -70,7 +70,7 @@ def read_flat_index(path: FilePath) -> FlatIndexFile:
             size = stream.seek(0, os.SEEK_END)
             data = np.asarray(np.memmap(stream, mode="r")) if size else np.empty(0, np.uint8)
     except OSError as error:
-        raise FileError(f"cannot read {name}: {error.strerror or error}") from error
+        raise explained(f"cannot read {name}", error) from error
     return parse_flat_index(data, name)
 
 

@@ -5,6 +5,7 @@ FUNCTION(tn_abi_version, uint32_t(void));
 FUNCTION(tn_version, const char*(void));
 FUNCTION(tn_instruction_set, const char*(size_t));
 FUNCTION(tn_last_error, const char*(void));
+FUNCTION(tn_last_errno, int(void));
 FUNCTION(tn_metric_name, const char*(tn_metric));
 FUNCTION(tn_metric_from_name, tn_status(const char*, tn_metric*));
 FUNCTION(tn_get_log_level, tn_log_level(void));
@@ -27,6 +28,9 @@ FUNCTION(tn_gallery_add, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*
 FUNCTION(tn_gallery_upsert, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*, const tn_keys*,
                                       const tn_write_options*));
 FUNCTION(tn_gallery_remove, tn_status(tn_gallery*, const tn_keys*, const tn_write_options*));
+FUNCTION(tn_gallery_remove_matching, tn_status(tn_gallery*, const tn_keys*, const tn_keys*, int32_t,
+                                               const tn_write_options*, size_t*));
+FUNCTION(tn_gallery_set_threshold, tn_status(tn_gallery*, const float*, const tn_write_options*));
 FUNCTION(tn_gallery_relabel,
          tn_status(tn_gallery*, const tn_keys*, const tn_keys*, const tn_write_options*));
 FUNCTION(tn_gallery_get, tn_status(const tn_gallery*, const tn_keys*, uint32_t, tn_rows**));
@@ -52,6 +56,8 @@ FUNCTION(tn_gallery_search, tn_status(const tn_gallery*, const tn_matrix*, size_
                                       const tn_search_options*, tn_result**));
 FUNCTION(tn_gallery_search_range, tn_status(const tn_gallery*, const tn_matrix*, float,
                                             const tn_search_options*, tn_result**));
+FUNCTION(tn_gallery_search_range_page, tn_status(const tn_gallery*, const tn_matrix*, size_t, float,
+                                                 const tn_search_options*, tn_result**));
 FUNCTION(tn_result_free, void(tn_result*));
 FUNCTION(tn_reason_name, const char*(tn_reason));
 FUNCTION(tn_gallery_identify, tn_status(const tn_gallery*, const tn_matrix*, float,

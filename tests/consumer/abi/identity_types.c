@@ -13,7 +13,7 @@ VALUE(TN_REASON_FULL, 8);
 
 TYPE(tn_reason, int32_t);
 
-SIZE(tn_identify_options, 64);
+SIZE(tn_identify_options, 96);
 FIELD(tn_identify_options, struct_size, 0, size_t);
 FIELD(tn_identify_options, only_ids, 8, const tn_keys*);
 FIELD(tn_identify_options, only_labels, 16, const tn_keys*);
@@ -22,6 +22,10 @@ FIELD(tn_identify_options, progress, 32, tn_progress);
 FIELD(tn_identify_options, margin, 48, float);
 FIELD(tn_identify_options, one_to_one, 52, int32_t);
 FIELD(tn_identify_options, decide_only, 56, int32_t);
+FIELD(tn_identify_options, model, 64, const char*);
+FIELD(tn_identify_options, tracks, 72, const size_t*);
+FIELD(tn_identify_options, track_count, 80, size_t);
+FIELD(tn_identify_options, uses_own_threshold, 88, int32_t);
 
 SIZE(tn_matches, 248);
 FIELD(tn_matches, count, 0, size_t);
@@ -40,23 +44,26 @@ FIELD(tn_matches, kernel, 224, const char*);
 FIELD(tn_matches, codes_read, 232, double);
 FIELD(tn_matches, round_trips, 240, uint64_t);
 
-SIZE(tn_promotion_policy, 32);
+SIZE(tn_promotion_policy, 40);
 FIELD(tn_promotion_policy, struct_size, 0, size_t);
 FIELD(tn_promotion_policy, threshold, 8, float);
 FIELD(tn_promotion_policy, margin, 12, float);
 FIELD(tn_promotion_policy, duplicate_threshold, 16, float);
 FIELD(tn_promotion_policy, most_per_label, 24, size_t);
+FIELD(tn_promotion_policy, is_already_met, 32, int32_t);
 
 SIZE(tn_promotions, 56);
 FIELD(tn_promotions, count, 0, size_t);
 FIELD(tn_promotions, reasons, 8, const tn_reason*);
 FIELD(tn_promotions, ids, 16, tn_keys);
 
-SIZE(tn_survey_options, 24);
+SIZE(tn_survey_options, 40);
 FIELD(tn_survey_options, struct_size, 0, size_t);
 FIELD(tn_survey_options, progress, 8, tn_progress);
+FIELD(tn_survey_options, strangers, 24, const tn_matrix*);
+FIELD(tn_survey_options, model, 32, const char*);
 
-SIZE(tn_calibration, 232);
+SIZE(tn_calibration, 344);
 FIELD(tn_calibration, threshold, 0, float);
 FIELD(tn_calibration, false_accept_rate, 8, double);
 FIELD(tn_calibration, miss_rate, 16, double);
@@ -70,6 +77,12 @@ FIELD(tn_calibration, other_ids, 136, tn_keys);
 FIELD(tn_calibration, other_labels, 176, tn_keys);
 FIELD(tn_calibration, suspect_count, 216, size_t);
 FIELD(tn_calibration, suspects, 224, const size_t*);
+FIELD(tn_calibration, target_rate, 232, double);
+FIELD(tn_calibration, stranger_count, 240, size_t);
+FIELD(tn_calibration, stranger_scores, 248, const float*);
+FIELD(tn_calibration, same_person_count, 256, size_t);
+FIELD(tn_calibration, same_person_left, 264, tn_keys);
+FIELD(tn_calibration, same_person_right, 304, tn_keys);
 
 SIZE(tn_pairs, 176);
 FIELD(tn_pairs, count, 0, size_t);

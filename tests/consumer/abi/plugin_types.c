@@ -87,7 +87,7 @@ FIELD(tn_segment_info, order, 16, const uint16_t*);
 FIELD(tn_segment_info, cache, 24, const void*);
 FIELD(tn_segment_info, cache_size, 32, size_t);
 
-SIZE(tn_layout_request, 64);
+SIZE(tn_layout_request, 72);
 FIELD(tn_layout_request, struct_size, 0, size_t);
 FIELD(tn_layout_request, rows, 8, const void*);
 FIELD(tn_layout_request, row_count, 16, size_t);
@@ -96,6 +96,7 @@ FIELD(tn_layout_request, like, 32, const tn_segment*);
 FIELD(tn_layout_request, threads, 40, size_t);
 FIELD(tn_layout_request, proceed, 48, tn_status (*)(void*));
 FIELD(tn_layout_request, context, 56, void*);
+FIELD(tn_layout_request, erased, 64, const uint64_t*);
 
 SIZE(tn_multiply_request, 72);
 FIELD(tn_multiply_request, struct_size, 0, size_t);
@@ -108,7 +109,7 @@ FIELD(tn_multiply_request, query_stride, 48, size_t);
 FIELD(tn_multiply_request, products, 56, float*);
 FIELD(tn_multiply_request, product_stride, 64, size_t);
 
-SIZE(tn_backend, 176);
+SIZE(tn_backend, 184);
 FIELD(tn_backend, struct_size, 0, size_t);
 FIELD(tn_backend, abi, 8, uint32_t);
 FIELD(tn_backend, flags, 12, uint32_t);
@@ -135,3 +136,4 @@ FIELD(tn_backend, layout_new, 144,
 FIELD(tn_backend, suggest, 152, tn_status (*)(tn_scanner*, const tn_scan_request*, size_t));
 FIELD(tn_backend, may_have_device, 160, int32_t (*)(void));
 FIELD(tn_backend, element_types, 168, uint32_t);
+FIELD(tn_backend, segment_watch_erased, 176, void (*)(tn_segment*, const uint64_t*));

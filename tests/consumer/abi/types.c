@@ -5,6 +5,7 @@ VALUE(TN_ABI_MAJOR, 1);
 VALUE(TN_MAX_DIM, 65536);
 VALUE(TN_MAX_THREADS, 4096);
 VALUE(TN_MAX_MODEL_BYTES, 4000);
+VALUE(TN_MAX_HITS, 100000000);
 VALUE(TN_OK, 0);
 VALUE(TN_ERROR_INPUT, 1);
 VALUE(TN_ERROR_BACKEND, 2);
@@ -121,7 +122,7 @@ FIELD(tn_gallery_options, module, 32, const tn_module*);
 FIELD(tn_gallery_options, next_id, 40, uint64_t);
 FIELD(tn_gallery_options, progress, 48, tn_progress);
 
-SIZE(tn_gallery_info, 104);
+SIZE(tn_gallery_info, 112);
 FIELD(tn_gallery_info, struct_size, 0, size_t);
 FIELD(tn_gallery_info, size, 8, size_t);
 FIELD(tn_gallery_info, dim, 16, size_t);
@@ -136,18 +137,20 @@ FIELD(tn_gallery_info, removed, 72, size_t);
 FIELD(tn_gallery_info, path, 80, const char*);
 FIELD(tn_gallery_info, writable, 88, int32_t);
 FIELD(tn_gallery_info, annex_size, 96, size_t);
+FIELD(tn_gallery_info, threshold, 104, float);
 
 SIZE(tn_write_options, 32);
 FIELD(tn_write_options, struct_size, 0, size_t);
 FIELD(tn_write_options, progress, 8, tn_progress);
 FIELD(tn_write_options, model, 24, const char*);
 
-SIZE(tn_rows, 104);
+SIZE(tn_rows, 112);
 FIELD(tn_rows, count, 0, size_t);
 FIELD(tn_rows, dim, 8, size_t);
 FIELD(tn_rows, vectors, 16, const float*);
 FIELD(tn_rows, ids, 24, tn_keys);
 FIELD(tn_rows, labels, 64, tn_keys);
+FIELD(tn_rows, thresholds, 104, const float*);
 
 SIZE(tn_file_report, 40);
 FIELD(tn_file_report, rows, 0, size_t);
@@ -156,13 +159,14 @@ FIELD(tn_file_report, damage, 16, const char* const*);
 FIELD(tn_file_report, note_count, 24, size_t);
 FIELD(tn_file_report, notes, 32, const char* const*);
 
-SIZE(tn_search_options, 56);
+SIZE(tn_search_options, 64);
 FIELD(tn_search_options, struct_size, 0, size_t);
 FIELD(tn_search_options, only_ids, 8, const tn_keys*);
 FIELD(tn_search_options, only_labels, 16, const tn_keys*);
 FIELD(tn_search_options, exclude_ids, 24, const tn_keys*);
 FIELD(tn_search_options, progress, 32, tn_progress);
 FIELD(tn_search_options, distinct, 48, int32_t);
+FIELD(tn_search_options, model, 56, const char*);
 
 SIZE(tn_result, 208);
 FIELD(tn_result, query_count, 0, size_t);
@@ -180,7 +184,8 @@ FIELD(tn_result, query_ids, 152, tn_keys);
 FIELD(tn_result, codes_read, 192, double);
 FIELD(tn_result, round_trips, 200, uint64_t);
 
-SIZE(tn_scores_options, 32);
+SIZE(tn_scores_options, 40);
 FIELD(tn_scores_options, struct_size, 0, size_t);
 FIELD(tn_scores_options, query_stride, 8, size_t);
 FIELD(tn_scores_options, progress, 16, tn_progress);
+FIELD(tn_scores_options, model, 32, const char*);

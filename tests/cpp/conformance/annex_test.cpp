@@ -50,7 +50,9 @@ TEST_P(Conformance, AnnexOutlastsRollbackAndRewrittenSegments) {
   Transaction abandoned = gallery.transaction();
   gallery.add({{4}}, {.labels = Keys{"ada"}});
   gallery.remove({0});
-  EXPECT_EQ(gallery.annex().promote({{5}}, {"ada"}).ids(), Keys{4});
+  EXPECT_EQ(gallery.annex().promote({{5}}, {"ben"}).ids(), Keys{4});
+  EXPECT_EQ(gallery.annex().promote({{5}}, {"ada"}).ids(), Keys{5})
+      << "this one leans on the new row";
   EXPECT_TRUE(
       refuses([&] { gallery.annex().promote({{6}}, {"ada"}, {.ids = Keys{0}}); }, {"rollback"}));
   EXPECT_TRUE(refuses([&] { gallery.annex().commit(); }, {"transaction"}));
@@ -59,9 +61,9 @@ TEST_P(Conformance, AnnexOutlastsRollbackAndRewrittenSegments) {
 
   gallery.remove({0, 1, 2});
   gallery.compact();
-  EXPECT_EQ(gallery.add({{6}}), Keys{5});
-  EXPECT_EQ(nearest_first(gallery), (Keys{4, 5}));
-  EXPECT_EQ(gallery.identify({{6}}, 1).labels(), Keys{"ada"});
+  EXPECT_EQ(gallery.add({{6}}), Keys{6});
+  EXPECT_EQ(nearest_first(gallery), (Keys{4, 6}));
+  EXPECT_EQ(gallery.identify({{6}}, 1).labels(), Keys{"ben"});
 }
 
 TEST_P(Conformance, AnnexStaysOutOfTheFileUntilItIsCommitted) {
@@ -83,11 +85,12 @@ TEST_P(Conformance, AnnexStaysOutOfTheFileUntilItIsCommitted) {
   reader.refresh();
   EXPECT_EQ(nearest_first(reader), (Keys{1, 0}));
 
-  // The writer knows nothing of the reader's annex, so two rows now share an id.
+  // The writer knows nothing of the reader's annex, whose row has to give its id up.
   writer.annex().commit();
   reader.refresh();
   EXPECT_EQ(reader.search({{0}}).labels(), (Keys{"cy", "ada", "ben", "ada"}));
-  EXPECT_EQ(reader.annex().promote({{4}}, {"cy"}).ids(), Keys{3});
+  EXPECT_EQ(nearest_first(reader), (Keys{3, 1, 2, 0}));
+  EXPECT_EQ(reader.annex().promote({{4}}, {"cy"}).ids(), Keys{4});
 
   writer.annex().promote({{5}}, {"ben"});
   writer.close();

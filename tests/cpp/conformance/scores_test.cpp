@@ -234,7 +234,7 @@ TEST_P(Conformance, ScoresRefuseBadInput) {
 TEST_P(Conformance, ScoresSurviveAWrongGuessAtTheSize) {
   const Gallery gallery = make_gallery({{1}, {2}, {3}, {4}}, Metric::dot);
   for (const std::size_t guess : {0U, 3U, 4U, 5U, 40U}) {
-    EXPECT_EQ(values_of(detail::new_scores(gallery.native(), {{1}, {10}, {-1}}, guess, nullptr)),
+    EXPECT_EQ(values_of(detail::new_scores(gallery.native(), {{1}, {10}, {-1}}, guess, {})),
               (std::vector<float>{1, 2, 3, 4, 10, 20, 30, 40, -1, -2, -3, -4}))
         << guess;
   }

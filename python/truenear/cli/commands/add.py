@@ -1,5 +1,6 @@
 """`truenear add`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import truenear
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
 from truenear._readers.source import Source
+from truenear._whole_file import allowed_mode
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile, fill_gallery
@@ -41,8 +43,9 @@ def add(
     with VectorFile(vector_file, flags.settings, ids_file, labels_file).open() as source:
         if upsert and source.id_type is None:
             raise typer.BadParameter("it needs ids, in VECTORS or --ids", param_hint="--upsert")
+        model = inputs.choose_model(model, source)
         with _writer(gallery_file, source, metric, model, threads) as gallery:
-            inputs.require_same_dim(source, gallery_file, gallery.dim)
+            inputs.require_fit(source, gallery_file, gallery.dim, gallery.model)
             before = len(gallery)
             with gallery.transaction():
                 fill_gallery(gallery, source, flags.settings, upsert)
@@ -60,7 +63,14 @@ def _writer(
             yield gallery
         return
     new_metric = inputs.choose_metric(metric, source)
-    with truenear.create(path, source.dim, new_metric, "cpu", threads, model) as new:
+    # The source's permissions must hold from the start, as a descriptor outlasts a chmod.
+    usual = os.umask(0o077)
+    os.umask(usual | 0o777 & ~allowed_mode(path, [source.path]))
+    try:
+        new = truenear.create(path, source.dim, new_metric, "cpu", threads, model)
+    finally:
+        os.umask(usual)
+    with new:
         try:
             yield new
         except BaseException:

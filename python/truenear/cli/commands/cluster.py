@@ -25,7 +25,7 @@ def cluster(
     ] = 3,
 ) -> None:
     """Group the rows of GALLERY by DBSCAN. A row that is in no cluster gets -1."""
-    output.check(*gallery_input.paths)
+    output = output.made_from(*gallery_input.paths)
     with gallery_input.open() as gallery, reporting("Clustering") as progress:
         found = gallery.cluster(threshold, min_size, progress=progress)
         id_type, label_type = key_types(gallery)

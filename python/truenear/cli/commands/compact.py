@@ -6,7 +6,7 @@ from truenear.cli.text import tell
 
 
 def compact(gallery_file: options.GalleryArgument, threads: options.ThreadsOption = None) -> None:
-    """Rewrite GALLERY with no byte of any removed row, id or label."""
+    """Rewrite GALLERY without the room that removed rows took."""
     with inputs.open_gallery(gallery_file, "r+", threads=threads) as gallery:
         before = gallery_file.stat().st_size
         with reporting("Compacting") as progress:

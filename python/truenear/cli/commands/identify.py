@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 
 from truenear import InputError, Matches
 from truenear._arguments import Progress
-from truenear._identity import pool_tracks
 from truenear._keys import KeyArray
 from truenear._readers.formats import read_keys
 from truenear._readers.keys import type_of_keys
 from truenear._readers.settings import Settings
-from truenear.cli import options
 from truenear.cli.binary_formats import Columns
 from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
@@ -35,7 +33,14 @@ def identify(
     gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
-    threshold: options.ThresholdOption,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            "--threshold",
+            help="The worst score that still counts as a match. "
+            "By default, the one that `calibrate --save` kept.",
+        ),
+    ] = None,
     margin: Annotated[
         float,
         typer.Option("--margin", min=0, help="How far a label must lead the next one."),
@@ -53,7 +58,7 @@ def identify(
     ] = None,
 ) -> None:
     """Name each of QUERIES after a label of GALLERY, or say why it is unknown."""
-    output.check(*gallery_input.paths, *query_input.paths, frames_file, tracks_file)
+    output = output.made_from(*gallery_input.paths, *query_input.paths, frames_file, tracks_file)
     with query_input.open() as queries:
         frames, tracks = (
             None if path is None else _read_groups(path, noun, queries, query_input.file.settings)
@@ -61,6 +66,11 @@ def identify(
         )
         with gallery_input.open(queries) as gallery:
             require_labels(gallery, gallery_input.local.path)
+            if threshold is None and getattr(gallery, "threshold", None) is None:
+                raise typer.BadParameter(
+                    "GALLERY keeps none, so give one, or run `truenear calibrate --save`",
+                    param_hint="--threshold",
+                )
             # A fault of the limits shows here, where QUERIES cannot get the blame.
             gallery.identify([], threshold, margin)
             matcher = _Matcher(gallery, threshold, margin, one_to_one)
@@ -78,13 +88,15 @@ def identify(
 @dataclass(frozen=True)
 class _Matcher:
     gallery: Searchable
-    threshold: float
+    threshold: float | None
     margin: float
     one_to_one: bool
 
-    def run(self, vectors: NDArray[np.float32], progress: Progress) -> _Batch:
+    def run(
+        self, vectors: NDArray[np.float32], progress: Progress, tracks: KeyArray | None = None
+    ) -> _Batch:
         found = self.gallery.identify(
-            vectors, self.threshold, self.margin, self.one_to_one, progress=progress
+            vectors, self.threshold, self.margin, self.one_to_one, tracks=tracks, progress=progress
         )
         progress(1.0)
         return _fields(found)
@@ -161,28 +173,31 @@ def _all_at_once(
     vectors = np.concatenate([batch.vectors for batch in batches])
     del batches
     with blaming(queries.path):
-        if tracks is None:
-            # With no row to scan, this only checks the queries, while they have the file's numbers.
-            matcher.gallery.search(vectors, 1, only_ids=[])
-        else:
-            vectors, names = pool_tracks(vectors, tracks, matcher.gallery.metric)
-    if tracks is not None and frames is not None:
-        frames = _frames_of_tracks(frames, tracks)
+        # With no row to scan, this only checks the queries, while they have the file's numbers.
+        matcher.gallery.identify(vectors, matcher.threshold, tracks=tracks, only_ids=[])
+    # The queries that have a line of the result: all, or the first of each track.
+    leads = np.ones(len(vectors), bool)
+    if tracks is not None:
+        if frames is not None:
+            _require_whole_tracks(frames, tracks)
+        leads[:] = False
+        leads[np.unique(tracks, return_index=True)[1]] = True
+        names = tracks
 
     groups = np.zeros(len(names), int) if frames is None else frames
     order = np.argsort(groups, kind="stable")
     starts = np.flatnonzero(groups[order[1:]] != groups[order[:-1]]) + 1
-    parts, done = [], 0
+    parts, span = [], slice(0, 0)
     for members in np.split(order, starts):
-        first, done = done, done + len(members)
-        span = slice(*(count * len(queries) // len(names) for count in (first, done)))
-        parts.append(matcher.run(vectors[members], functools.partial(bar.show, span)))
-    places = np.argsort(order)
+        span = slice(span.stop, span.stop + len(members))
+        own_tracks = None if tracks is None else tracks[members]
+        parts.append(matcher.run(vectors[members], functools.partial(bar.show, span), own_tracks))
+    places = np.argsort(order[leads[order]])
     fields = [np.concatenate(column)[places] for column in zip(*parts, strict=True)]
-    yield [names, *([] if frames is None else [frames]), *fields]
+    yield [names[leads], *([] if frames is None else [frames[leads]]), *fields]
 
 
-def _frames_of_tracks(frames: KeyArray, tracks: KeyArray) -> KeyArray:
+def _require_whole_tracks(frames: KeyArray, tracks: KeyArray) -> None:
     frame_of: dict[int | str, int | str] = {}
     for track, frame in zip(tracks.tolist(), frames.tolist(), strict=True):
         if frame_of.setdefault(track, frame) != frame:
@@ -190,4 +205,3 @@ def _frames_of_tracks(frames: KeyArray, tracks: KeyArray) -> KeyArray:
                 f"track {track!r} is in the frames {frame_of[track]!r} and {frame!r}; with "
                 "--tracks, --frames must group whole tracks, such as by shot"
             )
-    return np.array(list(frame_of.values()), frames.dtype)

@@ -9,6 +9,7 @@ import typer
 from truenear._text import printable
 from truenear.cli import inputs, options
 from truenear.cli.destination import open_destination
+from truenear.cli.formats import plain_score
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile
 from truenear.cli.reader_flags import VectorFlags
@@ -41,6 +42,7 @@ def _gallery_facts(path: Path) -> dict[str, object]:
             "dim": gallery.dim,
             "metric": gallery.metric,
             "model": gallery.model,
+            "threshold": None if gallery.threshold is None else plain_score(gallery.threshold),
             "ids": id_kind,
             "labels": label_kind,
             "next_id": gallery._native.next_id(),
@@ -54,6 +56,7 @@ def _vector_file_facts(file: VectorFile) -> dict[str, object]:
             "rows": source.count,
             "dim": source.dim,
             "metric": source.metric,
+            "model": source.model,
             "ids": _KINDS[source.id_type],
             "labels": _KINDS[source.label_type],
         }

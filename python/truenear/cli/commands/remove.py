@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from truenear import Gallery, InputError
+from truenear import InputError
 from truenear._keys import Key
 from truenear._readers.formats import read_keys
 from truenear.cli import inputs, options
@@ -28,24 +28,33 @@ def remove(
     ids_file: Annotated[
         Path | None, typer.Option("--ids", help="Instead: a file of ids, such as .npy or .txt.")
     ] = None,
+    typed_labels: Annotated[
+        list[str] | None,
+        typer.Option("--label", help="Instead: every row with this label. It may be repeated."),
+    ] = None,
+    missing_ok: Annotated[
+        bool, typer.Option("--missing-ok", help="Pass over ids and labels that no row has.")
+    ] = False,
 ) -> None:
-    """Remove rows from GALLERY, all or none. `compact` then erases them from the file."""
-    if bool(typed_ids) == (ids_file is not None):
-        raise typer.BadParameter("give either ids or --ids")
+    """Remove rows from GALLERY, all or none, and erase them from the file."""
+    if sum(map(bool, (typed_ids, ids_file, typed_labels))) != 1:
+        raise typer.BadParameter("give one of ids, --ids and --label")
     with inputs.open_gallery(gallery_file, "r+") as gallery:
-        before = len(gallery)
         if ids_file is not None:
             typed_ids = list(map(str, read_keys(ids_file, "ids", flags.settings).tolist()))
-        gallery.remove(_parse(typed_ids or [], gallery))
-        removed = counted(before - len(gallery), "row")
-        tell(f"Removed {removed}; {gallery_file} has {len(gallery):,}.")
+        id_kind, label_kind = gallery._native.key_kinds()
+        count = gallery.remove(
+            _parse(typed_ids or [], "ids", id_kind),
+            labels=_parse(typed_labels, "labels", label_kind) if typed_labels else None,
+            missing_ok=missing_ok,
+        )
+        tell(f"Removed {counted(count, 'row')}; {gallery_file} has {len(gallery):,}.")
 
 
-def _parse(typed_ids: list[str], gallery: Gallery) -> list[Key]:
-    id_kind, _ = gallery._native.key_kinds()
-    if id_kind != "integer":
-        return list(dict.fromkeys(typed_ids))
-    for text in typed_ids:
+def _parse(typed: list[str], role: str, kind: str | None) -> list[Key]:
+    if kind != "integer":
+        return list(typed)
+    for text in typed:
         if not _INTEGER.fullmatch(text):
-            raise InputError(f"the gallery's ids are integers, and {text!r} is not one")
-    return list(dict.fromkeys(map(int, typed_ids)))
+            raise InputError(f"the gallery's {role} are integers, and {text!r} is not one")
+    return list(map(int, typed))

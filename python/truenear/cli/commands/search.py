@@ -43,7 +43,7 @@ def search(
         raise typer.BadParameter("give -k or --threshold, not both")
     if threshold is not None and math.isnan(threshold):
         raise typer.BadParameter("must be a number, not NaN", param_hint="--threshold")
-    output.check(*gallery_input.paths, *query_input.paths, ranked=threshold is None)
+    output = output.made_from(*gallery_input.paths, *query_input.paths, ranked=threshold is None)
     k = k or _DEFAULT_K
 
     with query_input.open() as queries, gallery_input.open(queries) as gallery:

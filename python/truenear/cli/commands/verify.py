@@ -9,7 +9,7 @@ from truenear.cli.text import counted, tell
 
 
 def verify(gallery_file: options.GalleryArgument) -> None:
-    """Check every checksum in GALLERY. After damage, `export --salvage` saves what is sound."""
+    """Check all of GALLERY. After damage, `export --salvage` saves what is sound."""
     try:
         with reporting("Verifying") as progress:
             report = truenear.verify(gallery_file, progress=progress)

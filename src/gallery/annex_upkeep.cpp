@@ -1,0 +1,144 @@
+// The part of Gallery that makes provisional rows follow the permanent ones.
+//
+// A provisional row leans on its *anchor*, the nearest permanent row of its label. If the anchor is
+// relabelled, so is the row. If the anchor goes, the row stays only if its label has another that
+// would have admitted it.
+#include <unordered_set>
+
+#include "base/log.hpp"
+#include "gallery/gallery.hpp"
+#include "search/score.hpp"
+
+namespace truenear::core {
+namespace {
+
+Scorer scorer_of(const RowStore& rows) { return {rows.metric(), rows.dim(), rows.scoring_isa()}; }
+
+}  // namespace
+
+// One pass over the permanent rows serves all.
+void Gallery::find_anchors(std::span<const Seeker> seekers) const {
+  std::unordered_map<LabelCode, std::vector<const Seeker*>> by_label;
+  for (const Seeker& seeker : seekers) {
+    if (const auto code = labels_.find(seeker.label)) by_label[*code].push_back(&seeker);
+  }
+  if (by_label.empty()) return;
+  std::vector<bool> is_wanted(labels_.code_limit());
+  for (const auto& entry : by_label) is_wanted[entry.first] = true;
+  const Scorer scorer = scorer_of(rows_);
+  rows_.for_each_live([&](Slot slot) {
+    if (!is_wanted[rows_.label(slot)]) return;
+    for (const Seeker* seeker : by_label[rows_.label(slot)]) {
+      const double merit = scorer.merit(scorer.prepare(seeker->vector), rows_.row(slot));
+      std::optional<Anchor>& anchor = seeker->lean->anchor;
+      if (!anchor || merit > anchor->merit) anchor = {OwnedKey(rows_.id(slot)), merit};
+    }
+  });
+}
+
+void Gallery::anchor_annex() {
+  if (!annex_) return;
+  std::vector<Seeker> seekers;
+  Lean* lean = leans_.data();
+  annex_->rows_.for_each_live([&](Slot slot) {
+    lean->is_doomed = false;
+    if (!lean->anchor) seekers.push_back({annex_->rows_.row(slot), *annex_->label_of(slot), lean});
+    ++lean;
+  });
+  find_anchors(seekers);
+}
+
+// Nothing if it has gone, or has another vector.
+std::optional<Slot> Gallery::find_anchor(const float* vector, const Anchor& anchor) const {
+  const std::optional<Slot> slot = find(anchor.id.key());
+  const Scorer scorer = scorer_of(rows_);
+  if (!slot || scorer.merit(scorer.prepare(vector), rows_.row(*slot)) != anchor.merit)
+    return std::nullopt;
+  return slot;
+}
+
+bool Gallery::is_annex_in_step() const {
+  bool is_in_step = checkpoint_ || dropped_.empty();
+  if (!annex_) return is_in_step;
+  const Lean* lean = leans_.data();
+  annex_->rows_.for_each_live([&](Slot own) {
+    const auto is_anchored = [&] {
+      const std::optional<Slot> slot = find_anchor(annex_->rows_.row(own), *lean->anchor);
+      return slot && label_of(*slot) == annex_->label_of(own);
+    };
+    is_in_step = is_in_step && !lean->is_doomed && !find(annex_->rows_.id(own)) &&
+                 (!lean->anchor || is_anchored());
+    ++lean;
+  });
+  return is_in_step;
+}
+
+void Gallery::follow_with_annex() noexcept {
+  try {
+    if (is_annex_in_step()) return;
+    std::vector<Provisional> rows = annex_rows();
+    // Outside a checkpoint, these are of one that was rolled back.
+    if (!checkpoint_) std::ranges::move(std::exchange(dropped_, {}), std::back_inserter(rows));
+    rows = still_supported(std::move(rows));
+    renumber_clashes(rows);
+    replace_annex(rows);
+  } catch (const std::exception& error) {
+    give_up_annex(error.what());
+  }
+}
+
+std::vector<Gallery::Provisional> Gallery::still_supported(std::vector<Provisional> rows) {
+  const std::vector<Provisional> before = checkpoint_ ? rows : std::vector<Provisional>{};
+  std::vector<Seeker> orphans;
+  for (Provisional& row : rows) {
+    if (!row.lean.anchor) continue;
+    const std::optional<Slot> slot = find_anchor(row.vector.data(), *row.lean.anchor);
+    const std::optional<Key> label = slot ? label_of(*slot) : std::nullopt;
+    if (label) {
+      row.label = OwnedKey(*label);
+    } else {
+      row.lean.anchor.reset();
+      orphans.push_back({row.vector.data(), row.label.key(), &row.lean});
+    }
+  }
+  find_anchors(orphans);
+  const Scorer scorer = scorer_of(rows_);
+  for (const Seeker& orphan : orphans) {
+    Lean& lean = *orphan.lean;
+    lean.is_doomed = lean.is_doomed || !lean.anchor ||
+                     scorer.grade_of_merit(lean.anchor->merit) < lean.lowest_grade;
+  }
+  std::vector<Provisional> kept;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (!rows[index].lean.is_doomed) {
+      kept.push_back(std::move(rows[index]));
+    } else if (checkpoint_) {
+      dropped_.emplace_back(before[index]).lean.is_doomed = false;
+    }
+  }
+  return kept;
+}
+
+// A reader's annex cannot know which ids the file's writer gives out.
+void Gallery::renumber_clashes(std::vector<Provisional>& rows) {
+  std::unordered_set<Key, KeyHash> taken;
+  std::vector<Provisional*> clashing;
+  for (Provisional& row : rows) {
+    if (find(row.id.key()) || !taken.insert(row.id.key()).second) clashing.push_back(&row);
+  }
+  for (Provisional* row : clashing) {
+    do {
+      const uint64_t number = next_id();
+      if (number > INT64_MAX) fail_input("no id is left for a provisional row");
+      row->id = annex_id(number, annex_id_kind_);
+      reserve_ids_below(number + 1);
+    } while (find(row->id.key()) || taken.contains(row->id.key()));
+  }
+}
+
+void Gallery::give_up_annex(const char* cause) noexcept {
+  clear_annex();
+  log(TN_LOG_WARN, "the annex was cleared, as it could not follow a change: ", cause);
+}
+
+}  // namespace truenear::core
