@@ -34,7 +34,7 @@ def assert_same_graph(mine, expected):
     assert (type(mine), mine.shape, mine.dtype) == (type(expected), expected.shape, expected.dtype)
     assert np.array_equal(mine.indptr, expected.indptr)
     assert np.array_equal(mine.indices, expected.indices)
-    np.testing.assert_allclose(mine.data, expected.data, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(mine.data, expected.data, rtol=1e-12, atol=1e-14)
 
 
 @parametrize_with_checks(
@@ -153,6 +153,21 @@ def test_what_is_not_supported_says_so(samples, estimator, message):
         estimator.fit(samples)
     with pytest.raises(NotFittedError):
         estimator.kneighbors(samples)
+
+
+def test_a_default_may_be_none(samples):
+    mine, expected = (
+        cls(n_neighbors=None, radius=None).fit(samples)
+        for cls in (NearestNeighbors, theirs.NearestNeighbors)
+    )
+    assert_same_graph(*(one.kneighbors_graph(n_neighbors=3) for one in (mine, expected)))
+    assert (
+        mine.radius_neighbors_graph(radius=2).nnz == expected.radius_neighbors_graph(radius=2).nnz
+    )
+    transformer = KNeighborsTransformer(n_neighbors=None).fit(samples)
+    for call in (mine.kneighbors, mine.radius_neighbors_graph, transformer.transform):
+        with pytest.raises(tn.InputError, match="is None; give it"):
+            call(samples)
 
 
 def test_too_many_neighbours(samples):

@@ -18,21 +18,23 @@ from truenear.sklearn._distances import Samples
 
 _Self = TypeVar("_Self", bound="NeighborsBase")
 _MODES = ("connectivity", "distance")
+# Any other type becomes the first.
+_DTYPES = (np.float64, np.float32)
 
 
 class NeighborsBase(BaseEstimator):  # type: ignore[misc]
-    n_neighbors: int
+    n_neighbors: int | None
     metric: str
-    p: float
+    p: float | None
     metric_params: dict[str, Any] | None
     n_jobs: int | None
     backend: str
 
     def fit(self: _Self, X: ArrayLike, y: object = None) -> _Self:
-        """Keeps a float32 copy of the samples. `y` is ignored."""
+        """Keeps a copy of the samples. `y` is ignored."""
         self._check_parameters()
         threads = None if self.n_jobs in (None, -1) else effective_n_jobs(self.n_jobs)
-        rows = validate_data(self, X)
+        rows = validate_data(self, X, dtype=_DTYPES)
         self._samples = Samples(rows, self.metric, self.backend, threads)
         self.n_samples_fit_ = len(rows)
         self.effective_metric_ = "euclidean" if self.metric == "minkowski" else self.metric
@@ -50,7 +52,7 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         Without `X`, the queries are the samples, and none is its own neighbour.
         """
         queries = self._queries(X)
-        count = as_count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
+        count = self._count(n_neighbors)
         if count > self.n_samples_fit_ - (X is None):
             raise InputError(
                 f"n_neighbors = {count} is too many for n_samples = {self.n_samples_fit_}"
@@ -77,15 +79,22 @@ class NeighborsBase(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "_samples")
 
     def _check_parameters(self) -> None:
-        as_count(self.n_neighbors, "n_neighbors")
+        if self.n_neighbors is not None:
+            as_count(self.n_neighbors, "n_neighbors")
         if self.metric == "minkowski" and self.p != 2:
             raise InputError(f"the minkowski metric is supported only with p=2, not p={self.p!r}")
         if self.metric_params:
             raise InputError(f"metric_params are not supported, but got {self.metric_params!r}")
 
-    def _queries(self, X: ArrayLike | None) -> NDArray[Any]:
+    def _count(self, n_neighbors: int | None) -> int:
+        count = self.n_neighbors if n_neighbors is None else n_neighbors
+        if count is None:
+            raise InputError("n_neighbors is None; give it to the estimator or to this call")
+        return as_count(count, "n_neighbors")
+
+    def _queries(self, X: ArrayLike | None) -> NDArray[Any] | None:
         check_is_fitted(self)
-        return self._samples.rows() if X is None else validate_data(self, X, reset=False)
+        return None if X is None else validate_data(self, X, dtype=_DTYPES, reset=False)
 
     def _graph(
         self, distances: NDArray[Any], rows: NDArray[Any], offsets: NDArray[Any], mode: str

@@ -19,8 +19,8 @@ class NearestNeighbors(NeighborsBase):
     """Exact neighbour search over dense samples, nearest first and equal distances by row number.
 
     Args:
-        n_neighbors: The default for `kneighbors`.
-        radius: The default for `radius_neighbors`.
+        n_neighbors: The default for `kneighbors`, or None for no default.
+        radius: The default for `radius_neighbors`, or None for no default.
         algorithm: Has no effect, like `leaf_size`: no tree is built.
         metric: "euclidean" (also "l2", or "minkowski" with p=2), "sqeuclidean" or "cosine".
         metric_params: Must be empty.
@@ -31,12 +31,12 @@ class NearestNeighbors(NeighborsBase):
     def __init__(
         self,
         *,
-        n_neighbors: int = 5,
-        radius: float = 1.0,
+        n_neighbors: int | None = 5,
+        radius: float | None = 1.0,
         algorithm: str = "auto",
         leaf_size: int = 30,
         metric: str = "minkowski",
-        p: float = 2,
+        p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         backend: str = "auto",
@@ -79,18 +79,22 @@ class NearestNeighbors(NeighborsBase):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        _as_radius(self.radius)
+        if self.radius is not None:
+            _as_radius(self.radius)
 
     def _within(
         self, X: ArrayLike | None, radius: float | None
     ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         queries = self._queries(X)
+        if radius is None and self.radius is None:
+            raise InputError("radius is None; give it to the estimator or to this call")
         limit = _as_radius(self.radius if radius is None else radius)
         distances, rows, owners = self._samples.within(queries, limit)
         if X is None:
             others = rows != owners
             distances, rows, owners = distances[others], rows[others], owners[others]
-        return distances, rows, np.searchsorted(owners, np.arange(len(queries) + 1))
+        count = self.n_samples_fit_ if queries is None else len(queries)
+        return distances, rows, np.searchsorted(owners, np.arange(count + 1))
 
 
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NeighborsBase):  # type: ignore[misc]
@@ -107,11 +111,11 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, N
         self,
         *,
         mode: str = "distance",
-        n_neighbors: int = 5,
+        n_neighbors: int | None = 5,
         algorithm: str = "auto",
         leaf_size: int = 30,
         metric: str = "minkowski",
-        p: float = 2,
+        p: float | None = 2,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         backend: str = "auto",
@@ -127,7 +131,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, N
 
     def transform(self, X: ArrayLike) -> Any:
         """A sparse (queries, samples) matrix, each row of which is sorted by distance."""
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+        return self.kneighbors_graph(X, self._count(None) + (self.mode == "distance"), self.mode)
 
     @property
     def _n_features_out(self) -> int:
