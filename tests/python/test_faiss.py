@@ -1,7 +1,9 @@
 """truenear.faiss beside FAISS itself."""
 
 import copy
+import itertools
 import pickle
+import re
 import sys
 
 import faiss as real
@@ -138,7 +140,9 @@ def test_normalize_and_knn(rng):
 
 
 def test_constants_and_names_are_those_of_faiss():
-    for name in ours.__all__:
+    # Only FAISS's GPU build has the GPU names, and the version is that of one release.
+    others = re.compile("install|FAISS_VERSION_.*|.*gpu.*", re.IGNORECASE)
+    for name in itertools.filterfalse(others.fullmatch, ours.__all__):
         theirs = getattr(real, name)
         assert not isinstance(theirs, int) or getattr(ours, name) == theirs
 

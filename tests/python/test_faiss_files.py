@@ -1,10 +1,13 @@
 """Index files, passed between truenear.faiss and FAISS."""
 
 import errno
+import io
 import os
+import pickle
 import struct
 
 import faiss as real
+import joblib
 import numpy as np
 import pytest
 
@@ -93,7 +96,9 @@ def test_other_indexes_are_named(path, description, metric, message):
 def test_a_missing_file_is_a_runtime_error_too(path):
     with pytest.raises(RuntimeError, match="No such file") as caught:
         ours.read_index(path)
-    assert isinstance(caught.value, tn.FileError)
+    assert isinstance(caught.value, tn.MissingFileError)
+    with pytest.raises(FileNotFoundError):
+        ours.FileIOReader(path)
 
 
 def test_a_failed_write_leaves_the_old_file(rng, path, tmp_path, monkeypatch):
@@ -106,3 +111,82 @@ def test_a_failed_write_leaves_the_old_file(rng, path, tmp_path, monkeypatch):
         ours.write_index(twins("Flat", ours.METRIC_L2, rng)[0], path)
     assert [file.name for file in tmp_path.iterdir()] == ["index.faiss"]
     assert real.read_index(path).d == 3
+
+
+@pytest.mark.parametrize("buffered", [False, True])
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_callbacks_carry_one_index_after_another(rng, kind, buffered):
+    mine, theirs = twins(*kind, rng, 3)
+    pieces = []
+    writer = ours.PyCallbackIOWriter(pieces.append, 50)
+    for _ in range(2):
+        ours.write_index(mine, ours.BufferedIOWriter(writer, 64) if buffered else writer)
+    assert b"".join(pieces) == 2 * real.serialize_index(theirs).tobytes()
+    assert max(map(len, pieces)) == 50
+
+    stream = io.BytesIO(b"".join(pieces) + b"rest")
+    reader = ours.PyCallbackIOReader(lambda size: stream.read(min(size, 7)))  # as a pipe may
+    for _ in range(2):
+        index = ours.read_index(ours.BufferedIOReader(reader) if buffered else reader)
+        assert np.array_equal(ours.serialize_index(index), real.serialize_index(theirs))
+    assert stream.read() == b"rest"
+
+
+def test_the_other_readers_and_writers(rng, path):
+    mine, theirs = twins("IDMap,Flat", ours.METRIC_L2, rng)
+    data = real.serialize_index(theirs)
+    writer, reader = ours.VectorIOWriter(), ours.VectorIOReader()
+    ours.write_index(mine, writer)
+    reader.data.swap(writer.data)
+    ours.write_index(mine, ours.FileIOWriter(path))
+    in_memory = ours.ZeroCopyIOReader(ours.swig_ptr(data), data.size)
+    for source in (reader, in_memory, ours.FileIOReader(path), path):
+        index = ours.read_index(source, ours.IO_FLAG_MMAP_IFC)
+        assert np.array_equal(ours.serialize_index(index, io_flags=0), data)
+    assert ours.deserialize_index(data, io_flags=ours.IO_FLAG_READ_ONLY).ntotal == 30
+
+
+def test_readers_and_writers_take_pointers():
+    stream, found = io.BytesIO(), np.zeros(5)
+    assert ours.PyCallbackIOWriter(stream.write)(ours.swig_ptr(np.arange(4.0)), 8, 3) == 3
+    stream.seek(0)
+    assert ours.PyCallbackIOReader(stream.read)(ours.swig_ptr(found), 8, 5) == 3
+    assert found.tolist() == [0, 1, 2, 0, 0]
+
+
+def test_a_stream_that_claims_too_much_is_cut_short():
+    data = bytearray(real.serialize_index(real.IndexFlatL2(1)))
+    data[8:16] = data[37:45] = struct.pack("<q", 2**50)
+    with pytest.raises(RuntimeError, match="the stream is cut short in its vectors"):
+        ours.read_index(ours.PyCallbackIOReader(io.BytesIO(data).read))
+
+
+@pytest.mark.parametrize("mode", ["r", "r+", "c", "out of band"])
+@pytest.mark.parametrize("description", ["Flat", "IDMap,Flat", "IDMap2,Flat"])
+def test_an_unpickled_index_has_memory_of_its_own(tmp_path, description, mode):
+    def add(index, ids):
+        vectors = np.repeat(ids, 2).reshape(-1, 2)
+        index.add(vectors) if description == "Flat" else index.add_with_ids(vectors, ids)
+
+    index, file = ours.index_factory(2, description), tmp_path / "index.joblib"
+    add(index, [0, 1])
+    add(index, [2])  # which leaves room for a fourth
+    joblib.dump(index, file)
+    dumped = file.read_bytes()
+    if mode == "out of band":
+        buffers = []
+        pickled = pickle.dumps(index, 5, buffer_callback=buffers.append)
+        loaded = pickle.loads(pickled, buffers=map(bytes, buffers))
+    else:
+        loaded = joblib.load(file, mmap_mode=mode)
+    add(loaded, [3])
+    assert loaded.ntotal == 4
+    assert loaded.search([[3, 3]], 4)[1].tolist() == [[3, 2, 1, 0]]
+    assert file.read_bytes() == dumped
+
+
+def test_the_state_in_the_first_release_s_pickles(rng):
+    mine, theirs = twins("Flat", ours.METRIC_L2, rng)
+    loaded = ours.IndexFlat.__new__(ours.IndexFlat)
+    loaded.__setstate__({"_rows": mine._rows})
+    assert np.array_equal(ours.serialize_index(loaded), real.serialize_index(theirs))

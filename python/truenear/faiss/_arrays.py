@@ -1,101 +1,117 @@
-"""The arrays that FAISS's calls take and fill."""
+"""The C++ vectors that FAISS exposes, such as an index's `id_map`."""
 
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear._arguments import describe
 from truenear._errors import InputError
-from truenear._keys import Ids, as_ids, is_single
-from truenear._vectors import as_vectors
+from truenear.faiss._checks import as_size
+from truenear.faiss._errors import RefusedError, ShapeError
+from truenear.faiss._swig import Owned
 
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
+class Vector(Owned):
+    """An array that grows cheaply."""
 
-class Int64Vector:
-    """A list of ids that grows cheaply, with the methods of FAISS's `id_map`."""
+    dtype: ClassVar[type[np.generic]]
 
     def __init__(self, values: ArrayLike = ()) -> None:
-        self._buffer = np.array(values, np.int64)
+        self._buffer: NDArray[Any] = np.array(values, self.dtype)
         self._size = len(self._buffer)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Copied, as an unpickled array may be read-only, or mapped from the pickle's file.
+        Vector.__init__(self, state["_buffer"][: state["_size"]])
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self._buffer[: self._size]
+
+    def data(self) -> NDArray[Any]:
+        """A pointer to the values, for `rev_swig_ptr`."""
+        return self.values
 
     def size(self) -> int:
         return self._size
 
-    def at(self, position: SupportsIndex) -> int:
-        return int(self.values[position])
+    def at(self, position: SupportsIndex) -> Any:
+        if (place := as_size(position, "position")) >= self._size:
+            raise RefusedError(f"position {place} is not in a vector of {self._size} values")
+        return self._buffer[place].item()
 
-    @property
-    def values(self) -> NDArray[np.int64]:
-        return self._buffer[: self._size]
+    def push_back(self, value: float) -> None:
+        self.extend(np.array([value], self.dtype))
 
-    def reserve(self, more: int) -> None:
-        """Makes room, so that extending by that many cannot fail."""
-        if self._size + more > len(self._buffer):
-            buffer = np.zeros(max(self._size + more, 2 * self._size), np.int64)
+    def clear(self) -> None:
+        self.resize(0)
+
+    def resize(self, size: SupportsIndex) -> None:
+        count = as_size(size, "size")
+        self.extend(np.zeros(max(count - self._size, 0), self.dtype))
+        self._size = count
+
+    def swap(self, other: "Vector") -> None:
+        if _as_vector(other).dtype != self.dtype:
+            raise InputError(f"a {type(self).__name__} cannot swap with a {type(other).__name__}")
+        self._check_writable()
+        other._check_writable()
+        self._buffer, other._buffer = other._buffer, self._buffer
+        self._size, other._size = other._size, self._size
+
+    def extend(self, values: NDArray[Any]) -> None:
+        self._check_writable()
+        size = self._size + len(values)
+        if size > len(self._buffer):
+            buffer = np.zeros(max(size, 2 * self._size), self.dtype)
             buffer[: self._size] = self.values
             self._buffer = buffer
+        self._buffer[self._size : size] = values
+        self._size = size
 
-    def extend(self, values: NDArray[np.int64]) -> None:
-        self.reserve(len(values))
-        self._buffer[self._size : self._size + len(values)] = values
-        self._size += len(values)
-
-
-def vector_to_array(vector: Int64Vector) -> NDArray[np.int64]:
-    """A copy of an index's `id_map`."""
-    if not isinstance(vector, Int64Vector):
-        raise InputError(f"vector_to_array takes the id_map of an index, not {describe(vector)}")
-    return vector.values.copy()
+    def _check_writable(self) -> None:
+        if not self._buffer.flags.writeable:
+            raise RefusedError("an index's codes are a read-only copy; use add or add_sa_codes")
 
 
-def swig_ptr(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
-    """The array itself, which the selectors take where FAISS's take a pointer."""
-    return array
+class UInt8Vector(Vector):
+    dtype = np.uint8
+
+    @classmethod
+    def _frozen(cls, values: NDArray[np.uint8]) -> "UInt8Vector":
+        vector = cls()
+        vector._buffer, vector._size = values, len(values)
+        values.flags.writeable = False
+        return vector
 
 
-def normalize_L2(x: NDArray[np.float32]) -> None:  # noqa: N802
-    """Scales each row to length 1, in place. Rows of zeros stay as they are."""
-    if not isinstance(x, np.ndarray) or x.dtype != np.float32 or x.ndim != 2:
-        given = f"{x.ndim}-D {x.dtype}" if isinstance(x, np.ndarray) else type(x).__name__
-        raise InputError(f"normalize_L2 changes a 2-D float32 NumPy array in place, not a {given}")
-    if not x.flags.writeable:
-        raise InputError("normalize_L2 changes its array in place, but this one is read-only")
-    # A row that is not finite is named later, by the index that gets it.
-    with np.errstate(all="ignore"):
-        lengths = np.sqrt(np.einsum("ij,ij->i", x, x, dtype=np.float64))
-        x /= np.where(lengths > 0, lengths, 1)[:, None]
+class Int32Vector(Vector):
+    dtype = np.int32
 
 
-def as_matrix(x: ArrayLike, dim: int, name: str = "x") -> NDArray[np.float32]:
-    vectors = as_vectors(x, name, dim)
-    if vectors.ndim == 1:
-        raise InputError(f"{name} must be 2-D; for a single vector, pass {name}.reshape(1, -1)")
-    if dim and vectors.shape[1] != dim:
-        raise InputError(f"{name} has dimension {vectors.shape[1]}, but the index has {dim}")
-    return vectors
+class Int64Vector(Vector):
+    dtype = np.int64
 
 
-def as_int64(ids: Ids, name: str) -> NDArray[np.int64]:
-    array = as_ids(ids, name)
-    if array.dtype != np.int64:
-        raise InputError(f"{name} must be integers; for string ids, use truenear.Gallery")
-    return array
+class Float32Vector(Vector):
+    dtype = np.float32
 
 
-def as_integer(value: Any, name: str) -> int:
-    if not is_single(value):
-        raise InputError(f"{name} must be one integer, not {describe(value)}")
-    return int(as_int64(value, name)[0])
+def vector_to_array(vector: Vector) -> NDArray[Any]:
+    """A copy of a vector's values."""
+    return _as_vector(vector).values.copy()
 
 
-def deliver(result: NDArray[_Scalar], out: NDArray[_Scalar] | None, name: str) -> NDArray[_Scalar]:
-    """The result, in the caller's array if there is one."""
-    if out is None:
-        return result
-    fits = isinstance(out, np.ndarray) and (out.dtype, out.shape) == (result.dtype, result.shape)
-    if not fits or not out.flags.writeable:
-        raise InputError(f"{name} must be a writable {result.dtype} array of shape {result.shape}")
-    out[...] = result
-    return out
+def copy_array_to_vector(a: NDArray[Any], v: Vector) -> None:
+    """Replaces a vector's values with those of a 1-D array of the same type."""
+    dtype = np.dtype(_as_vector(v).dtype)
+    if not isinstance(a, np.ndarray) or (a.dtype, a.ndim) != (dtype, 1):
+        raise ShapeError(f"a {type(v).__name__} takes a 1-D {dtype} array, not {describe(a)}")
+    v.swap(type(v)(a))
+
+
+def _as_vector(value: object) -> Vector:
+    if not isinstance(value, Vector):
+        raise InputError(f"expected a vector such as an index's id_map, not {describe(value)}")
+    return value

@@ -3,8 +3,9 @@
 from typing import SupportsIndex
 
 from truenear._arguments import as_text
+from truenear.faiss._constants import METRIC_L2
 from truenear.faiss._errors import UnsupportedError
-from truenear.faiss._flat import METRIC_L2, IndexFlat
+from truenear.faiss._flat import IndexFlat
 from truenear.faiss._id_map import IndexIDMap, IndexIDMap2
 from truenear.faiss._index import Index
 
@@ -27,8 +28,3 @@ def index_factory(d: SupportsIndex, description: str, metric: int = METRIC_L2) -
 def downcast_index(index: Index) -> Index:
     """The index itself, which always has its own class here."""
     return index
-
-
-def get_num_gpus() -> int:
-    """0, so that programs leave FAISS's GPU calls out. An index finds its back end by itself."""
-    return 0

@@ -10,10 +10,10 @@ All numbers are little-endian, and nothing is padded:
 
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,8 @@ _TAG_BYTES = 4
 _HEADER = struct.Struct("<iqqq?i")
 _COUNT = struct.Struct("<Q")
 _UNUSED = 1 << 20
+
+_Take = Callable[[int], NDArray[np.uint8]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,22 @@ def read_flat_index(path: FilePath) -> FlatIndexFile:
 
 def parse_flat_index(data: NDArray[np.uint8], name: str) -> FlatIndexFile:
     """The index in these bytes, which messages call `name`."""
-    reader = _Reader(data, name)
+    rest = data
+
+    def take(size: int) -> NDArray[np.uint8]:
+        nonlocal rest
+        taken, rest = rest[:size], rest[size:]
+        return taken
+
+    file = take_flat_index(take, name)
+    if len(rest):
+        raise FileError(f"{name} is damaged: {len(rest):,} more bytes follow the index")
+    return file
+
+
+def take_flat_index(take: _Take, name: str) -> FlatIndexFile:
+    """The index that comes next from `take`, which gives as many bytes as asked, or all it has."""
+    reader = _Reader(take, name)
     outer = flat = reader.header((*_FLAT_TAGS, ID_MAP_TAG, ID_MAP2_TAG))
     has_ids = outer.tag not in _FLAT_TAGS
     if has_ids:
@@ -85,13 +102,11 @@ def parse_flat_index(data: NDArray[np.uint8], name: str) -> FlatIndexFile:
             raise FileError(f"{name} is damaged: its id map and its index describe different rows")
     vectors = reader.array("<f4", flat.rows * flat.dim, "vectors").reshape(flat.rows, flat.dim)
     ids = reader.array("<i8", flat.rows, "ids").astype(np.int64) if has_ids else None
-    if extra := len(data) - reader.position:
-        raise FileError(f"{name} is damaged: {extra:,} more bytes follow the index")
     return FlatIndexFile(vectors, ids, flat.metric, outer.tag)
 
 
 def write_flat_index(
-    stream: BinaryIO,
+    write: Callable[[bytes], object],
     blocks: Iterable[NDArray[np.float32]],
     shape: tuple[int, int],
     metric: str,
@@ -101,13 +116,13 @@ def write_flat_index(
     rows, dim = shape
     header = _HEADER.pack(dim, rows, _UNUSED, _UNUSED, True, METRICS.index(metric))
     if id_map is not None:
-        stream.write(id_map[0] + header)
-    stream.write(_FLAT_TAG_OF[metric] + header + _COUNT.pack(rows * dim))
+        write(id_map[0] + header)
+    write(_FLAT_TAG_OF[metric] + header + _COUNT.pack(rows * dim))
     for block in blocks:
-        stream.write(block.astype("<f4", copy=False).tobytes())
+        write(block.astype("<f4", copy=False).tobytes())
     if id_map is not None:
-        stream.write(_COUNT.pack(rows))
-        stream.write(id_map[1].astype("<i8", copy=False).tobytes())
+        write(_COUNT.pack(rows))
+        write(id_map[1].astype("<i8", copy=False).tobytes())
 
 
 class _Header(NamedTuple):
@@ -118,8 +133,8 @@ class _Header(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, data: NDArray[np.uint8], name: str) -> None:
-        self._data, self._name, self.position = data, name, 0
+    def __init__(self, take: _Take, name: str) -> None:
+        self._source, self._name, self._position = take, name, 0
 
     def header(self, tags: tuple[bytes, ...]) -> _Header:
         tag = self._take(_TAG_BYTES, "header").tobytes()
@@ -145,14 +160,14 @@ class _Reader:
         return self._take(count * np.dtype(dtype).itemsize, part).view(dtype)
 
     def _take(self, size: int, part: str) -> NDArray[np.uint8]:
-        start, end = self.position, self.position + size
-        if end > len(self._data):
+        taken, end = self._source(size), self._position + size
+        if len(taken) < size:
             raise FileError(
                 f"{self._name} is cut short in its {part}: "
-                f"it has {len(self._data):,} bytes and needs at least {end:,}"
+                f"it has {self._position + len(taken):,} bytes and needs at least {end:,}"
             )
-        self.position = end
-        return self._data[start:end]
+        self._position = end
+        return taken
 
     def _foreign(self, tag: bytes) -> FileError:
         family = next((kind for start, kind in _FAMILIES.items() if tag.startswith(start)), None)

@@ -45,27 +45,39 @@ class Rows:
     def __init__(self, dim: SupportsIndex, metric: str) -> None:
         self._gallery = Gallery(dim, metric, threads=_threads)
         self._ids = Int64Vector()
-        self._removed = 0
         self.dim, self.metric = self._gallery.dim, metric
 
     def __len__(self) -> int:
         return self._ids.size()
 
     def add(self, vectors: NDArray[np.float32]) -> None:
-        self._ids.reserve(len(vectors))
-        self._ids.extend(self._current().add(vectors))
+        gallery = self._current()
+        try:
+            self._ids.extend(gallery.add(vectors))
+        except BaseException:
+            # Ctrl-C or a lack of memory may strike between the two steps.
+            if len(gallery) > len(self):
+                gallery.remove(gallery.ids[len(self) :])
+            raise
 
     def remove(self, mask: NDArray[np.bool_]) -> None:
         doomed, kept = self._ids.values[mask], Int64Vector(self._ids.values[~mask])
-        self._gallery.remove(doomed)
-        self._ids = kept
-        self._removed += len(doomed)
+        try:
+            self._gallery.remove(doomed)
+        finally:
+            # Ctrl-C may strike just after the rows have gone.
+            if len(self._gallery) < len(self):
+                self._ids = kept
 
-    def reclaim(self) -> None:
-        """Frees the room of removed rows, once they are enough to pay for the copying."""
-        if self._removed > len(self):
-            self._gallery.compact()
-            self._removed = 0
+    def emptied(self) -> "Rows":
+        return Rows(self.dim, self.metric)
+
+    def rearranged(self, positions: NDArray[np.int64], metric: str) -> "Rows":
+        """A copy of the rows at these positions."""
+        rows = Rows(self.dim, metric)
+        for block in block_slices(len(positions), self.dim):
+            rows.add(self.get(positions[block]))
+        return rows
 
     def get(self, positions: NDArray[np.int64] | slice) -> NDArray[np.float32]:
         return self._gallery.get(self._ids.values[positions])
@@ -83,6 +95,10 @@ class Rows:
         """Offsets, scores and positions."""
         found = self._current().search_range(queries, threshold, self._only(mask))
         return found.offsets, found.scores, self._positions(found.ids)
+
+    def scores(self, queries: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Each query against each row."""
+        return self._current().scores(queries)
 
     def _only(self, mask: NDArray[np.bool_] | None) -> NDArray[np.int64] | None:
         return None if mask is None else self._ids.values[mask]
@@ -102,4 +118,4 @@ class Rows:
         gallery = Gallery(self.dim, self.metric, threads=_threads)
         for block in block_slices(len(self), self.dim):
             gallery.add(self.get(block), self._ids.values[block])
-        self._gallery, self._removed = gallery, 0
+        self._gallery = gallery

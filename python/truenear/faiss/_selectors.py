@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from truenear._arguments import describe
 from truenear._errors import InputError
-from truenear.faiss._arrays import as_int64, as_integer
+from truenear.faiss._checks import as_int64, as_integer, as_size
+from truenear.faiss._swig import Owned, pointed
 
 
-class IDSelector(ABC):
+class IDSelector(Owned, ABC):
     """A set of ids."""
 
     def is_member(self, id: int) -> bool:
@@ -25,7 +26,7 @@ class IDSelector(ABC):
 
 
 @dataclass
-class SearchParameters:
+class SearchParameters(Owned):
     """With a selector as `sel`, a search sees only its ids."""
 
     sel: IDSelector | None = None
@@ -43,6 +44,16 @@ class IDSelectorRange(IDSelector):
 
     def __init__(self, imin: int, imax: int, assume_sorted: bool = False) -> None:
         self.imin, self.imax = as_integer(imin, "imin"), as_integer(imax, "imax")
+        self.assume_sorted = assume_sorted
+
+    def find_sorted_ids_bounds(
+        self, list_size: int, ids: NDArray[np.int64], jmin: NDArray[Any], jmax: NDArray[Any]
+    ) -> None:
+        """Stores where the members start and end among the sorted ids at a pointer."""
+        values = pointed(ids, as_size(list_size, "list_size"), "ids", np.int64)
+        start, end = np.searchsorted(values, [self.imin, max(self.imin, self.imax)])
+        pointed(jmin, 1, "jmin", np.uint64, writable=True)[0] = start
+        pointed(jmax, 1, "jmax", np.uint64, writable=True)[0] = end
 
     def _mask(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         return (self.imin <= ids) & (ids < self.imax)

@@ -1,0 +1,1 @@
+"""The parts of `faiss.contrib` that work on flat indexes."""
