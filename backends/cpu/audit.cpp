@@ -80,7 +80,8 @@ bool has_true_terms(const Panel& panel, size_t row, const Basis& basis, const do
     const uint8_t* bytes = panel.codes(stage) + row * kStepDims;
     double lanes[2] = {};
     for (size_t column = 0; column < stage.steps * kStepDims; ++column) {
-      const double code = bytes[column / kStepDims * kStepBytes + column % kStepDims] - kCodeOffset;
+      const std::size_t at = column / kStepDims * kStepBytes + column % kStepDims;
+      const double code = bytes[at] - kCodeOffset;
       const double value = values[stage.first_dim() + column];
       const double error = value - scale * basis.gains[index] * code;
       lanes[column / 2 % 2] += code * code;

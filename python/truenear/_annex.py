@@ -14,6 +14,8 @@ from truenear._identity import MATCH, REASONS
 from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, to_native
 from truenear._lazy import Lazy, LazyResult
 from truenear._setup import as_model
+from truenear._tabular import Columns, Lines, cut
+from truenear._text import counted
 from truenear._vectors import as_vectors, count_vectors
 
 
@@ -52,7 +54,7 @@ class PromotionPolicy:
         object.__setattr__(self, "most_per_label", as_count(self.most_per_label, "most_per_label"))
 
 
-class Promotions(LazyResult):
+class Promotions(LazyResult, Lines):
     """What became of each vector given to `promote`."""
 
     _native: _core.Promotions
@@ -79,8 +81,11 @@ class Promotions(LazyResult):
     def __len__(self) -> int:
         return len(self.promoted)
 
-    def __repr__(self) -> str:
-        return f"Promotions(reasons={self.reasons!r})"
+    def _title(self) -> str:
+        return f"Promotions: {int(self.promoted.sum()):,} of {counted(len(self), 'vector')}"
+
+    def _columns(self, lines: slice) -> Columns:
+        return cut(lines, promoted=self.promoted, reason=self.reasons, id=self.ids)
 
 
 class Annex:

@@ -1,7 +1,7 @@
 """What `calibrate` returns."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from truenear import _core
 from truenear._arguments import FilePath, as_path
 from truenear._keys import KeyArray
+from truenear._tabular import Columns, Lines, Tabular, cut
+from truenear._text import counted
 
 
-@dataclass(frozen=True, eq=False)
-class Suspects:
+@dataclass(frozen=True, eq=False, repr=False)
+class Suspects(Lines):
     """The rows that look mislabelled, the most suspect first.
 
     Attributes:
@@ -34,6 +36,13 @@ class Suspects:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def _title(self) -> str:
+        return f"Suspects: {counted(len(self), 'row')}"
+
+    def _columns(self, lines: slice) -> Columns:
+        keys = cut(lines, id=self.ids, label=self.labels, likely_label=self.likely_labels)
+        return keys | cut(lines, own_score=self.own_scores, likely_score=self.likely_scores)
+
 
 class ErrorCurve(NamedTuple):
     """Both error rates at each threshold, from the loosest to the strictest."""
@@ -43,8 +52,8 @@ class ErrorCurve(NamedTuple):
     miss_rates: NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
-class Calibration:
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Tabular):
     """A threshold for a gallery, from leaving each labelled row out in turn.
 
     Against the other labels a row stands for a stranger, and against the rest of its own label for
@@ -74,16 +83,16 @@ class Calibration:
     rows_needed: int
     target_rate: float
     metric: str
-    ids: KeyArray = field(repr=False)
-    labels: KeyArray = field(repr=False)
-    own_scores: NDArray[np.float32] = field(repr=False)
-    other_scores: NDArray[np.float32] = field(repr=False)
-    other_ids: KeyArray = field(repr=False)
-    other_labels: KeyArray = field(repr=False)
-    suspects: Suspects = field(repr=False)
+    ids: KeyArray
+    labels: KeyArray
+    own_scores: NDArray[np.float32]
+    other_scores: NDArray[np.float32]
+    other_ids: KeyArray
+    other_labels: KeyArray
+    suspects: Suspects
     same_person: list[tuple[int | str, int | str]]
-    stranger_scores: NDArray[np.float32] = field(repr=False)
-    _gallery_path: Path | None = field(default=None, repr=False)
+    stranger_scores: NDArray[np.float32]
+    _gallery_path: Path | None = None
 
     @classmethod
     def _of(cls, native: _core.Calibration, metric: str, path: Path | None) -> "Calibration":
@@ -101,6 +110,19 @@ class Calibration:
         # The first release's pickles lack these.
         earlier = {"target_rate": 3 / state["rows_needed"], "same_person": []}
         vars(self).update(earlier | {"stranger_scores": state["other_scores"]} | state)
+
+    def _title(self) -> str:
+        return (
+            f"Calibration: threshold={np.float32(self.threshold)}, "
+            f"target_rate={self.target_rate:.3g}, false_accept_rate={self.false_accept_rate:.3g}, "
+            f"miss_rate={self.miss_rate:.3g}, {counted(len(self.suspects), 'suspect')}, "
+            f"{counted(len(self.same_person), 'pair')} in same_person"
+        )
+
+    def _columns(self, lines: slice) -> Columns:
+        own = cut(lines, id=self.ids, label=self.labels, own_score=self.own_scores)
+        other = cut(lines, other_score=self.other_scores, other_id=self.other_ids)
+        return own | other | cut(lines, other_label=self.other_labels)
 
     @property
     def enough_data(self) -> bool:

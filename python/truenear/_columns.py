@@ -41,7 +41,11 @@ def column_keys(keys: Any) -> NDArray[Any] | None:
     # Left to themselves, both libraries turn integers beside a gap into floats, which lose digits.
     array: NDArray[Any]
     if is_from(keys, "pyarrow", "Array", "ChunkedArray"):
-        array = np.array(keys.to_pylist(), object) if keys.null_count else np.asarray(keys)
+        array = (
+            np.array(keys.to_pylist(), object)
+            if keys.null_count or "uuid" in str(keys.type)
+            else np.asarray(keys)
+        )
     elif (series := _as_series(keys)) is None:
         return None
     elif (missing := series.isna().to_numpy()).any():

@@ -11,9 +11,11 @@ from truenear._arguments import as_integer
 from truenear._errors import InputError
 from truenear._keys import KeyArray
 from truenear._lazy import Lazy, LazyResult
+from truenear._tabular import Columns, Lines, cut
+from truenear._text import counted
 
 
-class Pairs(LazyResult):
+class Pairs(LazyResult, Lines):
     """Pairs of rows, best first and then by ids. Entry i of every array is about pair i."""
 
     _native: _core.Pairs
@@ -58,12 +60,16 @@ class Pairs(LazyResult):
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __repr__(self) -> str:
-        return f"<truenear.Pairs of {len(self)}>"
+    def _title(self) -> str:
+        return f"Pairs: {len(self):,}"
+
+    def _columns(self, lines: slice) -> Columns:
+        ids = cut(lines, left_id=self.left_ids, right_id=self.right_ids, score=self.scores)
+        return ids | cut(lines, left_label=self.left_labels, right_label=self.right_labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Clusters:
+class Clusters(Lines):
     """The cluster of each row, in the gallery's order.
 
     Attributes:
@@ -90,5 +96,12 @@ class Clusters:
             raise InputError(f"there is no cluster {number} among {self.count}")
         return self.ids[np.flatnonzero(self.clusters == number)]
 
-    def __repr__(self) -> str:
-        return f"<truenear.Clusters: {self.count} among {len(self.ids)} rows>"
+    def __len__(self) -> int:
+        """The number of rows."""
+        return len(self.ids)
+
+    def _title(self) -> str:
+        return f"Clusters: {self.count:,} among {counted(len(self), 'row')}"
+
+    def _columns(self, lines: slice) -> Columns:
+        return cut(lines, id=self.ids, cluster=self.clusters, core=self.core, label=self.labels)

@@ -8,13 +8,15 @@ from truenear._errors import InputError
 from truenear._keys import Ids, KeyArray, as_ids, is_single
 from truenear._lazy import Lazy, LazyResult
 from truenear._results import SearchStats
+from truenear._tabular import Columns, Lines, cut
+from truenear._text import counted
 
 # Indexed by the library's codes.
 REASONS = np.array(_core.REASONS, object)
 MATCH = _core.REASONS.index("match")
 
 
-class Matches(LazyResult):
+class Matches(LazyResult, Lines):
     """Who each query is. Entry i of every array is about query i, or about track i.
 
     The candidate is the label that was weighed, also where it was refused. Where there is no
@@ -102,8 +104,23 @@ class Matches(LazyResult):
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __repr__(self) -> str:
-        return f"Matches(labels={self.labels!r}, scores={self.scores!r})"
+    def _title(self) -> str:
+        subjects = counted(len(self), "query" if self.tracks is None else "track")
+        return f"Matches: {subjects}, {int(self.known.sum()):,} known"
+
+    def _columns(self, lines: slice) -> Columns:
+        names = cut(lines, track=self.tracks) or {"query": np.arange(*lines.indices(len(self)))}
+        return names | cut(
+            lines,
+            label=self.labels,
+            reason=self.reasons,
+            candidate=self.candidate_labels,
+            score=self.scores,
+            id=self.ids,
+            runner_up=self.runner_up_labels,
+            runner_up_score=self.runner_up_scores,
+            provisional=self.provisional if self.provisional.any() else None,
+        )
 
 
 def number_tracks(tracks: Ids, count: int) -> tuple[NDArray[np.uintp], KeyArray]:

@@ -1,6 +1,8 @@
 """Turns what users pass as ids and labels into lists for the extension."""
 
+import uuid
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +14,7 @@ from truenear._core import Keys
 from truenear._errors import InputError
 from truenear._foreign import is_from, to_numpy
 
-Key: TypeAlias = int | str | np.integer[Any]
+Key: TypeAlias = int | str | np.integer[Any] | uuid.UUID | PurePath
 Ids: TypeAlias = Key | Iterable[Key] | NDArray[Any]
 Labels: TypeAlias = Key | Iterable[Key | None] | NDArray[Any]
 # An int64 array, or an object array of str, int and None.
@@ -118,9 +120,11 @@ def _from_items(items: list[Any], name: str, allow_none: bool) -> KeyArray:
 
 
 def _unwrap(item: Any, name: str) -> object:
-    """What a library's scalar holds, as indexing a tensor or an Arrow column gives one."""
+    """The text of a UUID or a path, or what the scalar of a tensor or an Arrow column holds."""
+    if isinstance(item, uuid.UUID | PurePath):
+        return str(item)
     if is_from(item, "pyarrow", "Scalar"):
-        return item.as_py()
+        return _unwrap(item.as_py(), name)
     if hasattr(item, "__dlpack__") and is_single(item):
         return to_numpy(item, name).item()
     return item

@@ -1,17 +1,18 @@
 """`read` and `read_batches`: vectors, ids and labels from other programs' files."""
 
+import io
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress
 from truenear._keys import KeyArray
-from truenear._readers.formats import open_source
+from truenear._readers.opening import open_source
 from truenear._readers.settings import Settings
 from truenear._readers.source import KeyType, Rows, Source, naming
 
@@ -21,7 +22,7 @@ _SURVEY_SHARE = 0.25
 
 
 def read(
-    path: FilePath,
+    path: FilePath | Iterable[FilePath],
     *,
     format: str | None = None,
     vectors_from: str | int | None = None,
@@ -32,6 +33,7 @@ def read(
     decimal: str | None = None,
     encoding: str | None = None,
     text_keys: bool = False,
+    footer: int | None = None,
     progress: Progress | None = None,
 ) -> Rows:
     """Reads a whole file of vectors, with its ids and labels if it has any.
@@ -39,8 +41,9 @@ def read(
     Most files need no keyword. Where one is ambiguous, the error names the keyword to give.
 
     Args:
+        path: A file, a folder, a glob, a pipe, "-" for standard input, or a list of these.
         format: Such as "csv" or "parquet". By default, told from the file and its suffix.
-        vectors_from: The column or array of vectors; or columns, as "v0:v511" or "emb_*".
+        vectors_from: The column or array of vectors; or columns, as "v0:v511", "x,y" or "emb_*".
         ids_from: The column or array of ids, or "none". Columns are numbered from 0.
         labels_from: Likewise for labels.
         header: Whether a CSV file has a row of names.
@@ -48,11 +51,13 @@ def read(
         decimal: Its decimal mark, "." or ",".
         encoding: That of a text file with no byte-order mark. By default, UTF-8.
         text_keys: Give ids and labels as strings even if they are all integers.
+        footer: How many rows at the end of a table to leave out, such as a total.
         progress: Called now and then with the share that is done.
     """
     choices = (format, vectors_from, ids_from, labels_from)
-    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys)
-    with _reading(_as_path(path), settings, as_progress(progress)) as (source, batches):
+    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
+    settings = replace(settings, is_read_whole=True)
+    with _reading(as_paths(path), settings, as_progress(progress)) as (source, batches):
         with naming(source.path):
             vectors = np.empty((source.count, source.dim), source.dtype)
         ids, labels = [], []
@@ -61,11 +66,11 @@ def read(
             ids.append(rows.ids)
             labels.append(rows.labels)
     all_ids, all_labels = _joined(ids, source.id_type), _joined(labels, source.label_type)
-    return Rows(vectors, all_ids, all_labels, source.metric, model=source.model)
+    return Rows(vectors, all_ids, all_labels, source.metric, 0, source.model, source.left_out)
 
 
 def read_batches(
-    path: FilePath,
+    path: FilePath | Iterable[FilePath],
     batch_rows: SupportsIndex | None = None,
     *,
     format: str | None = None,
@@ -77,6 +82,7 @@ def read_batches(
     decimal: str | None = None,
     encoding: str | None = None,
     text_keys: bool = False,
+    footer: int | None = None,
     progress: Progress | None = None,
 ) -> Generator[Rows, None, None]:
     """Like `read`, but a batch at a time, so that the file may be larger than memory.
@@ -85,21 +91,21 @@ def read_batches(
     when the first batch is wanted, and a fault may come to light after some have been yielded.
     """
     choices = (format, vectors_from, ids_from, labels_from)
-    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys)
+    settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
     most_rows = None if batch_rows is None else as_count(batch_rows, "batch_rows")
-    return _stream(_as_path(path), settings, as_progress(progress), most_rows)
+    return _stream(as_paths(path), settings, as_progress(progress), most_rows)
 
 
 def _stream(
-    path: Path, settings: Settings, progress: Progress | None, most_rows: int | None
+    paths: list[Path], settings: Settings, progress: Progress | None, most_rows: int | None
 ) -> Generator[Rows, None, None]:
-    with _reading(path, settings, progress) as (_, batches):
+    with _reading(paths, settings, progress) as (_, batches):
         yield from batches(most_rows)
 
 
 @contextmanager
 def _reading(
-    path: Path, settings: Settings, progress: Progress | None
+    paths: list[Path], settings: Settings, progress: Progress | None
 ) -> Iterator[tuple[Source, _Batches]]:
     report = progress or (lambda _: None)
     surveyed = 0.0
@@ -114,12 +120,16 @@ def _reading(
             report(1 - (1 - surveyed) * (1 - (rows.first_row + len(rows)) / source.count))
             yield rows
 
-    with open_source(path, replace(settings, survey_progress=report_survey)) as source:
+    with open_source(paths, replace(settings, survey_progress=report_survey)) as source:
         yield source, batches
 
 
-def _as_path(path: FilePath) -> Path:
-    return Path(os.fsdecode(as_path(path)))
+def as_paths(paths: FilePath | Iterable[FilePath]) -> list[Path]:
+    is_one = isinstance(paths, str | bytes | os.PathLike | io.IOBase) or not isinstance(
+        paths, Iterable
+    )
+    given: Any = [paths] if is_one else paths
+    return [Path(os.fsdecode(as_path(path))) for path in given]
 
 
 def _joined(parts: list[KeyArray | None], key_type: KeyType | None) -> KeyArray | None:

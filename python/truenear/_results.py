@@ -1,9 +1,7 @@
 """What searches return."""
 
-import operator
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, SupportsIndex
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +9,8 @@ from numpy.typing import NDArray
 from truenear import _core
 from truenear._keys import KeyArray
 from truenear._lazy import Lazy, LazyResult
+from truenear._tabular import Columns, Indexed, Lines, cut
+from truenear._text import counted
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,31 @@ class SearchStats:
     round_trips: int = 0
 
 
-class _Result(LazyResult):
+@dataclass(frozen=True, eq=False, repr=False)
+class QueryHits(Lines):
+    """The hits of one query, best first."""
+
+    ids: KeyArray
+    scores: NDArray[np.float32]
+    labels: KeyArray
+    provisional: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _title(self) -> str:
+        return f"QueryHits: {counted(len(self), 'hit')}"
+
+    def _columns(self, lines: slice) -> Columns:
+        ranks = np.arange(*lines.indices(len(self))) + 1
+        marks = self.provisional if self.provisional.any() else None
+        found = cut(lines, id=self.ids, score=self.scores, label=self.labels, provisional=marks)
+        return {"rank": ranks, **found}
+
+
+class _Result(LazyResult, Indexed[QueryHits]):
+    """`result[i]` holds the hits of query i, and the table has a line for each hit."""
+
     _native: _core.Hits
 
     def __init__(
@@ -78,9 +102,29 @@ class _Result(LazyResult):
     def _or_permanent(self, provisional: NDArray[np.bool_] | None) -> NDArray[np.bool_]:
         return np.zeros(self.scores.shape, bool) if provisional is None else provisional
 
+    def _offsets(self) -> NDArray[np.int64]:
+        raise NotImplementedError
+
+    def _query_names(self, numbers: NDArray[np.intp]) -> KeyArray:
+        raise NotImplementedError
+
+    def _hits(self, span: slice) -> QueryHits:
+        arrays: list[NDArray[Any]] = [self.ids, self.scores, self.labels, self.provisional]
+        return QueryHits(*(array.reshape(-1)[span] for array in arrays))
+
+    def _title(self) -> str:
+        hits, queries = counted(self.scores.size, "hit"), counted(len(self), "query")
+        return f"{type(self).__name__}: {hits} for {queries}"
+
+    def _columns(self, lines: slice) -> Columns:
+        places, offsets = np.arange(*lines.indices(self.scores.size)), self._offsets()
+        queries = np.searchsorted(offsets, places, "right") - 1
+        columns = {"query": self._query_names(queries), **self._hits(lines)._columns(slice(None))}
+        return columns | {"rank": places - offsets[queries] + 1}
+
 
 class SearchResult(_Result):
-    """The best rows for each query.
+    """The best rows for each query. `result[i]` holds those of query i.
 
     The arrays have the shape (queries, min(k, eligible rows)), or one dimension for a 1-D query.
     They are never padded.
@@ -96,21 +140,19 @@ class SearchResult(_Result):
         super().__init__(**hits)
         self.query_ids = query_ids
 
-    def __repr__(self) -> str:
-        return f"SearchResult(ids={self.ids!r}, scores={self.scores!r})"
-
-
-@dataclass(frozen=True, eq=False)
-class QueryHits:
-    """The hits of one query of a range search, best first."""
-
-    ids: KeyArray
-    scores: NDArray[np.float32]
-    labels: KeyArray
-    provisional: NDArray[np.bool_]
-
     def __len__(self) -> int:
-        return len(self.ids)
+        """The number of queries."""
+        return len(self.scores) if self.scores.ndim == 2 else 1
+
+    def _item(self, index: int) -> QueryHits:
+        k = self.scores.shape[-1]
+        return self._hits(slice(index * k, (index + 1) * k))
+
+    def _offsets(self) -> NDArray[np.int64]:
+        return np.arange(len(self) + 1, dtype=np.int64) * int(self.scores.shape[-1])
+
+    def _query_names(self, numbers: NDArray[np.intp]) -> KeyArray:
+        return numbers if self.query_ids is None else self.query_ids[numbers]
 
 
 class RangeResult(_Result):
@@ -138,18 +180,11 @@ class RangeResult(_Result):
         """The number of queries."""
         return len(self.offsets) - 1
 
-    def __getitem__(self, query: SupportsIndex) -> QueryHits:
-        index = operator.index(query)
-        if not -len(self) <= index < len(self):
-            raise IndexError(f"there is no query {index} among {len(self)}")
-        index %= len(self)
-        span = slice(self.offsets[index], self.offsets[index + 1])
-        return QueryHits(
-            self.ids[span], self.scores[span], self.labels[span], self.provisional[span]
-        )
+    def _item(self, index: int) -> QueryHits:
+        return self._hits(slice(self.offsets[index], self.offsets[index + 1]))
 
-    def __iter__(self) -> Iterator[QueryHits]:
-        return (self[query] for query in range(len(self)))
+    def _offsets(self) -> NDArray[np.int64]:
+        return self.offsets
 
-    def __repr__(self) -> str:
-        return f"RangeResult(queries={len(self)}, hits={self.offsets[-1]})"
+    def _query_names(self, numbers: NDArray[np.intp]) -> KeyArray:
+        return self.first_query + numbers

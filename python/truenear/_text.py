@@ -1,4 +1,4 @@
-"""Keeps text from being taken for commands by a terminal or a spreadsheet."""
+"""Text for people, which a terminal or a spreadsheet must not take for commands."""
 
 import re
 
@@ -23,3 +23,8 @@ def spreadsheet_safe(text: str) -> str:
 def from_spreadsheet(cell: str) -> str:
     """Undoes `spreadsheet_safe`."""
     return cell[1:] if cell.startswith("'") and spreadsheet_safe(cell[1:]) == cell else cell
+
+
+def counted(count: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"

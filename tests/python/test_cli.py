@@ -113,7 +113,7 @@ def test_a_late_fault_names_its_row_and_spares_the_old_output(name, monkeypatch)
         (lambda path: path.write_bytes(path.read_bytes()[:30]), "cut short"),
         (lambda path: np.save(path, np.array([{}], object)), "pickled"),
         (lambda path: np.save(path, ["a"]), "real numbers"),
-        (lambda path: np.save(path, np.ones((2, 2, 1))), "(2, 2, 1)"),
+        (lambda path: np.save(path, np.ones((2, 2, 2))), "(2, 2, 2)"),
         (lambda path: np.save(path, np.ones((2, 9))), "dimension 9"),
     ],
 )
@@ -138,7 +138,6 @@ def test_an_unwritable_output_is_named():
     "arguments",
     [
         "-k 0",
-        "-k 1 --threshold 1",
         "--threshold nan",
         "--metric manhattan",
         "--format xml",

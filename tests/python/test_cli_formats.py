@@ -83,9 +83,10 @@ def test_ivecs_refuses_ids_that_it_cannot_hold(last_id, words):
 
 
 def test_a_missing_extra_gets_one_line(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    (line,) = run(f"{SEARCH} -o out.parquet", 1).stderr.splitlines()
-    assert line.endswith("pip install 'truenear[arrow]'")
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    Path("rows.h5").touch()
+    (line,) = run("info rows.h5", 1).stderr.splitlines()
+    assert line.endswith("pip install 'truenear[hdf5]'")
 
 
 def test_an_ann_benchmarks_file_is_gallery_queries_and_metric(rng):

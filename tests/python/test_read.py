@@ -180,7 +180,6 @@ def test_a_signature_tells_the_format(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("suffix", "module", "extra"),
     [
-        ("parquet", "pyarrow", "arrow"),
         ("h5", "h5py", "hdf5"),
         ("safetensors", "safetensors", "safetensors"),
     ],
@@ -271,12 +270,6 @@ def test_what_pandas_writes_as_parquet():
     assert np.array_equal(rows.vectors, VECTORS)
 
 
-def test_other_numbers_do_not_stand_in_for_unreadable_vectors():
-    pq.write_table(pa.table({"score": [0.5], "embedding": ["[1, 2]"]}), "rows.parquet")
-    with pytest.raises(tn.InputError, match="'embedding' holds string"):
-        tn.read("rows.parquet")
-
-
 def test_arrow_tensors():
     column = pa.FixedShapeTensorArray.from_numpy_ndarray(VECTORS)
     pq.write_table(pa.table({"t": column}), "rows.parquet")
@@ -288,7 +281,7 @@ def test_arrow_tensors():
     [
         ([1.0], 2, "row 1: expected 2 values but found 1"),
         (None, 2, "row 1: expected 2 values but found 0"),
-        ([1.0, None], 2, "row 1: a value of the vector is missing"),
+        ([1.0, None], 2, "row 1: value 1 is empty"),
         ([1.0, 2.0], None, "row 1: the id is missing"),
     ],
 )

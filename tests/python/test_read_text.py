@@ -1,6 +1,8 @@
 """`tn.read` on text, as people and their programs save it."""
 
 import bz2
+import csv
+import gc
 import gzip
 import lzma
 
@@ -59,6 +61,7 @@ SAVINGS = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
     "UTF-16 big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
     "UTF-32": lambda text: text.encode("utf-32"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
@@ -200,7 +203,6 @@ def test_keys_are_integers_only_if_all_print_back_as_typed(read, tmp_path):
         (beside(["box", *['"[1, 2]"'] * 3]), {"vectors_from": "v0:v1"}, IDS, LABELS),
         (beside(["V1", 9, 4, 6], "V2,V3\n" + BARE), {"ids_from": "V1"}, [9, 4, 6], None),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}, IDS, LABELS),
-        (CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}, IDS, LABELS),
     ],
 )
 def test_the_error_names_the_keyword_that_settles_it(read, content, keywords, ids, labels):
@@ -249,21 +251,21 @@ def test_numbers_that_can_be_read_two_ways(read, text, keywords, vectors):
         ("a.csv", in_one_cell("[{} {}]")[:-3], "line 4: the vector's bracket"),
         ("a.csv", in_one_cell("[{} {}]") + "x,,[1 2 3]", "line 5: expected 2 values but found 3"),
         ("a.csv", in_one_cell("[{} ... {}]"), 'line 2: the vector was saved with "..."'),
-        ("a.csv", CLEAN.encode("utf-16")[:-1], "line 4: cut short"),
+        ("a.csv", CLEAN.encode("utf-16")[:-1], "or later: cut short"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cut short"),
         ("a.csv", "score,embedding\n0.5,[0.1 0.2\n", "line 2: the vector's bracket"),
-        ("a.jsonl", '{"score": 0.5, "vector": [[0.1]]}', "line 1: value 0 has '[0.1]'"),
+        ("a.jsonl", '{"score": 0.5, "vector": true}', "'vector' holds bool"),
         ("a.csv", "", "no vectors"),
         ("a.csv", "\t\n", "no vectors"),
         ("a.csv", "name,town\nAnn,Leeds\n", "no vectors"),
         ("a.jsonl", JSON_LINES[:-9], "line 3: cut short"),
         ("a.jsonl", JSON_LINES.replace("2, ", ""), "line 2: expected 2 values"),
         ("a.jsonl", JSON_LINES.replace("1e-3", "null"), "line 2: value 1 is empty"),
-        ("a.jsonl", JSON_LINES.replace("1e-3", "true"), "line 2: value 1 has 'True'"),
+        ("a.jsonl", JSON_LINES.replace("1e-3", "true"), "line 2: value 1 has 'true'"),
         ("a.jsonl", JSON_LINES.replace('"id": "7", ', ""), "line 2: the id is missing"),
-        ("a.jsonl", JSON_LINES + '{"id": "x"}', "line 4: 'vector' is missing"),
+        ("a.jsonl", JSON_LINES + '{"id": "x"}', "line 4: expected 2 values but found 0"),
         ("a.jsonl", '{"a":' * 100_000, "line 1"),
-        ("a.json", "[\n" + JSON_LINES + "]", "line 1: this is one JSON array"),
+        ("a.json", "[\n" + JSON_LINES + "]", "line 3: cut short, or not JSON"),
         ("a.tsv", BARE.replace(",", "\t").replace("0.5", "about 0.5"), "has 'about 0.5'"),
         ("a.txt", GLOVE[:-4], "line 3: expected 2 values"),
         ("a.txt", GLOVE + "x 1 2 3\n", "line 4: expected 2 values"),
@@ -285,3 +287,30 @@ def test_a_header_alone_is_no_rows(read):
 def test_a_long_vector_fits_in_a_cell(read):
     vector = np.linspace(0, 1, 10_000)
     assert_rows(read(f'a,"{vector.tolist()}"'), ["a"], None, [vector])
+
+
+def test_blocks_that_need_tidying_among_those_that_do_not(tmp_path, rng):
+    vectors = np.float32(rng.integers(-99, 99, (300, 2)) / 8 + 1 / 16)
+    labels = [
+        ["plain", "two\nlines", " kept ", 'a "b"'][row % 4 * (row > 200)] for row in range(300)
+    ]
+    frame = pd.DataFrame(vectors).assign(label=labels)
+    header, *rest = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).split("\n")
+    rest[50], rest[100] = f"{header}\n{rest[50]}", f",,\n\n{rest[100].replace(',', ' , ')}"
+    (tmp_path / "rows.csv").write_text("\n".join([header, *rest]))
+    for step in (1, 7, 1000):
+        batches = list(tn.read_batches(tmp_path / "rows.csv", step))
+        assert np.array_equal(np.concatenate([batch.vectors for batch in batches]), vectors)
+        assert [label for batch in batches for label in batch.labels] == labels
+
+
+def test_a_reading_that_was_given_up_may_be_collected_on_any_thread(read):
+    usual = gc.get_threshold()
+    try:
+        for threshold in range(5, 300, 2):
+            gc.set_threshold(threshold, 1, 1000)
+            with pytest.raises(tn.FileError, match="line 3") as raised:
+                read("id,v0,v1\na,0.5,1.5\nb,nan,1.5\n" + "c,0.5,1.5\n" * 30)
+            raised.value.cycle = raised
+    finally:
+        gc.set_threshold(*usual)

@@ -1,7 +1,7 @@
 """What the formats that hold whole arrays have in common."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from truenear._errors import InputError
 from truenear._keys import KeyArray
 from truenear._readers.fields import Field, Kind, is_key_name
-from truenear._readers.keys import stored_keys
+from truenear._readers.keys import KeyFile, stored_keys
 from truenear._readers.roles import Chooser
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import KeyType, Part, Source, release_pages, spans
+from truenear._readers.source import KeyType, Part, RowError, Source, release_pages, spans
 
 _KIND_OF_DTYPE = {"i": Kind.WHOLE, "u": Kind.WHOLE, "f": Kind.REAL}
 _TEXT_DTYPES = "OSUT"
@@ -30,7 +30,7 @@ class StoredArray:
 
     @property
     def kind(self) -> Kind:
-        if len(self.shape) == 2 and self.dtype.kind in "biuf":
+        if _is_matrix(self.shape) and self.dtype.kind in "biuf":
             return Kind.VECTOR
         if len(self.shape) != 1:
             return Kind.OTHER
@@ -47,66 +47,70 @@ def mapped_array(mapped: NDArray[Any]) -> StoredArray:
     return StoredArray(mapped.shape, mapped.dtype, rows)
 
 
-def array_source(
-    path: Path,
-    vectors: StoredArray,
-    ids: StoredArray | None = None,
-    labels: StoredArray | None = None,
-    labelled: StoredArray | None = None,
-) -> Source:
+def array_source(path: Path, vectors: StoredArray) -> Source:
     vectors = _as_matrix(path, vectors)
     count, dim = vectors.shape
-
-    def keys(column: StoredArray | None, role: Role, span: slice) -> KeyArray | None:
-        if column is None:
-            return None
-        return stored_keys(column.rows(span).ravel(), path, role, span.start)
-
-    def parts(step: int) -> Iterator[Part]:
-        for span in spans(count, step):
-            some_labels = keys(labels, "labels", span)
-            if some_labels is not None and labelled is not None:
-                some_labels = some_labels.astype(object)
-                some_labels[labelled.rows(span).ravel() == 0] = None
-            yield Part(vectors.rows(span), keys(ids, "ids", span), some_labels)
-
-    return Source(path, count, dim, parts, _key_type(ids), _key_type(labels))
+    return Source(path, count, dim, lambda step: map(Part, map(vectors.rows, spans(count, step))))
 
 
-def named_source(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) -> Source:
+def named_source(
+    path: Path, arrays: Mapping[str, StoredArray], settings: Settings, is_export: bool = False
+) -> Source:
     """For a file of several named arrays."""
     stored = list(arrays.values())
     if len(stored) == 1 and settings.vectors_from is None and not _chooses_keys(settings):
-        return array_source(path, stored[0])
-    roles = _chooser(path, arrays, settings).roles()
+        origins = {"vectors": f"array {next(iter(arrays))!r}"}
+        return replace(array_source(path, stored[0]), origins=origins)
+    roles = Chooser(path, _fields(arrays), settings, "array").roles()
     if len(roles.vectors) > 1:
         raise InputError(f"{path}: {settings.vectors_from!r} names several arrays; name one")
-    ids, labels = (None if at is None else stored[at] for at in (roles.ids, roles.labels))
-    count = stored[roles.vectors[0]].shape[:-1] or (1,)
-    for role, at in (("ids", roles.ids), ("labels", roles.labels)):
-        if at is not None and stored[at].shape not in (count, (*count, 1)):
+    source = array_source(path, stored[roles.vectors[0]])
+    chosen: dict[Role, int | None] = {"ids": roles.ids, "labels": roles.labels}
+    columns = {role: stored[at] for role, at in chosen.items() if at is not None}
+    for role, column in columns.items():
+        if column.shape not in ((source.count,), (source.count, 1)):
             raise InputError(
-                f"{path}: {list(arrays)[at]!r} has the shape {stored[at].shape}, so cannot be the "
-                f"{role} of {count[0]} rows; name others, or give "
+                f"{path}: {roles.origins[role]} has the shape {column.shape}, so cannot be the "
+                f"{role} of {source.count} rows; name others, or give "
                 f"{settings.spell(f'{role}_from', NONE)}"
             )
     # As `truenear export` marks the rows that have a label.
-    labelled = arrays.get("labelled") if labels is arrays.get("labels") else None
-    labelled = labelled if labelled is not None and labelled.shape == count else None
-    return array_source(path, stored[roles.vectors[0]], ids, labels, labelled)
+    labelled = arrays.get("labelled") if columns.get("labels") is arrays.get("labels") else None
+    labelled = labelled if labelled and labelled.shape == (source.count,) else None
+
+    def parts(step: int) -> Iterator[Part]:
+        for span, part in zip(spans(source.count, step), source.parts(step), strict=True):
+            keys = {
+                role: _keys(path, column, span, role, settings, is_export or labelled is not None)
+                for role, column in columns.items()
+            }
+            if "labels" in keys and labelled is not None:
+                keys["labels"] = np.where(labelled.rows(span), keys["labels"], np.array(None))
+            yield Part(part.vectors, keys.get("ids"), keys.get("labels"))
+
+    id_type, label_type = (_key_type(columns.get(role)) for role in chosen)
+    left_out = tuple(each for each in roles.left_out if not labelled or "'labelled'" not in each)
+    source = replace(source, id_type=id_type, label_type=label_type)
+    return replace(source, parts=parts, origins=roles.origins, left_out=left_out)
 
 
-def named_keys(
-    path: Path, arrays: Mapping[str, StoredArray], role: Role, settings: Settings
+def key_file(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) -> KeyFile:
+    def keys(at: int, role: Role) -> KeyArray:
+        column = list(arrays.values())[at]
+        if not column.shape or column.shape[1:] not in ((), (1,)):
+            raise InputError(f"{path}: {role} must be one-dimensional, not of shape {column.shape}")
+        return _keys(path, column, slice(0, column.shape[0]), role, settings, is_export=False)
+
+    return KeyFile(_fields(arrays), "array", keys)
+
+
+def _keys(
+    path: Path, column: StoredArray, span: slice, role: Role, settings: Settings, is_export: bool
 ) -> KeyArray:
-    column = list(arrays.values())[_chooser(path, arrays, settings).only_key(role)]
-    return array_keys(path, column, role)
-
-
-def array_keys(path: Path, column: StoredArray, role: Role) -> KeyArray:
-    if not column.shape or column.shape[1:] not in ((), (1,)):
-        raise InputError(f"{path}: {role} must be one-dimensional, not of shape {column.shape}")
-    return stored_keys(column.rows(slice(0, column.shape[0])).ravel(), path, role)
+    try:
+        return stored_keys(column.rows(span).ravel(), role, settings, is_export)
+    except RowError as error:
+        raise InputError(f"{path}, row {span.start + error.row}: {error}") from None
 
 
 def refuse_choices(path: Path, settings: Settings) -> None:
@@ -119,13 +123,11 @@ def _chooses_keys(settings: Settings) -> bool:
     return not {settings.ids_from, settings.labels_from} <= {None, NONE}
 
 
-def _chooser(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) -> Chooser:
-    fields = [Field(name, _kind(name, array)) for name, array in arrays.items()]
-    return Chooser(path, fields, settings, "array")
-
-
-def _kind(name: str, array: StoredArray) -> Kind:
-    return Kind.WHOLE if array.shape[1:] == (1,) and is_key_name(name) else array.kind
+def _fields(arrays: Mapping[str, StoredArray]) -> list[Field]:
+    return [
+        Field(name, Kind.WHOLE if array.shape[1:] == (1,) and is_key_name(name) else array.kind)
+        for name, array in arrays.items()
+    ]
 
 
 def _key_type(column: StoredArray | None) -> KeyType | None:
@@ -138,9 +140,17 @@ def _as_matrix(path: Path, array: StoredArray) -> StoredArray:
     """A 1-D array is one vector."""
     if array.dtype.kind not in "biuf":
         raise InputError(f"{path}: vectors must be real numbers, not {array.dtype.name} values")
-    if len(array.shape) not in (1, 2) or array.shape[-1] == 0:
+    if (
+        not (len(array.shape) == 1 or _is_matrix(array.shape))
+        or 0 in array.shape[-1:] + array.shape[1:]
+    ):
         raise InputError(f"{path}: expected one vector to a row, but the shape is {array.shape}")
-    if len(array.shape) == 2:
-        return array
-    (dim,) = array.shape
-    return StoredArray((1, dim), array.dtype, lambda _: array.rows(slice(0, dim))[np.newaxis])
+    count, dim = array.shape[0], max(array.shape[1:], default=0)
+    if len(array.shape) == 1:
+        return StoredArray((1, count), array.dtype, lambda _: array.rows(slice(0, count))[None])
+    return StoredArray((count, dim), array.dtype, lambda span: array.rows(span).reshape(-1, dim))
+
+
+def _is_matrix(shape: tuple[int, ...]) -> bool:
+    """Models give shapes such as (n, 1, d) and (n, d, 1, 1)."""
+    return len(shape) >= 2 and sum(length != 1 for length in shape[1:]) <= 1

@@ -1,151 +1,132 @@
-"""Parquet and Arrow tables: a column of lists, or a column for each value."""
+"""Parquet and Arrow tables."""
 
 import mmap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from pyarrow import feather, parquet
 
 from truenear._errors import FileError, InputError
-from truenear._extras import require
-from truenear._keys import KeyArray
-from truenear._readers.fields import Field, FieldFinder, Kind
-from truenear._readers.keys import stored_keys
-from truenear._readers.roles import Chooser
-from truenear._readers.settings import Role, Settings
-from truenear._readers.source import KeyType, Part, Source, decoding, release_pages, spans
+from truenear._readers.keys import KeyFile
+from truenear._readers.settings import Settings
+from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, decoding, release_pages, spans
+from truenear._readers.table import SAMPLE_ROWS, Batch, Table, table_source
+from truenear._readers.values import field_of, is_spark_vector, plain
 
 # Without this, pyarrow reads a column's whole row group at once.
 _PARQUET_BUFFER_BYTES = 1 << 20
-_KEYS_PER_BATCH = 1 << 16
 
 
-@dataclass(frozen=True)
-class _Table:
-    path: Path
-    arrow: Any
+class _Stored(NamedTuple):
     schema: Any
-    count: int
+    rows: int
     # Yields the named columns in record batches of at most so many rows.
-    read: Callable[[list[str], int], Iterator[Any]]
-    guard: Callable[[], AbstractContextManager[None]]
-
-    def batches(self, names: list[str], step: int) -> Iterator[tuple[int, Any]]:
-        first_row = 0
-        with self.guard():
-            for batch in self.read(list(dict.fromkeys(names)), step):
-                if len(batch):
-                    yield first_row, batch
-                first_row += len(batch)
-
-    def fields(self) -> list[Field]:
-        with self.guard():
-            fields = [Field(each.name, _kind(self.arrow.types, each.type)) for each in self.schema]
-        if len({field.name for field in fields}) < len(fields):
-            raise InputError(f"{self.path}: two of its columns have the same name")
-        return fields
-
-    def keys(self, batch: Any, name: str | None, role: Role, first_row: int) -> KeyArray | None:
-        if name is None:
-            return None
-        column = batch[name]
-        is_plain = self.arrow.types.is_integer(column.type) and not column.null_count
-        values = column.to_numpy() if is_plain else column.to_pylist()
-        return stored_keys(values, self.path, role, first_row)
+    batches: Callable[[list[str], int], Iterator[Any]]
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    table = _open(path, settings, stack)
-    fields = table.fields()
-    roles = Chooser(path, fields, settings, "column").roles()
-    chosen = [fields[at] for at in roles.vectors]
-    in_one_column = len(chosen) == 1 and chosen[0].kind is Kind.VECTOR
-    for field in () if in_one_column else chosen:
-        if not field.is_numeric:
-            found = table.schema.field(field.name).type
-            raise InputError(f"{path}: column {field.name!r} holds {found}, not numbers")
-    names = [field.name for field in chosen]
-    dim = _list_length(table, names[0]) if in_one_column else len(names)
-    id_name, label_name = (
-        None if at is None else fields[at].name for at in (roles.ids, roles.labels)
-    )
-    if id_name is not None and roles.ids_are_index and _holds_row_numbers(table, id_name):
-        id_name = None
-
-    def parts(step: int) -> Iterator[Part]:
-        wanted = [name for name in (*names, id_name, label_name) if name is not None]
-        for first_row, batch in table.batches(wanted, step):
-            if in_one_column:
-                vectors = _from_lists(table, batch[names[0]], dim, first_row)
-            else:
-                vectors = np.column_stack([_values(path, batch[n], 1, first_row) for n in names])
-            ids = table.keys(batch, id_name, "ids", first_row)
-            yield Part(vectors, ids, table.keys(batch, label_name, "labels", first_row))
-
-    def key_type(name: str | None) -> KeyType | None:
-        kinds = (field.kind for field in fields if field.name == name)
-        return next((int if kind in (Kind.WHOLE, Kind.REAL) else str for kind in kinds), None)
-
-    # As `truenear export` notes them.
-    notes = table.schema.metadata or {}
-    with table.guard():
-        metric, model = (
-            notes.get(key, b"").decode() or None for key in (b"truenear_metric", b"truenear_model")
-        )
-    key_types = key_type(id_name), key_type(label_name)
-    return Source(path, table.count, dim, parts, *key_types, metric, model=model)
+    return table_source(_table(path, settings, stack))
 
 
-def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
-    table = _open(path, settings, stack)
-    name = table.schema.names[FieldFinder(path, table.fields(), settings, "column").only_key(role)]
-    batches = table.batches([name], _KEYS_PER_BATCH)
-    return stored_keys([key for _, batch in batches for key in batch[name].to_pylist()], path, role)
+def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
+    return _table(path, settings, stack).key_file()
 
 
-def _open(path: Path, settings: Settings, stack: ExitStack) -> _Table:
-    format_name = str(settings.format).title()
-    arrow = require("pyarrow", "arrow", f"reading {format_name}")
-
+def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
     def guard() -> AbstractContextManager[None]:
-        return decoding(path, format_name, arrow.ArrowException, OSError, UnicodeError)
+        faults = pa.ArrowException, OSError, ValueError, KeyError, TypeError
+        return decoding(path, str(settings.format).title(), *faults)
+
+    def read(keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
+        names = list(dict.fromkeys(routes[at][0] for at in (*keys, *values) if routes[at]))
+        first = 0
+        # Counting the rows needs none of them read.
+        blanks = (range(stored.rows)[span] for span in spans(stored.rows, step))
+        with guard():
+            for batch in stored.batches(names, step) if names else blanks:
+                if places := range(first, first := first + len(batch)):
+                    sides = ([column(batch, at, places) for at in side] for side in (keys, values))
+                    yield Batch(places, *sides)
+
+    def column(batch: Any, at: int, places: range) -> Any:
+        if not routes[at]:
+            return pa.array(counted["start"] + counted["step"] * np.array(places, np.int64))
+        found = plain(batch[routes[at][0]])
+        for member in routes[at][1:]:
+            found = plain(found.flatten()[found.type.get_field_index(member)])
+        return found
 
     if path.stat().st_size == 0:
         raise FileError(f"{path}: the file is empty")
     # Given a name, pyarrow might take it for an address.
     file = stack.enter_context(path.open("rb"))
-    if settings.format == "parquet":
-        parquet = require("pyarrow.parquet", "arrow", "reading Parquet")
-        with guard():
-            reader = parquet.ParquetFile(file, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
-            schema, count = reader.schema_arrow, reader.metadata.num_rows
+    with guard():
+        stored = _open_parquet(file) if settings.format == "parquet" else _open_arrow(file)
+        schema = stored.schema
+        if len(set(schema.names)) < len(schema):
+            raise InputError(f"{path}: two of its columns have the same name")
+        routes = [route for each in schema for route in _routes(each)]
+        names = [".".join(route) for route in routes]
+        indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+        # pandas stores an index that counts in even steps as its ends alone.
+        for counted in [each for each in indexes if isinstance(each, dict)]:
+            if len(range(counted["start"], counted["stop"], counted["step"])) == stored.rows:
+                name = "index" if counted["name"] in (None, *names) else str(counted["name"])
+                routes, names, indexes = [*routes, ()], [*names, name], [name]
+        batches = (each for each in stored.batches(schema.names, SAMPLE_ROWS) if len(each))
+        sample = next(batches, None) or pa.Table.from_batches([], schema)
+        sample = sample[: max(1, stored.rows - (settings.footer or 0))]
+        fields = [field_of(n, column(sample, at, range(len(sample)))) for at, n in enumerate(names)]
+        stored_notes = {key.decode(): note for key, note in (schema.metadata or {}).items()}
+        notes = {k: v.decode() for k, v in stored_notes.items() if k in (METRIC_NOTE, MODEL_NOTE)}
+    fields = [replace(f, is_index=f.name in indexes and not f.is_unnamed_index) for f in fields]
+    lengths = [each.list_size for each in schema.types if hasattr(each, "list_size")]
+    notes |= {"dim": str(lengths[0])} if len(lengths) == 1 else {}
+    return Table(path, settings, fields, read, notes=notes)
 
-        def read_parquet(names: list[str], step: int) -> Iterator[Any]:
-            yield from reader.iter_batches(
-                min(step, max(1, count)), columns=names, use_threads=False
-            )
 
-        return _Table(path, arrow, schema, count, read_parquet, guard)
+def _routes(column: Any) -> list[tuple[str, ...]]:
+    """A struct's members count as columns, with names such as metadata.label."""
+    if not pa.types.is_struct(column.type):
+        return [(column.name,)]
+    members = {each.name for each in column.type}
+    if is_spark_vector(members) or {"indices", "values"} <= members:
+        return [(column.name,)]
+    return [(column.name, *route) for each in column.type for route in _routes(each)]
 
-    is_stream = file.read(6) != b"ARROW1"
 
+def _open_parquet(file: Any) -> _Stored:
+    reader = parquet.ParquetFile(file, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
+    rows = reader.metadata.num_rows
+
+    def batches(names: list[str], step: int) -> Iterator[Any]:
+        yield from reader.iter_batches(min(step, max(1, rows)), columns=names, use_threads=False)
+
+    return _Stored(reader.schema_arrow, rows, batches)
+
+
+def _open_arrow(file: Any) -> _Stored:
     # Mapped, since a file may be one huge batch. It is unmapped when the last batch lets go.
     mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    open_reader = arrow.ipc.open_stream if is_stream else arrow.ipc.open_file
 
-    def record_batches() -> Iterator[Any]:
-        reader = open_reader(arrow.py_buffer(mapping))
-        numbers = () if is_stream else range(reader.num_record_batches)
-        for batch in reader if is_stream else map(reader.get_batch, numbers):
-            yield batch
-            release_pages(mapping)
+    def opened() -> tuple[Any, Iterator[Any]]:
+        data = pa.BufferReader(pa.py_buffer(mapping))
+        if mapping[:4] == b"FEA1":
+            whole = feather.read_table(data)
+            return whole.schema, iter(whole.to_batches())
+        if mapping[:6] != b"ARROW1":
+            stream = pa.ipc.open_stream(data)
+            return stream.schema, iter(stream)
+        reader = pa.ipc.open_file(data)
+        return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
 
-    def read_arrow(names: list[str], step: int) -> Iterator[Any]:
-        for batch in record_batches():
+    def batches(names: list[str], step: int) -> Iterator[Any]:
+        for batch in opened()[1]:
             for span in spans(len(batch), step):
                 part = batch.select(names)[span]
                 # The format has no checksum, and a damaged offset would be followed.
@@ -153,54 +134,5 @@ def _open(path: Path, settings: Settings, stack: ExitStack) -> _Table:
                 yield part
                 release_pages(mapping)
 
-    with guard():
-        schema = open_reader(arrow.py_buffer(mapping)).schema
-        return _Table(path, arrow, schema, sum(map(len, record_batches())), read_arrow, guard)
-
-
-def _kind(types: Any, data_type: Any) -> Kind:
-    data_type = getattr(data_type, "storage_type", data_type)
-    if types.is_dictionary(data_type):
-        data_type = data_type.value_type
-    if any(
-        test(data_type) for test in (types.is_list, types.is_large_list, types.is_fixed_size_list)
-    ):
-        is_numeric = _kind(types, data_type.value_type) in (Kind.WHOLE, Kind.REAL)
-        return Kind.VECTOR if is_numeric else Kind.OTHER
-    if types.is_integer(data_type) or types.is_floating(data_type):
-        return Kind.WHOLE if types.is_integer(data_type) else Kind.REAL
-    return Kind.TEXT if "string" in str(data_type) and not data_type.num_fields else Kind.OTHER
-
-
-def _list_length(table: _Table, name: str) -> int:
-    for _, batch in table.batches([name], 1):
-        if first := batch[name].to_pylist()[0]:
-            return len(first)
-        raise FileError(f"{table.path}, row 0: the vector is missing or empty")
-    if length := getattr(table.schema.field(name).type, "list_size", 0):
-        return int(length)
-    raise FileError(f"{table.path}: found no vectors in the file")
-
-
-def _holds_row_numbers(table: _Table, name: str) -> bool:
-    return all(
-        batch[name].to_pylist() == list(range(first_row, first_row + len(batch)))
-        for first_row, batch in table.batches([name], _KEYS_PER_BATCH)
-    )
-
-
-def _from_lists(table: _Table, column: Any, dim: int, first_row: int) -> NDArray[Any]:
-    column = getattr(column, "storage", column)
-    compute = require("pyarrow.compute", "arrow", "reading Arrow")
-    lengths = compute.list_value_length(column).fill_null(0).to_numpy()
-    if (wrong := np.flatnonzero(lengths != dim)).size:
-        problem = f"expected {dim} values but found {lengths[wrong[0]]}"
-        raise FileError(f"{table.path}, row {first_row + wrong[0]}: {problem}")
-    return _values(table.path, column.flatten(), dim, first_row).reshape(-1, dim)
-
-
-def _values(path: Path, column: Any, per_row: int, first_row: int) -> NDArray[Any]:
-    if column.null_count:
-        row = first_row + column.is_null().to_numpy(zero_copy_only=False).argmax() // per_row
-        raise FileError(f"{path}, row {row}: a value of the vector is missing")
-    return np.asarray(column.to_numpy(zero_copy_only=False))
+    schema, all_batches = opened()
+    return _Stored(schema, sum(map(len, all_batches)), batches)

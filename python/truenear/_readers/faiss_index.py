@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from truenear._readers.arrays import array_source, mapped_array, refuse_choices
+from truenear._readers.arrays import mapped_array, named_source, refuse_choices
 from truenear._readers.settings import Settings
 from truenear._readers.source import Source
 from truenear.faiss._index_file import read_flat_index
@@ -13,5 +13,6 @@ from truenear.faiss._index_file import read_flat_index
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     refuse_choices(path, settings)
     index = read_flat_index(path)
-    ids = None if index.ids is None else mapped_array(index.ids)
-    return replace(array_source(path, mapped_array(index.vectors), ids), metric=index.metric)
+    arrays = {"vectors": index.vectors} | ({} if index.ids is None else {"ids": index.ids})
+    mapped = {name: mapped_array(array) for name, array in arrays.items()}
+    return replace(named_source(path, mapped, settings), metric=index.metric, origins={})

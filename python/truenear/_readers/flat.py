@@ -31,6 +31,8 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     dtype = np.dtype(_VALUE_TYPES[name])
     array = _with_lengths(path, name, dtype) if "vecs" in name else _with_shape(path, name, dtype)
     source = array_source(path, array)
+    if name == "ibin" and path.stat().st_size > 2 * _COUNT_BYTES + 4 * source.count * source.dim:
+        source = replace(source, left_out=("the distances",))
     # These hold the ids of neighbours, which float32 would round.
     return replace(source, dtype=np.int32) if dtype == np.dtype("<i4") else source
 

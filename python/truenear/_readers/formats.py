@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
+from truenear._core import DefaultFloats
 from truenear._errors import FileError, InputError
-from truenear._keys import KeyArray
-from truenear._readers.keys import key_array
-from truenear._readers.settings import NONE, Role, Settings
+from truenear._readers.keys import KeyFile, as_type
+from truenear._readers.settings import NONE, Settings
 from truenear._readers.source import Part, Source, naming
 
 # A format's name is also a suffix that stands for it.
@@ -21,7 +21,7 @@ _MODULE_OF_FORMAT = {
     "safetensors": "tensors",
     **dict.fromkeys(("parquet", "arrow"), "arrow"),
     "hdf5": "hdf5",
-    "jsonl": "json_lines",
+    **dict.fromkeys(("jsonl", "json"), "json_text"),
     **dict.fromkeys(("csv", "tsv"), "delimited"),
     **dict.fromkeys(("word2vec", "glove", "txt"), "words"),
     "faiss": "faiss_index",
@@ -32,12 +32,12 @@ _OTHER_SUFFIXES = {
     "pq": "parquet",
     **dict.fromkeys(("feather", "arrows", "ipc"), "arrow"),
     "h5": "hdf5",
-    **dict.fromkeys(("ndjson", "json"), "jsonl"),
+    "ndjson": "jsonl",
     "tab": "tsv",
-    **dict.fromkeys(("vec", "w2v"), "word2vec"),
+    **dict.fromkeys(("vec", "w2v", "bin"), "word2vec"),
     "index": "faiss",
 }
-_TEXT_MODULES = ("json_lines", "delimited", "words")
+_TEXT_MODULES = ("json_text", "delimited", "words")
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 _PICKLE_SUFFIXES = ("pkl", "pickle", "pt", "pth", "joblib")
 # Long enough that no file of another format starts so by chance.
@@ -48,26 +48,28 @@ _SIGNATURES = {
     b"ARROW1\0\0": "arrow",
     b"\x89HDF\r\n\x1a\n": "hdf5",
 }
-_WEAK_SIGNATURES = {b"PK\x03\x04": "npz", b"Ix": "faiss"}
+_WEAK_SIGNATURES = {b"PK\x03\x04": "npz", b"Ix": "faiss", b"FEA1": "arrow", b"\xff" * 4: "arrow"}
 
 
 @contextmanager
-def open_source(path: Path, settings: Settings) -> Iterator[Source]:
+def open_file(path: Path, settings: Settings) -> Iterator[Source]:
     with ExitStack() as stack:
-        with naming(path):
+        with naming(path), DefaultFloats():
             module, settings = _reader(path, settings)
             source = module.open_source(path, settings, stack)
         yield _with_keys_as_asked(source, settings)
 
 
-def read_keys(path: Path, role: Role, settings: Settings) -> KeyArray:
-    """The ids or the labels in a file that is given for them alone."""
+@contextmanager
+def open_key_file(path: Path, name: str, settings: Settings) -> Iterator[KeyFile]:
+    """`name` is that of the column that is wanted."""
     with ExitStack() as stack, naming(path):
         module, settings = _reader(path, settings)
-        if not hasattr(module, "read_keys"):
-            raise InputError(f"{path}: {role} cannot be taken from a {settings.format} file")
-        keys: KeyArray = module.read_keys(path, role, settings, stack)
-    return key_array(keys.tolist(), str) if settings.text_keys else keys
+        if not hasattr(module, "open_keys"):
+            raise InputError(
+                f"{path}: ids and labels cannot be taken from a {settings.format} file"
+            )
+        yield module.open_keys(path, name, settings, stack)
 
 
 def format_of(path: Path, settings: Settings) -> str | None:
@@ -87,10 +89,8 @@ def format_of(path: Path, settings: Settings) -> str | None:
 
 def _reader(path: Path, settings: Settings) -> tuple[ModuleType, Settings]:
     path.stat()
-    if path.is_dir():
-        raise FileError(f"{path}: not a regular file, but a folder; name a file in it")
     if not path.is_file():
-        raise FileError(f"{path}: not a regular file; save a pipe's output to one first")
+        raise FileError(f"{path}: not a regular file")
     name = format_of(path, settings)
     if settings.format is None and path.suffix[1:].lower() in _PICKLE_SUFFIXES:
         raise FileError(f"{path}: pickles are never loaded; save it as .npy or .safetensors")
@@ -102,6 +102,8 @@ def _reader(path: Path, settings: Settings) -> tuple[ModuleType, Settings]:
     module = _MODULE_OF_FORMAT[name]
     if path.suffix.lower() in _COMPRESSED_SUFFIXES and module not in _TEXT_MODULES:
         raise FileError(f"{path}: only text is read compressed; unpack this file first")
+    if settings.footer and module not in (*_TEXT_MODULES, "arrow"):
+        raise InputError(f"{path}: only a table has a footer")
     return importlib.import_module(f"{__package__}.{module}"), replace(settings, format=name)
 
 
@@ -120,14 +122,11 @@ def _with_keys_as_asked(source: Source, settings: Settings) -> Source:
     if settings.text_keys:
         id_type, label_type = id_type and str, label_type and str
 
-    def convert(keys: KeyArray | None, had: type | None, wanted: type | None) -> KeyArray | None:
-        if keys is None or wanted is None:
-            return None
-        return keys if had is wanted else key_array(keys.tolist(), str)
-
     def parts(step: int) -> Iterator[Part]:
         for vectors, ids, labels in source.parts(step):
-            ids = convert(ids, source.id_type, id_type)
-            yield Part(vectors, ids, convert(labels, source.label_type, label_type))
+            ids = as_type(ids, id_type) if id_type else None
+            yield Part(vectors, ids, as_type(labels, label_type) if label_type else None)
 
-    return replace(source, parts=parts, id_type=id_type, label_type=label_type)
+    kept = {"vectors": True, "ids": id_type, "labels": label_type}
+    origins = {role: origin for role, origin in source.origins.items() if kept[role]}
+    return replace(source, parts=parts, id_type=id_type, label_type=label_type, origins=origins)

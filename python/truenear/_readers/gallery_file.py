@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from truenear import _files
@@ -26,8 +27,8 @@ def gallery_source(path: Path, gallery: Gallery) -> Source:
         for span in spans(len(ids), step):
             yield Part(gallery.get(ids[span]), ids[span], labels[span] if label_type else None)
 
-    shape = len(gallery), gallery.dim
-    return Source(path, *shape, parts, id_type, label_type, gallery.metric, model=gallery.model)
+    source = Source(path, len(gallery), gallery.dim, parts, id_type, label_type, gallery.metric)
+    return replace(source, model=gallery.model, files=(path,))
 
 
 def key_types(gallery: Gallery) -> tuple[KeyType | None, KeyType | None]:

@@ -5,19 +5,25 @@ import re
 import statistics
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from truenear._errors import InputError
-from truenear._readers.cells import Record
 from truenear._readers.fields import Field, Kind, is_key_name, is_telling_name
-from truenear._readers.numerals import kind_of
+from truenear._readers.numerals import VALUE_KINDS, kind_of, text_field
 from truenear._readers.text_file import TextFile
 
-_VALUE_KINDS = (Kind.WHOLE, Kind.REAL, Kind.VECTOR)
 _COMMENT_MARK = re.compile(r"#\s*(?=\S)")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+    text: str
 
 
 @dataclass(frozen=True)
 class Heading:
+    title_lines: list[int]
     header: Record | None
     fields: list[Field]
     # The first of the rows, to judge the rest by.
@@ -33,24 +39,47 @@ def find_heading(file: TextFile, sample: list[Record]) -> Heading:
     header_at = None
     if file.settings.header is not False:
         header_at = _named_header(sample[:first_full], width)
-        if header_at is None:
-            wide = (at for at, each in enumerate(sample) if counts[at] and len(each.cells) >= width)
-            header_at = _numbered_header(file, sample, next(wide, len(sample)))
+        wide = [at for at, record in enumerate(sample) if len(record.cells) >= width]
         if header_at is None and file.settings.header:
-            header_at = next((at for at, each in enumerate(sample) if len(each.cells) >= width), 0)
-    if header_at is None:
-        # Above the rows, only a line with no number at all is a title.
-        rows = sample[next((at for at, count in enumerate(counts) if count), len(sample)) :]
-        if not rows:
-            raise file.no_vectors()
-        names = list(map(str, range(_width_of_rows(rows))))
-        return Heading(None, _fields(names, rows), rows)
-    header, rows = sample[header_at], sample[header_at + 1 :]
-    return Heading(header, _fields(_names(header, rows), rows), rows)
+            header_at = next(iter(wide), None)
+        elif header_at is None and (numbered := [at for at in wide if counts[at]]):
+            header_at = numbered[0] if _is_header(file, sample[numbered[0] :]) else None
+    if header_at is not None:
+        return _heading(file, sample, header_at, has_header=True)
+    if not any(counts):
+        raise file.no_vectors()
+    # Above the rows, only a line with no number at all is a title.
+    return _heading(file, sample, next(at for at, count in enumerate(counts) if count), False)
+
+
+def find_key_heading(file: TextFile, sample: list[Record], wanted: str) -> Heading:
+    """For a file of ids or labels, where only a known name or pandas' index shows a header."""
+    if not sample:
+        return Heading([], None, [Field("0", Kind.TEXT)], [])
+    names, has_header = sample[0].cells, file.settings.header
+    if has_header is None:
+        is_known = is_telling_name if len(names) > 1 else is_key_name
+        has_index = len(names) > 1 and not names[0]
+        has_header = has_index or wanted.casefold() in map(str.casefold, names)
+        has_header = has_header or any(map(is_known, names))
+    return _heading(file, sample, 0, has_header)
+
+
+def _heading(file: TextFile, sample: list[Record], start: int, has_header: bool) -> Heading:
+    header, rows = sample[start] if has_header else None, sample[start + has_header :]
+    names = _names(header, rows) if header else list(map(str, range(_width_of_rows(rows))))
+    judged = [row.cells for row in rows if not header or row.text != header.text]
+    columns = itertools.zip_longest(
+        *judged[: len(judged) - (file.settings.footer or 0)], fillvalue=""
+    )
+    fields = list(map(text_field, names, itertools.chain(columns, itertools.repeat(()))))
+    if not rows:
+        fields = [Field(name, Kind.REAL) for name in names]
+    return Heading([record.line for record in sample[:start]], header, fields, rows)
 
 
 def _count_values(record: Record) -> int:
-    return sum(kind_of(cell) in _VALUE_KINDS for cell in record.cells)
+    return sum(kind_of(cell) in VALUE_KINDS for cell in record.cells)
 
 
 def _filled_width(record: Record) -> int:
@@ -81,30 +110,29 @@ def _named_header(leading: list[Record], width: int) -> int | None:
     return max((at for at, each in enumerate(leading) if could_be(each)), key=merit, default=None)
 
 
-def _numbered_header(file: TextFile, sample: list[Record], at: int) -> int | None:
+def _is_header(file: TextFile, sample: list[Record]) -> bool:
     """pandas names the columns of an array 0, 1, 2..., which could also be a vector."""
-    if at == len(sample):
-        return None
-    cells = sample[at].cells
-    columns = [column for column, cell in enumerate(cells) if kind_of(cell) in _VALUE_KINDS]
-    numbers = [cells[column] for column in columns]
-    is_named = any(is_telling_name(cell) for cell in cells if kind_of(cell) is Kind.TEXT)
-    start = 1 if numbers[0] == "1" and (is_named or file.settings.header) else 0
-    if numbers != list(map(str, range(start, start + len(numbers)))):
-        return None
-    below = [row.cells[c] for row in sample[at + 1 :] for c in columns if c < len(row.cells)]
-    has_index = not cells[0] and any(row.cells[0] for row in sample[at + 1 :])
-    if file.settings.header or is_named or has_index:
-        return at
-    if any(kind_of(cell) is Kind.TEXT for cell in cells):
-        return None
-    if below and not any(kind_of(cell) is Kind.WHOLE for cell in below):
-        return at
-    spell = file.settings.spell
-    raise InputError(
-        f"{file.path}, line {sample[at].line}: these numbers count from 0, so may be a header or "
-        f"a vector; give {spell('header', True)} or {spell('header', False)}"
-    )
+    (line, cells, _), *rows = sample
+    columns = [column for column, cell in enumerate(cells) if kind_of(cell) in VALUE_KINDS]
+    numbers, texts = [cells[at] for at in columns], [c for c in cells if kind_of(c) is Kind.TEXT]
+    start = int(numbers[0]) if numbers[0].isdecimal() else 0
+    counts = numbers == list(map(str, range(start, start + len(numbers))))
+    has_index = not cells[0] and any(row.cells[0] for row in rows)
+    if counts and start <= 1 and (has_index or any(map(is_telling_name, texts))):
+        return True
+    below = {kind_of(row.cells[at]) for row in rows for at in columns if at < len(row.cells)}
+    stands_out = below == {Kind.REAL} and all(map(str.isdecimal, numbers))
+    if counts and start == 0 and stands_out:
+        return True
+    is_short = len(numbers) == 1 and bool(texts)
+    may_be = (counts and start == 0 and not is_short) or any(map(is_key_name, texts))
+    if may_be or (counts and stands_out and not is_short):
+        spell = file.settings.spell
+        raise InputError(
+            f"{file.path}, line {line}: these numbers may be a header or a vector; "
+            f"give {spell('header', True)} or {spell('header', False)}"
+        )
+    return False
 
 
 def _bare(cells: list[str]) -> list[str]:
@@ -123,24 +151,3 @@ def _names(header: Record, rows: list[Record]) -> list[str]:
         is_real = any(kind_of(row.cells[0]) is Kind.REAL for row in rows)
         return names if is_real else ["", *names]
     return _bare(header.cells)[: max(width, len(names))]
-
-
-def _fields(names: list[str], rows: list[Record]) -> list[Field]:
-    if not rows:
-        return [Field(name, Kind.REAL) for name in names]
-    columns = itertools.zip_longest(*(row.cells for row in rows), fillvalue="")
-    kinds = itertools.chain(map(_column_kind, columns), itertools.repeat(Kind.OTHER))
-    return [
-        Field(name, Kind.TEXT if kind is Kind.VECTOR and is_key_name(name) else kind)
-        for name, kind in zip(names, kinds, strict=False)
-    ]
-
-
-def _column_kind(cells: tuple[str, ...]) -> Kind:
-    counts = Counter(map(kind_of, cells))
-    values = sum(counts[kind] for kind in _VALUE_KINDS)
-    if counts[Kind.TEXT] > values or (counts[Kind.TEXT] and counts[Kind.WHOLE] == values):
-        return Kind.TEXT
-    if 2 * counts[Kind.VECTOR] >= values > 0:
-        return Kind.VECTOR
-    return Kind.REAL if counts[Kind.REAL] else Kind.WHOLE if values else Kind.OTHER

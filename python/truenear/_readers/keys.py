@@ -1,33 +1,34 @@
 """Turns the ids and labels that files hold into those that a gallery takes."""
 
+import decimal
 import re
 import uuid
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truenear._arguments import describe
-from truenear._errors import InputError
 from truenear._keys import KeyArray
-from truenear._readers.settings import Role
-from truenear._readers.source import KeyType
+from truenear._readers.fields import Field
+from truenear._readers.settings import NONE, Role, Settings
+from truenear._readers.source import KeyType, RowError
 
-# Only what prints back as it was typed, so not 007, +7 or -0.
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+# Only what prints back as it was typed, so not 007, +7 or -0. pandas adds .0 beside a gap.
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}|(0|-?[1-9][0-9]{0,14})\.0")
 _INT64_RANGE = range(-(2**63), 2**63)
-# Above this, a float may be the rounding of another integer.
-_EXACT_IN_FLOAT32 = 2**24
 
 
-def is_plain_integer(text: str) -> bool:
-    return bool(_PLAIN_INTEGER.fullmatch(text)) and int(text) in _INT64_RANGE
+@dataclass(frozen=True)
+class KeyFile:
+    """A file that is given for its ids or labels alone."""
 
-
-def type_of_texts(texts: Iterable[str | None]) -> KeyType:
-    return int if all(text is None or is_plain_integer(text) for text in texts) else str
+    fields: Sequence[Field]
+    noun: str
+    # All the keys of the field at a position.
+    keys: Callable[[int, Role], KeyArray]
 
 
 def type_of_keys(keys: KeyArray) -> KeyType:
@@ -40,43 +41,65 @@ def key_array(keys: Sequence[Any], key_type: KeyType) -> KeyArray:
     return np.array(converted, object if key_type is str or None in converted else np.int64)
 
 
+def as_type(keys: KeyArray | None, wanted: KeyType | None) -> KeyArray | None:
+    """Text files cannot tell 7 from "7", so integers become strings where others are those."""
+    if keys is None or wanted is not str or type_of_keys(keys) is str:
+        return keys
+    return key_array(keys.tolist(), str)
+
+
+def typed_keys(texts: Sequence[str], role: Role, as_text: bool) -> KeyArray:
+    """Keys from a format that has only text. They are integers if all of them look so."""
+    if role == "ids" and not all(texts):
+        raise RowError(texts.index(""), "the id's cell is empty")
+    if not as_text and all(not text or _PLAIN_INTEGER.fullmatch(text) for text in texts):
+        numbers = [int(text.removesuffix(".0")) if text else None for text in texts]
+        if all(number is None or number in _INT64_RANGE for number in numbers):
+            return key_array(numbers, int)
+    return key_array([text or None for text in texts], str)
+
+
 def stored_keys(
-    values: NDArray[Any] | list[Any], path: Path, role: Role, first_row: int = 0
+    values: NDArray[Any] | list[Any], role: Role, settings: Settings, is_export: bool = False
 ) -> KeyArray:
-    """Keys from a format that has types of its own."""
+    """Keys from a format that has types. Only truenear's exports mean an empty label as one."""
+    # Above this, a float may be the rounding of another integer.
+    exact = 2**53
     if isinstance(values, np.ndarray):
         if values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64):
             return values.astype(np.int64)
-        if values.dtype.kind not in "ufOSUT":
-            raise InputError(f"{path}: {role} must be integers or strings, not {values.dtype}")
-        values = values.tolist()
+        if values.dtype.kind == "f":
+            exact = min(exact, 2 ** (np.finfo(values.dtype).nmant + 1))
+        values = list(values) if values.dtype.kind in "mM" else values.tolist()
     keys = []
-    for row, value in enumerate(values, first_row):
+    for row, value in enumerate(values):
         try:
-            keys.append(as_key(value, role))
+            key = value if type(value) is str else _as_key(value, role, exact, settings)
         except ValueError as error:
-            raise InputError(f"{path}, row {row}: {error}") from None
-    return key_array(keys, str if any(isinstance(key, str) for key in keys) else int)
+            raise RowError(row, str(error)) from None
+        keys.append(None if key == "" and role == "labels" and not is_export else key)
+    is_text = settings.text_keys or any(isinstance(key, str) for key in keys)
+    return key_array(keys, str if is_text else int)
 
 
-def as_key(value: object, role: Role) -> int | str | None:
-    """One stored key. A `ValueError` says what is wrong with it."""
-    if isinstance(value, float):
-        # pandas turns a column of integers into floats once it has a gap.
-        if np.isnan(value):
-            value = None
-        elif value.is_integer() and abs(value) < _EXACT_IN_FLOAT32:
-            value = int(value)
-    if value is None:
+def _as_key(value: Any, role: Role, exact: int, settings: Settings) -> int | str | None:
+    if value is None or value != value:
         if role == "ids":
             raise ValueError("the id is missing")
         return None
+    # pandas turns a column of integers into floats once it has a gap.
+    is_whole_float = isinstance(value, float) and value.is_integer() and abs(value) < exact
+    if is_whole_float or (isinstance(value, decimal.Decimal) and value == int(value)):
+        value = int(value)
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, str | uuid.UUID):
         return str(value)
     if type(value) is not int:
-        raise ValueError(f"{role} must be integers or strings, not {describe(value)}")
-    if value not in _INT64_RANGE:
-        raise ValueError(f"{value} does not fit in int64; store the {role} as strings")
+        advice = settings.spell(f"{role}_from", NONE)
+        raise ValueError(
+            f"{role} must be integers or strings, not {describe(value)}; {advice} leaves them out"
+        )
+    if value not in _INT64_RANGE and not settings.text_keys:
+        raise ValueError(f"{value} does not fit in int64; give {settings.spell('text_keys', True)}")
     return value

@@ -8,15 +8,15 @@ from typing import IO, Any
 import numpy as np
 
 from truenear._errors import FileError
-from truenear._keys import KeyArray
 from truenear._readers.arrays import (
     StoredArray,
-    array_keys,
     array_source,
+    key_file,
     mapped_array,
     refuse_choices,
 )
-from truenear._readers.settings import Role, Settings
+from truenear._readers.keys import KeyFile
+from truenear._readers.settings import Settings
 from truenear._readers.source import Source, decoding
 
 HEADER_FAULTS = (ValueError, TypeError, OverflowError, EOFError, SyntaxError, TokenError)
@@ -27,8 +27,8 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     return array_source(path, _array(path))
 
 
-def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
-    return array_keys(path, _array(path), role)
+def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
+    return key_file(path, {"0": _array(path)}, settings)
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

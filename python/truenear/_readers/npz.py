@@ -12,45 +12,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truenear._errors import FileError
-from truenear._keys import KeyArray
+from truenear._errors import FileError, InputError
 from truenear._readers import npy
-from truenear._readers.arrays import StoredArray, named_keys, named_source
-from truenear._readers.settings import Role, Settings
-from truenear._readers.source import Source, decoding
+from truenear._readers.arrays import StoredArray, key_file, named_source
+from truenear._readers.keys import KeyFile
+from truenear._readers.settings import Settings
+from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, decoding
 
 # The last two are for an unknown compression and for a password.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError)
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    arrays = _arrays(path, stack)
-    metric, model = _take_note(arrays, "metric"), _take_note(arrays, "model")
-    return replace(named_source(path, arrays, settings), metric=metric, model=model)
+    arrays, others = _arrays(path, stack)
+    if {"format", "shape", "data"} <= arrays.keys():
+        raise InputError(f"{path}: holds a sparse matrix of SciPy; save its .toarray() instead")
+    metric, model = _take_note(arrays, METRIC_NOTE), _take_note(arrays, MODEL_NOTE)
+    source = named_source(path, arrays, settings, is_export=metric is not None)
+    return replace(source, metric=metric, model=model, left_out=(*source.left_out, *others))
 
 
-def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
-    return named_keys(path, _arrays(path, stack), role, settings)
+def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
+    return key_file(path, _arrays(path, stack)[0], settings)
 
 
 def _take_note(arrays: dict[str, StoredArray], name: str) -> str | None:
     """A single string, as `truenear export` stores the metric and the model."""
-    name = f"truenear_{name}"
     if name not in arrays or arrays[name].shape != () or arrays[name].dtype.kind != "U":
         return None
     return str(arrays.pop(name).rows(slice(0, 1)).item())
 
 
-def _arrays(path: Path, stack: ExitStack) -> dict[str, StoredArray]:
+def _arrays(path: Path, stack: ExitStack) -> tuple[dict[str, StoredArray], list[str]]:
+    """The arrays, and what else is in the archive."""
+    arrays, others = {}, []
     with _decoding(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-        if any(name.endswith(".pkl") for name in archive.namelist()):
-            raise npy.pickled(path)
-        return {
-            member.filename.removesuffix(".npy"): _array(path, archive, member, stack)
-            for member in members
-        }
+        for member in archive.infolist():
+            if member.filename.endswith(".pkl"):
+                raise npy.pickled(path)
+            if member.filename.endswith(".npy"):
+                arrays[member.filename.removesuffix(".npy")] = _array(path, archive, member, stack)
+            elif member.file_size:
+                others.append(f"member {member.filename!r}")
+    return arrays, others
 
 
 def _array(

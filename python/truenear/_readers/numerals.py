@@ -1,129 +1,75 @@
-"""Numbers and vectors as they are written in text."""
+"""What numbers and vectors look like in text."""
 
-import itertools
 import re
-import reprlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
 
-import numpy as np
+from truenear._readers.fields import Field, Kind, is_key_name
 
-from truenear._readers.fields import Kind
-from truenear._readers.keys import key_array
-from truenear._readers.source import KeyType, Part
-from truenear._readers.text_file import TextFile
+MINUS_SIGN = "\N{MINUS SIGN}"
+VALUE_KINDS = (Kind.WHOLE, Kind.REAL, Kind.VECTOR)
 
-_MINUS_SIGN = "\N{MINUS SIGN}"
-_NUMBER = rf"[-+{_MINUS_SIGN}]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+{_MINUS_SIGN}]?\d+)?"
-_REAL = re.compile(
-    rf"{_NUMBER}|[-+]?\d{{1,3}}([.,' ]\d{{3}})+[.,]\d+|(?i:[-+]?(nan|inf(inity)?)|na|#?n/a|null)"
+_NUMBER = re.compile(
+    rf"[-+{MINUS_SIGN}]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+{MINUS_SIGN}]?\d+)?"
 )
-_WHOLE = re.compile(rf"[-+{_MINUS_SIGN}]?\d+")
-_PADDED = re.compile(r"0\d+")
+_REAL = re.compile(
+    rf"{_NUMBER.pattern}|[-+]?\d{{1,3}}([.,' ]\d{{3}})+[.,]\d+"
+    r"|(?i:[-+]?(nan|inf(inity)?)|na|#?n/a|null)"
+)
+_WHOLE = re.compile(rf"[-+{MINUS_SIGN}]?\d+")
 _BARE_LIST = re.compile(r"[-+.\d][-+.\deE]*((, ?| +)[-+.\d][-+.\deE]*)+")
 # As Python, NumPy, PyTorch and PostgreSQL print a vector.
-_BRACKETED = re.compile(r"(?:(?:array|tensor)\()?[\[({]+([^\[\]{}]*?)[\])}]+(?:,\s*\w+=.*)?", re.S)
+_BRACKETED = re.compile(r"(?:(?:array|tensor)\()?[\[({]+([^\[\]{}()]*)[\])}]+(?:,\s*\w+=.*)?", re.S)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
-_LIST_ITEMS = re.compile(rf"(?:[-+{_MINUS_SIGN}\d.,;eE\s]|nan|inf)*")
-_FORTRAN_AND_TYPESET = str.maketrans({_MINUS_SIGN: "-", "d": "e", "D": "e"})
-
-
-class TextRow(NamedTuple):
-    line: int
-    values: Sequence[Any]
-    id: int | str | None = None
-    label: int | str | None = None
+_LIST_ITEMS = re.compile(rf"(?=.*\d)(?:[-+{MINUS_SIGN}\d.,;eE\s]|nan|inf)*", re.S)
+# Longer than the usual digests, which have the same letters.
+_ENCODED_BYTES = re.compile(r"[A-Za-z0-9+/]{65,}=*|[A-Za-z0-9+/]{10,}=+|b'.*\\x.*'")
 
 
 def kind_of(cell: str) -> Kind:
     """What a cell looks like. A mark for a missing number counts as a number."""
     if _WHOLE.fullmatch(cell):
-        return Kind.TEXT if _PADDED.fullmatch(cell) else Kind.WHOLE
+        return Kind.TEXT if cell[0] == "0" and len(cell) > 1 else Kind.WHOLE
     if _REAL.fullmatch(cell):
         return Kind.REAL
-    if is_bare_list(cell):
+    if is_bare_list(cell) or _LIST_ITEMS.fullmatch(_inside_brackets(cell) or ""):
         return Kind.VECTOR
-    inside = _inside_brackets(cell)
-    if inside is not None and _LIST_ITEMS.fullmatch(inside) and re.search(r"\d", inside):
-        return Kind.VECTOR
-    return Kind.TEXT if cell else Kind.OTHER
+    return Kind.TEXT if cell else Kind.EMPTY
 
 
 def is_bare_list(cell: str) -> bool:
     return bool(_BARE_LIST.fullmatch(cell)) and not _REAL.fullmatch(cell)
 
 
-def vector_items(cell: str) -> list[str]:
-    """The numbers in a cell that holds a whole vector. A `ValueError` says what is wrong."""
-    if not cell:
-        raise ValueError("the vector's cell is empty")
-    inside = _inside_brackets(cell)
-    if inside is None and cell[0] in "[({":
+def text_field(name: str, cells: Sequence[str]) -> Field:
+    """A column of text, judged by its first cells. A few words among numbers are mistakes."""
+    counts = Counter(map(kind_of, cells))
+    values = sum(counts[kind] for kind in VALUE_KINDS)
+    if counts[Kind.TEXT] > values or (counts[Kind.TEXT] and counts[Kind.WHOLE] == values):
+        return Field(name, Kind.PACKED if all(map(_ENCODED_BYTES.fullmatch, cells)) else Kind.TEXT)
+    if 2 * counts[Kind.VECTOR] >= values > 0:
+        return Field(name, Kind.TEXT if is_key_name(name) else Kind.VECTOR)
+    plain = str.maketrans(f",dD{MINUS_SIGN}", ".ee-")
+    sample = [float(cell.translate(plain)) for cell in cells if _NUMBER.fullmatch(cell)]
+    kind = Kind.REAL if counts[Kind.REAL] else Kind.WHOLE if values else Kind.EMPTY
+    return Field(name, kind, sample)
+
+
+def vector_items(cell: str) -> str:
+    """The numbers of a vector in one cell, between commas. A `ValueError` says what is wrong."""
+    inside = _inside_brackets(cell := cell.strip())
+    if inside is None and cell.startswith(("[", "(", "{")) and not cell.endswith(("]", ")", "}")):
         raise ValueError("the vector's bracket is not closed; is the file or the cell cut short?")
     inside = (cell if inside is None else inside).strip()
+    if not inside:
+        raise ValueError("the vector is missing or empty")
     if "..." in inside:
         raise ValueError('the vector was saved with "..." in place of some of its values')
     if ";" in inside:
-        return inside.replace(",", ".").split(";")
-    return inside.removesuffix(",").split(",") if "," in inside else inside.split()
-
-
-def parse_numbers(
-    cells: Sequence[str], decimal: str = ".", names: Sequence[str] | None = None
-) -> list[float]:
-    """A `ValueError` says which cell is wrong, by its column's name if there are `names`."""
-    if decimal == ".":
-        try:
-            return list(map(float, cells))
-        except ValueError:
-            pass
-    numbers = []
-    for at, cell in enumerate(cells):
-        try:
-            if decimal == "," and "." in cell:
-                raise ValueError
-            numbers.append(float(cell.replace(decimal, ".").translate(_FORTRAN_AND_TYPESET)))
-        except ValueError:
-            place = f"column {names[at]!r}" if names else f"value {at}"
-            if not cell.strip():
-                raise ValueError(f"{place} is empty") from None
-            mark = f" with the decimal mark {decimal!r}" if kind_of(cell) is Kind.REAL else ""
-            mark = mark if re.search("[.,]", cell) else ""
-            raise ValueError(f"{place} has {reprlib.repr(cell)}, not a number{mark}") from None
-    return numbers
-
-
-def gather(
-    file: TextFile,
-    rows: Iterable[TextRow],
-    shape: tuple[int, int],
-    id_type: KeyType | None,
-    label_type: KeyType | None,
-) -> Iterator[Part]:
-    """Packs the rows into parts of at most this shape."""
-    remaining = iter(rows)
-    while True:
-        vectors = np.empty(shape, np.float32)
-        lines, ids, labels = [], [], []
-        with np.errstate(over="ignore"):
-            for at, row in enumerate(itertools.islice(remaining, shape[0])):
-                if len(row.values) != shape[1]:
-                    problem = f"expected {shape[1]} values but found {len(row.values)}"
-                    raise file.fault(row.line, problem)
-                vectors[at] = row.values
-                lines.append(row.line)
-                ids.append(row.id)
-                labels.append(row.label)
-        if not lines:
-            return
-        vectors = vectors[: len(lines)]
-        if not np.isfinite(vectors).all():
-            at, column = np.argwhere(~np.isfinite(vectors))[0]
-            raise file.fault(lines[at], f"value {column} is NaN, infinite or beyond float32")
-        some_ids = None if id_type is None else key_array(ids, id_type)
-        yield Part(vectors, some_ids, None if label_type is None else key_array(labels, label_type))
+        return inside.replace(",", ".").replace(";", ",")
+    return inside.removesuffix(",") if "," in inside else ",".join(inside.split())
 
 
 def _inside_brackets(cell: str) -> str | None:
-    match = _BRACKETED.fullmatch(_NUMPY_SCALAR.sub(r"\1", cell) if "np." in cell else cell)
+    match = _BRACKETED.fullmatch(_NUMPY_SCALAR.sub(r"\1", cell) if "p" in cell else cell)
     return match and match[1]

@@ -1,167 +1,217 @@
-"""Decides which of a file's columns or arrays are the vectors, the ids and the labels."""
+"""Decides which of a file's columns or arrays are the vectors, the ids and the labels.
 
+A role goes to the field that the user chose, or that is named for it, or that is the only
+candidate. Anything else is a question that names the setting which answers it.
+"""
+
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from truenear._errors import InputError
 from truenear._readers.fields import VECTOR_NAMES, Field, FieldFinder, Kind
-from truenear._readers.settings import NONE, Role, Settings
+from truenear._readers.settings import NONE, Role
 
-_ROW_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|index")
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})\]?")
-# As programs name the first of columns that had no names, so it may well hold ids.
-_FIRST_UNNAMED = re.compile(r"[01]|(_?c|col|column|field|var)[ _]?0|\D*1")
+# As programs name columns that had no names, so one at either end may well hold keys.
+_NAMELESS = re.compile(r"(_?c|col|column|field|var|v|x)?[ _]?\d+")
 _ROLES: tuple[Role, ...] = ("labels", "ids")
+# Fewer rows than this count upwards, or lack fractions, by chance too often.
+_LEAST_TELLING_ROWS = 3
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Positions among the fields. `vectors` is one VECTOR field, or a field for each value."""
+    """Positions among the fields. `vectors` is one field of vectors, or a field for each value."""
 
     vectors: list[int]
     ids: int | None
     labels: int | None
-    # The ids come from a data frame's index, which may be mere row numbers.
-    ids_are_index: bool = False
-
-
-def _is_row_index(field: Field) -> bool:
-    return field.kind in (Kind.WHOLE, Kind.TEXT) and bool(_ROW_INDEX.fullmatch(field.plain_name))
+    origins: dict[str, str]
+    left_out: tuple[str, ...]
 
 
 class Chooser(FieldFinder):
-    """Gives each field at most one role: first as the user chose, then by name and kind."""
+    _keys: dict[Role, int | None]
 
-    def __init__(self, path: Path, fields: Sequence[Field], settings: Settings, noun: str) -> None:
-        super().__init__(path, fields, settings, noun)
-        self._keys: dict[Role, int | None] = {}
-
-    def roles(self) -> Roles:
-        vectors, keys = self._chosen_vectors(), self._chosen_keys()
-        for role in self._open_roles():
-            keys[role] = self._named_key(role)
-        indexes = self._take([at for at in self.free if _is_row_index(self._fields[at])])
-        ids_are_index = "ids" in self._open_roles() and bool(indexes)
-        if ids_are_index:
-            keys["ids"] = indexes[-1]
-        vectors = vectors or self._whole_vectors() or self._spread_vectors()
-        return Roles(self._in_order(vectors), keys["ids"], keys["labels"], ids_are_index)
-
-    def roles_by_position(self) -> Roles:
-        """For columns without names: an id leads, and a label follows it or the vector."""
-        vectors, keys = self._chosen_vectors(), self._chosen_keys()
-        vectors = vectors or self._whole_vectors()
-        numeric = vectors or self._numeric()
-        for at in list(self.free):
-            kind, leads = self._fields[at].kind, at < numeric[0]
-            if kind in (Kind.TEXT, Kind.WHOLE) and (leads or at > numeric[-1]):
-                usable = [role for role in self._open_roles() if leads or role == "labels"]
-                if usable and not (self._settings.ids_from == NONE and at == 0):
-                    keys[usable[-1]] = self._take([at])[0]
-        return Roles(vectors or self._numeric_span(), keys["ids"], keys["labels"])
-
-    def _chosen_keys(self) -> dict[Role, int | None]:
-        self._keys = {role: self._chosen_key(role) for role in _ROLES}
-        return self._keys
-
-    def _open_roles(self) -> list[Role]:
-        """Those that are neither filled nor ruled out."""
-        unfilled = (role for role in _ROLES if self._keys[role] is None)
-        return [role for role in unfilled if self._settings.source_of(role) is None]
-
-    def _numeric(self) -> list[int]:
-        numeric = [at for at in self.free if self._fields[at].is_numeric]
-        if not numeric or self._noun != "column":
-            names = self._list(range(len(self._fields))) or "none"
-            raise InputError(f"{self._path}: found no vectors; its {self._noun}s are {names}")
-        return numeric
-
-    def _numeric_span(self) -> list[int]:
-        numeric = self._numeric()
-        # Whole numbers at one end of fractions may be a value of each vector, or a key.
-        if 2 * sum(self._fields[at].kind is Kind.REAL for at in numeric) >= len(numeric) - 1:
-            leading: Role = "ids" if self._keys["ids"] is None else "labels"
-            ends: list[tuple[int, Role]] = [(numeric[0], leading), (numeric[-1], "labels")]
-            for at, role in ends:
-                field = self._fields[at]
-                is_axis = len(field.name) == 1 and field.name.isalpha()
-                has_fractions = any(self._fields[each].kind is Kind.REAL for each in numeric)
-                is_suspect = field.kind is Kind.WHOLE and has_fractions and not is_axis
-                if is_suspect and role in self._open_roles():
-                    raise self.ask_about_key(at, role)
-        # Text among the numbers is a mistake to report, not a column to leave out.
-        return self._take([at for at in self.free if numeric[0] <= at <= numeric[-1]])
-
-    def ask_about_key(self, at: int, role: Role) -> InputError:
-        name, spell = self._fields[at].name, self._settings.spell
-        choice = int(name) if name == str(at) else name
-        return InputError(
-            f"{self._path}: column {choice!r} holds whole numbers, which may be ids, labels or "
-            f"part of the vectors; give {spell('ids_from', choice)}, "
-            f"{spell('labels_from', choice)} or, for vectors, {spell(f'{role}_from', NONE)}"
+    def roles(self, has_names: bool = True, ids_may_lead: bool = False) -> Roles:
+        vectors = self.chosen_vectors()
+        self._keys = keys = {role: self.chosen_key(role) for role in _ROLES}
+        vectors = self._by_name(vectors) if has_names else self._by_position(vectors)
+        if ids_may_lead and self._is_open("ids") and len(vectors) > 1:
+            first = next(at for at, each in enumerate(self.fields) if each.kind is not Kind.EMPTY)
+            if first in self.free and self.fields[first].kind is Kind.TEXT:
+                keys["ids"] = first
+        vectors = self._in_order(vectors)
+        origins = {"vectors": self._origin(vectors)}
+        origins |= {role: self._origin([at]) for role, at in keys.items() if at is not None}
+        taken = {*vectors, *keys.values()}
+        left_out = (
+            f"{self.noun} {each.name!r}"
+            for at, each in enumerate(self.fields)
+            if at not in taken
+            and not each.holds_row_numbers(self.settings.rows_before)
+            and (each.kind is not Kind.EMPTY or (has_names and each.name))
         )
+        return Roles(vectors, keys["ids"], keys["labels"], origins, tuple(left_out))
+
+    def _origin(self, positions: list[int]) -> str:
+        first, last = (self.fields[positions[end]].name for end in (0, -1))
+        if len(positions) > 1:
+            return f"{self.noun}s {first!r} to {last!r}"
+        is_index = self.fields[positions[0]].is_unnamed_index
+        return "the index" if is_index else f"{self.noun} {first!r}"
+
+    def _is_open(self, role: Role) -> bool:
+        """Whether it is neither filled nor ruled out."""
+        return self._keys[role] is None and self.settings.source_of(role) is None
+
+    def _by_name(self, vectors: list[int]) -> list[int]:
+        for role in filter(self._is_open, _ROLES):
+            self._keys[role] = self.named_key(role)
+        indexes = self.take([at for at in self.free if self.fields[at].is_unnamed_index])
+        if indexes and self._is_open("ids"):
+            first = self.settings.rows_before
+            telling = [at for at in indexes if not self.fields[at].holds_row_numbers(first)]
+            if len(telling) > 1:
+                raise self.ask("several indexes may be the ids", "ids_from", telling)
+            # Its later rows may still say more than their numbers.
+            self._keys["ids"] = (telling or indexes)[-1]
+        return vectors or self._whole_vectors() or self._numbered() or self._named_values()
+
+    def _by_position(self, vectors: list[int]) -> list[int]:
+        """For columns without names: an id leads, and a label follows it or the vector."""
+        vectors = vectors or self._whole_vectors()
+        values = vectors or self._numeric()
+        for at in list(self.free):
+            leads = at < values[0]
+            if self.fields[at].is_plain_key and (leads or at > values[-1]):
+                usable = [r for r in filter(self._is_open, _ROLES) if leads or r == "labels"]
+                if usable and not (self.settings.ids_from == NONE and at == 0):
+                    self._keys[usable[-1]] = self.take([at])[0]
+        if vectors:
+            return vectors
+        self._refuse_keys_at_ends(values)
+        return self._span(values)
 
     def _whole_vectors(self) -> list[int]:
-        found = [at for at in self.free if self._fields[at].kind is Kind.VECTOR]
-        named = [at for at in found if VECTOR_NAMES.fullmatch(self._fields[at].plain_name)]
-        if found and not named and (family := self._family()):
+        """The one field that holds a vector in each row, if the vectors are not spread out."""
+        named, series = self.named(VECTOR_NAMES), self._series()
+        found = [at for at in self.free if self.fields[at].kind in (Kind.VECTOR, Kind.PACKED)]
+        # Better to say what is wrong with such a one than to take other numbers in its place.
+        unreadable = [at for at in named if not (series or self.fields[at].is_numeric)]
+        chosen = [at for at in found if at in named] or found or unreadable[:1]
+        if len(chosen) > 1:
+            raise self.ask(f"several {self.noun}s may be the vectors", "vectors_from", chosen)
+        if chosen and series and chosen[0] not in named:
             raise InputError(
-                f"{self._path}: the vectors may be in {self._list(found)} or in numbered columns; "
-                f"give {self._settings.spell('vectors_from', self._fields[found[0]].name)} "
-                f"or {self._settings.spell('vectors_from', self._pattern_of(family))}"
+                f"{self.path}: the vectors may be in {self.names(chosen)} or in numbered columns; "
+                f"give {self._advice(chosen)} or {self._advice(series)}"
             )
-        if len(found) > 1 and len(named) != 1:
-            raise self._ask(f"several {self._noun}s may be the vectors", "vectors_from", found)
-        if not found and not self._family():
-            # Better to say what is wrong with this one than to take other numbers in its place.
-            free = (at for at in self.free if not self._fields[at].is_numeric)
-            found = [at for at in free if VECTOR_NAMES.fullmatch(self._fields[at].plain_name)][:1]
-        return self._take(named or found)
+        return self.take(chosen)
 
-    def _family(self) -> list[int]:
+    def _series(self) -> list[int]:
         """The longest series of columns that are named like v0, v1, v2, if it holds numbers."""
-        families = defaultdict(list)
-        for at in self.free if self._noun == "column" else ():
-            if match := _NUMBERED.fullmatch(self._fields[at].plain_name):
-                families[match[1]].append(at)
+        all_series = defaultdict(list)
+        for at in self.free if self.noun == "column" else ():
+            if match := _NUMBERED.fullmatch(self.fields[at].name.strip().casefold()):
+                all_series[match[1]].append(at)
 
-        def numeric(family: list[int]) -> int:
-            return sum(self._fields[at].is_numeric for at in family)
+        def numeric(series: list[int]) -> int:
+            return sum(self.fields[at].is_numeric for at in series)
 
-        family = max(families.values(), key=numeric, default=[])
-        return family if numeric(family) > 1 else []
+        series = max(all_series.values(), key=numeric, default=[])
+        return series if numeric(series) > 1 else []
 
-    def _pattern_of(self, family: list[int]) -> str:
-        first, last = self._fields[family[0]].name, self._fields[family[-1]].name
-        if len(family) == family[-1] - family[0] + 1:
-            return f"{first}:{last}"
-        return first.rstrip("0123456789") + "[0-9]*"
+    def _numbered(self) -> list[int]:
+        series = self._series()
+        if series and (strays := sorted({*self._numeric()} - {*series})):
+            raise self._ask_about(strays, f"{self._advice(series)} to leave them out")
+        if series and self._keys["ids"] is None and self.fields[series[0]].is_named(_NAMELESS):
+            if self.fields[series[0]].kind is Kind.TEXT:
+                del series[0]
+            self._refuse_keys_at_ends(series)
+        return self.take(series)
+
+    def _named_values(self) -> list[int]:
+        """Numbers under names such as `height` are vectors only if nothing speaks against it."""
+        numeric = self._numeric()
+        whole = [at for at in numeric if _is_whole(self.fields[at])]
+        if 0 < len(whole) < len(numeric) and len(self.fields[whole[0]].sample) > 1:
+            real = [at for at in numeric if at not in whole]
+            advice = f"{self._advice(numeric)} to keep them, {self._advice(real)} to leave them out"
+            raise self._ask_about(whole, advice)
+        others = [at for at in self.free if at not in numeric]
+        others = [at for at in others if self.fields[at].kind is not Kind.EMPTY]
+        are_counts = all(self.fields[at].kind is Kind.WHOLE for at in numeric)
+        if others and (are_counts or len(numeric) == 1):
+            raise InputError(
+                f"{self.path}: no column is named for the vectors, and none of "
+                f"{self.names(others)} holds any; if they are the numbers in "
+                f"{self.names(numeric)}, give {self._advice(numeric)}"
+            )
+        return self._span(numeric)
+
+    def _numeric(self) -> list[int]:
+        numeric = [at for at in self.free if self.fields[at].is_numeric]
+        if not numeric or self.noun != "column":
+            names = self.names(range(len(self.fields))) or "none"
+            raise InputError(f"{self.path}: found no vectors; its {self.noun}s are {names}")
+        return numeric
+
+    def _span(self, numeric: list[int]) -> list[int]:
+        """Text among the numbers is a mistake to report, not a column to leave out."""
+        return self.take([at for at in self.free if numeric[0] <= at <= numeric[-1]])
+
+    def _refuse_keys_at_ends(self, values: list[int]) -> None:
+        fields = [self.fields[at] for at in values]
+        has_fractions = 2 * sum(not _is_whole(each) for each in fields) >= max(1, len(fields) - 1)
+        leading: Role = "ids" if self._keys["ids"] is None else "labels"
+        ends: list[tuple[int, Role]] = [(0, leading), (-1, "labels")]
+        for end, role in ends:
+            # Sparse vectors have columns of 0.0 throughout.
+            varies = fields[end].kind is Kind.WHOLE or len(set(fields[end].sample)) > 1
+            stands_out = has_fractions and _is_whole(fields[end]) and varies
+            is_suspect = stands_out or (role == "ids" and _counts_up(fields[end]))
+            if is_suspect and len(values) > 1 and self._is_open(role):
+                keep = self.settings.spell(f"{role}_from", NONE)
+                raise self._ask_about([values[end]], f"{keep} to keep them in the vectors")
+
+    def _ask_about(self, doubtful: list[int], advice: str) -> InputError:
+        name, spell = self.fields[doubtful[0]].name, self.settings.spell
+        choice = int(name) if name == str(doubtful[0]) else name
+        return InputError(
+            f"{self.path}: the numbers in column {self.names(doubtful)} may be ids, labels or part "
+            f"of the vectors; give {spell('ids_from', choice)}, {spell('labels_from', choice)}, "
+            f"or {advice}"
+        )
+
+    def _advice(self, positions: list[int]) -> str:
+        """The setting that makes these the vectors."""
+        names = [self.fields[at].name for at in positions]
+        is_run = len(positions) == positions[-1] - positions[0] + 1
+        choice = f"{names[0]}:{names[-1]}" if is_run and len(names) > 1 else ",".join(names)
+        if not is_run and positions == self._series():
+            choice = names[0].rstrip("0123456789") + "[0-9]*"
+        return self.settings.spell("vectors_from", choice)
 
     def _in_order(self, vectors: list[int]) -> list[int]:
         """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
-        matches = (_NUMBERED.fullmatch(self._fields[at].plain_name) for at in vectors)
+        matches = (_NUMBERED.fullmatch(self.fields[at].name.strip().casefold()) for at in vectors)
         parts = [(match[1], int(match[2])) for match in matches if match]
         if len(parts) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
             return vectors
         return [at for _, at in sorted(zip(parts, vectors, strict=True))]
 
-    def _spread_vectors(self) -> list[int]:
-        numeric, family = self._numeric(), self._family()
-        if not family:
-            return self._numeric_span()
-        if strays := sorted({*numeric} - {*family}):
-            span = self._pattern_of(family)
-            spell, stray = self._settings.spell, self._fields[strays[0]].name
-            raise InputError(
-                f"{self._path}: the numbers in {self._list(strays)} may or may not be part of the "
-                f"vectors; give {spell('vectors_from', span)} to leave them out, "
-                f"{spell('ids_from', stray)} or {spell('labels_from', stray)}"
-            )
-        first = self._fields[family[0]]
-        may_hide_ids = self._keys["ids"] is None and _FIRST_UNNAMED.fullmatch(first.plain_name)
-        if may_hide_ids and first.kind is not Kind.REAL:
-            return self._numeric_span()
-        return self._take(family)
+
+def _is_whole(field: Field) -> bool:
+    """pandas and NumPy write a class as 0.0 or 1.0 once it stands beside fractions."""
+    is_telling = len(field.sample) >= _LEAST_TELLING_ROWS or set(field.sample) == {0, 1}
+    return field.kind is Kind.WHOLE or (is_telling and all(each % 1 == 0 for each in field.sample))
+
+
+def _counts_up(field: Field) -> bool:
+    """Among vectors of whole numbers, only its order gives an id away."""
+    steps = {below - above for above, below in itertools.pairwise(field.sample)}
+    return len(field.sample) >= _LEAST_TELLING_ROWS and steps == {1} and _is_whole(field)

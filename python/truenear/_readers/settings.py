@@ -19,7 +19,7 @@ def _as_keyword(name: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class Settings:
-    """The keywords of `read`, and three things that depend on who is reading."""
+    """The keywords of `read`, and some things that depend on who is reading."""
 
     format: str | None = None
     vectors_from: str | int | None = None
@@ -30,6 +30,7 @@ class Settings:
     decimal: str | None = None
     encoding: str | None = None
     text_keys: bool = False
+    footer: int | None = None
 
     # Writes a setting as the user would type it: as a keyword, or as a flag.
     spell: Callable[[str, object], str] = _as_keyword
@@ -37,6 +38,10 @@ class Settings:
     for_queries: bool = False
     # Hears of the first pass that a text file needs.
     survey_progress: Progress | None = None
+    # All rows will be held in memory, so the first pass may as well keep them.
+    is_read_whole: bool = False
+    # How many rows the files before this one hold.
+    rows_before: int = 0
 
     def __post_init__(self) -> None:
         for name in ("vectors_from", "ids_from", "labels_from"):
@@ -46,6 +51,8 @@ class Settings:
         self._require("format", isinstance(self.format, str | None), "a format's name")
         self._require("header", isinstance(self.header, bool | None), "True or False")
         self._require("text_keys", isinstance(self.text_keys, bool), "True or False")
+        is_count = self.footer is None or (type(self.footer) is int and self.footer >= 0)
+        self._require("footer", is_count, "a number of rows")
         self._require("decimal", self.decimal in (None, ".", ","), "a point or a comma")
         self._require("delimiter", _is_delimiter(self.delimiter), "one character")
         self._require("encoding", _is_encoding(self.encoding), "an encoding such as cp1252")

@@ -1,9 +1,10 @@
 """An open file of vectors, whatever its format."""
 
+import itertools
 import mmap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,15 +14,19 @@ from numpy.typing import NDArray
 from truenear._core import DefaultFloats
 from truenear._errors import Error, FileError, OutOfMemoryError, explained
 from truenear._keys import KeyArray
+from truenear._tabular import Columns, Tabular, cut
+from truenear._text import counted, printable
 
 KeyType: TypeAlias = type[int] | type[str]
 
 # Bounds the memory that a batch takes.
 VALUES_PER_BATCH = 1 << 22
+# The names under which an export keeps these beside its rows.
+METRIC_NOTE, MODEL_NOTE = "truenear_metric", "truenear_model"
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows(Tabular):
     """Vectors from a file, with whatever the file says about them.
 
     Attributes:
@@ -31,6 +36,7 @@ class Rows:
         metric: The metric, if the file names one.
         first_row: The number in the file of the first of these rows, from 0.
         model: The embedding model, if the file names one.
+        left_out: The columns, arrays, lines and files that hold data and were not used.
     """
 
     vectors: NDArray[Any]
@@ -39,9 +45,19 @@ class Rows:
     metric: str | None = None
     first_row: int = 0
     model: str | None = None
+    left_out: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    def _title(self) -> str:
+        left_out = f"; left out {', '.join(self.left_out)}" if self.left_out else ""
+        return printable(
+            f"Rows: {counted(len(self), 'vector')} of {self.vectors.shape[1]}{left_out}"
+        )
+
+    def _columns(self, lines: slice) -> Columns:
+        return cut(lines, id=self.ids, label=self.labels, vector=self.vectors)
 
 
 class Part(NamedTuple):
@@ -50,6 +66,14 @@ class Part(NamedTuple):
     vectors: NDArray[Any]
     ids: KeyArray | None = None
     labels: KeyArray | None = None
+
+
+class RowError(Exception):
+    """What is wrong with a row of a batch. Whoever knows the batch's place in the file names it."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row = int(row)
 
 
 @dataclass(frozen=True)
@@ -64,16 +88,24 @@ class Source:
     metric: str | None = None
     dtype: type[np.float32] | type[np.int32] = np.float32
     model: str | None = None
+    # Where the vectors, ids and labels come from, as in {"ids": "column 'id'"}.
+    origins: Mapping[str, str] = field(default_factory=dict)
+    # The columns that a vector is spread over, if it is.
+    value_names: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    # `path` is for messages, and may stand for several of these.
+    files: tuple[Path, ...] = ()
 
     def batches(self, most_rows: int | None = None) -> Iterator[Rows]:
         step = most_rows or rows_per_batch(self.dim)
         first_row = 0
         with naming(self.path):
             parts = self.parts(step) if self.count else iter(())
+            parts = _evened(parts, step) if most_rows else parts
             while (part := self._next(parts)) is not None:
                 if first_row + len(part.vectors) > self.count:
                     raise self._changed()
-                yield Rows(*part, self.metric, first_row, self.model)
+                yield Rows(*part, self.metric, first_row, self.model, self.left_out)
                 first_row += len(part.vectors)
         if first_row != self.count:
             raise self._changed()
@@ -88,6 +120,21 @@ class Source:
 
     def _changed(self) -> FileError:
         return FileError(f"{self.path}: the file changed while it was being read")
+
+
+def _evened(parts: Iterator[Part], step: int) -> Iterator[Part]:
+    """All but the last have `step` rows, wherever the blocks or the files end."""
+    held: list[Part] = []
+    for part in itertools.chain(parts, [None]):
+        held += [] if part is None else [part]
+        if held and (part is None or sum(len(each.vectors) for each in held) >= step):
+            sides: list[Any] = [
+                None if x[0] is None else np.concatenate(x) for x in zip(*held, strict=True)
+            ]
+            yield Part._make(x if x is None else x[:step] for x in sides)
+            held = [Part._make(x if x is None else x[step:] for x in sides)] * (
+                len(sides[0]) > step
+            )
 
 
 def rows_per_batch(dim: int) -> int:

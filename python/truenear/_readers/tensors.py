@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from truenear._errors import InputError
 from truenear._extras import require
-from truenear._keys import KeyArray
-from truenear._readers.arrays import StoredArray, named_keys, named_source
-from truenear._readers.settings import Role, Settings
+from truenear._readers.arrays import StoredArray, key_file, named_source
+from truenear._readers.keys import KeyFile
+from truenear._readers.settings import Settings
 from truenear._readers.source import Source, decoding
 
 _DTYPES = {
@@ -26,8 +26,8 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     return named_source(path, _arrays(path), settings)
 
 
-def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
-    return named_keys(path, _arrays(path), role, settings)
+def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
+    return key_file(path, _arrays(path), settings)
 
 
 def _arrays(path: Path) -> dict[str, StoredArray]:

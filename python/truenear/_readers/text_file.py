@@ -1,36 +1,39 @@
-"""The lines of a text file, in any usual encoding and compression."""
+"""The lines of a text file, which may be compressed."""
 
 import bz2
-import codecs
 import gzip
 import io
+import itertools
+import json
 import lzma
+import re
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+import pyarrow as pa
+
 from truenear._errors import FileError
 from truenear._readers.settings import Settings
+from truenear._readers.source import decoding
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-# UTF-32 first, since its little-endian mark starts with that of UTF-16.
-_ENCODING_OF_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_DOS_END_OF_FILE = "\x1a"
-_LINES_PER_REPORT = 1024
-_SAMPLE_LINES, _SAMPLE_CHARACTERS, _LEAST_SAMPLE_LINES = 200, 200_000, 20
+_DOS_END_OF_FILE = b"\x1a"
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_BYTES_PER_BLOCK = 1 << 13
+
+# A line's number, from 1, and its text.
+Line = tuple[int, str]
+# The number of its first line, and its text as UTF-8.
+Block = tuple[int, bytes]
 
 
 @dataclass(frozen=True)
@@ -38,73 +41,69 @@ class TextFile:
     path: Path
     settings: Settings
 
-    def lines(self, survey: bool = False) -> Generator[str, None, None]:
-        """Each line with its ending. A `survey` reports its progress."""
-        report = self.settings.survey_progress if survey else None
-        size, number = self.path.stat().st_size, 0
-        with ExitStack() as stack:
-            raw = stack.enter_context(self.path.open("rb"))
+    @contextmanager
+    def unpacked(self) -> Iterator[tuple[Any, Callable[[], object]]]:
+        """Its bytes, and a function that reports how far they have been read."""
+        size, report = self.path.stat().st_size, self.settings.survey_progress or (lambda _: None)
+        faults = EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile
+        with self.path.open("rb") as raw, decoding(self.path, "compressed", *faults):
+            start = raw.peek()
+            found = (each for mark, each in _DECOMPRESSORS.items() if start.startswith(mark))
+            with next(found, lambda same: same)(raw) as data:
+                yield data, lambda: report(min(1.0, raw.tell() / size))
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """Runs of whole lines, of about `size` bytes."""
+        number = 1
+        with self.unpacked() as (data, report):
+            marked = json.detect_encoding(data.peek(4)[:4])
+            encoding = (marked == "utf-8" and self.settings.encoding) or marked
+            recoded = pa.transcoding_input_stream(pa.PythonFile(data, "r"), encoding, "utf-8")
+            text = io.BufferedReader(recoded)
             try:
-                for number, line in enumerate(self._decoded(raw, stack), 1):
-                    if report is not None and number % _LINES_PER_REPORT == 0:
-                        report(min(1.0, raw.tell() / size))
-                    if "\0" in line or not line.isascii():
-                        line = self._checked(line, number)
-                    if line != _DOS_END_OF_FILE:
-                        yield line
+                while block := text.read(size) + text.readline():
+                    report()
+                    yield number, self._checked(block, number).removesuffix(_DOS_END_OF_FILE)
+                    number += line_ends(block)
             except UnicodeError as error:
-                raise self._undecodable(number + 1) from error
-            except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-                raise self.fault(number + 1, f"damaged or cut short ({error})") from error
+                raise self._undecodable(f"{number} or later") from error
 
-    def filled_lines(self, survey: bool = False) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank, each with its number."""
-        return ((number, line) for number, line in enumerate(self.lines(survey), 1) if line.strip())
+    def lines(self, may_be_joined: bool = True) -> Iterator[Line]:
+        for block in self.blocks(_BYTES_PER_BLOCK):
+            yield from lines_of(block, may_be_joined)
 
-    def sample(self) -> list[str]:
-        """The first lines that are not blank."""
-        with closing(self.lines()) as lines:
-            return _leading(line for line in lines if line.strip())
+    def filled_lines(self, may_be_joined: bool = True) -> Iterator[Line]:
+        return (line for line in self.lines(may_be_joined) if line[1].strip())
 
-    def fault(self, line_number: int, problem: str) -> FileError:
+    def first_lines(self, count: int) -> list[str]:
+        return [line for _, line in itertools.islice(self.filled_lines(), count)]
+
+    def fault(self, line_number: int | str, problem: str) -> FileError:
         return FileError(f"{self.path}, line {line_number}: {problem}")
 
     def no_vectors(self) -> FileError:
         return FileError(f"{self.path}: found no vectors in the file")
 
-    def _decoded(self, raw: io.BufferedReader, stack: ExitStack) -> IO[str]:
-        data: Any = raw
-        for mark, decompress in _DECOMPRESSORS.items():
-            if raw.peek(len(mark)).startswith(mark):
-                data = stack.enter_context(decompress(raw))
-        start = data.peek(4)
-        marked = (name for mark, name in _ENCODING_OF_MARK.items() if start.startswith(mark))
-        encoding = next(marked, self.settings.encoding or "utf-8")
-        # Bad bytes are let through as surrogates, so that the error can name their line.
-        return stack.enter_context(io.TextIOWrapper(data, encoding, "surrogateescape", newline=""))
+    def _checked(self, block: bytes, number: int) -> bytes:
+        is_plain = block.isascii() and b"\0" not in block
+        if not is_plain and (bad := _NOT_TEXT.search(block.decode(errors="surrogateescape"))):
+            raise self._undecodable(number + line_ends(bad.string[: bad.start()].encode()))
+        return block
 
-    def _checked(self, line: str, number: int) -> str:
-        if "\0" in line:
-            advice = self.settings.spell("encoding", "utf-16-le")
-            raise self.fault(number, f"has a NUL, so is binary or damaged, or else needs {advice}")
-        try:
-            line.encode()
-        except UnicodeError:
-            raise self._undecodable(number) from None
-        # Files that were joined have a byte-order mark at each seam.
-        return line.lstrip("\ufeff")
-
-    def _undecodable(self, number: int) -> FileError:
+    def _undecodable(self, number: int | str) -> FileError:
         advice = self.settings.spell("encoding", "cp1252")
-        return self.fault(number, f"cut short, or in an encoding to be named, as with {advice}")
+        return self.fault(
+            number, f"cut short, binary, or in an encoding to be named, as with {advice}"
+        )
 
 
-def _leading(lines: Iterable[str]) -> list[str]:
-    taken, characters = [], 0
-    for line in lines:
-        taken.append(line)
-        characters += len(line)
-        is_enough = characters > _SAMPLE_CHARACTERS and len(taken) >= _LEAST_SAMPLE_LINES
-        if is_enough or len(taken) == _SAMPLE_LINES:
-            break
-    return taken
+def lines_of(block: Block, may_be_joined: bool = True) -> Iterator[Line]:
+    """Each with its ending. Files that were joined have a byte-order mark at each seam."""
+    for number, line in enumerate(io.StringIO(block[1].decode(), newline=""), block[0]):
+        yield number, line.lstrip("\ufeff") if may_be_joined else line
+
+
+def line_ends(text: bytes) -> int:
+    # Several times as fast as bytes.count.
+    count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+    return count + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)

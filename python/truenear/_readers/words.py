@@ -1,30 +1,43 @@
-"""word2vec and GloVe text: on each line a word and its values, with no quoting."""
+"""word2vec and GloVe files: for each word, which is its id, the word and then its values."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from truenear._errors import FileError
+import numpy as np
+import pyarrow as pa
+
+from truenear._errors import FileError, InputError
 from truenear._keys import KeyArray
 from truenear._readers.arrays import refuse_choices
-from truenear._readers.cells import SPACE, find_delimiter
-from truenear._readers.delimited import table_source
-from truenear._readers.fields import Kind
-from truenear._readers.keys import key_array, type_of_texts
-from truenear._readers.numerals import TextRow, gather, kind_of, parse_numbers
+from truenear._readers.delimited import delimited_source
+from truenear._readers.fields import Field, Kind
+from truenear._readers.keys import KeyFile, typed_keys
+from truenear._readers.numerals import kind_of
+from truenear._readers.records import SAMPLE_LINES, SPACE, find_delimiter
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import Part, Source
+from truenear._readers.source import Part, Source, rows_per_batch, spans
+from truenear._readers.table import Batch, Table, table_source
 from truenear._readers.text_file import TextFile
 
 _COUNT_AND_DIM = re.compile(r"\s*([0-9]{1,18})[ \t]+([1-9][0-9]{0,8})\s*")
+_NOT_TEXT = re.compile(rb"[^ -~\t\r\n]")
+_TEXT_ROW = re.compile(rb"\S*[ \t]+[-+.\d][-+.\deE \t]{2,}(\r|\n|$)")
 _NUMBER_KINDS = (Kind.WHOLE, Kind.REAL)
+_LONGEST_WORD = 1 << 16
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     file = TextFile(path, settings)
-    sample = file.sample()
+    if (shape := _binary_shape(file)) is not None:
+        refuse_choices(path, settings)
+        parts = functools.partial(_binary_parts, file, *shape)
+        return Source(path, *shape, parts, id_type=str, origins={"ids": "its words"})
+    sample = file.first_lines(SAMPLE_LINES)
     if not sample:
         raise file.no_vectors()
     header = _COUNT_AND_DIM.fullmatch(sample[0]) if settings.format != "glove" else None
@@ -36,58 +49,74 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
         choices = {settings.vectors_from, settings.ids_from, settings.labels_from, settings.header}
         has_choices = not choices <= {None, NONE}
         if not header and (delimiter != SPACE or has_choices or not _is_glove(sample)):
-            return table_source(file, delimiter)
+            return delimited_source(file, delimiter)
     refuse_choices(path, settings)
     if header:
-        return _source(file, int(header[2]), promised=int(header[1]))
-    return _source(file, len(_tokens(sample[0])) - 1, promised=None)
+        return _text_source(file, int(header[2]), promised=int(header[1]))
+    return _text_source(file, len(_tokens(sample[0])) - 1, promised=None)
 
 
-def read_keys(path: Path, role: Role, settings: Settings, stack: ExitStack) -> KeyArray:
+def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
     """One to a line. A blank line is a row without a label."""
-    texts = [line.strip() or None for line in TextFile(path, settings).lines()]
-    while texts and texts[-1] is None:
-        texts.pop()
-    if role == "ids":
-        texts = [text for text in texts if text is not None]
-    texts = texts[bool(settings.header) :]
-    return key_array(texts, type_of_texts(texts))
+
+    def keys(at: int, role: Role) -> KeyArray:
+        texts = [line.strip() for _, line in TextFile(path, settings).lines()]
+        while texts and not texts[-1]:
+            texts.pop()
+        texts = [text for text in texts if text or role == "labels"]
+        return typed_keys(texts[bool(settings.header) :], role, settings.text_keys)
+
+    return KeyFile([Field("0", Kind.TEXT)], "column", keys)
 
 
-def _source(file: TextFile, dim: int, promised: int | None) -> Source:
-    def lines(survey: bool = False) -> Iterator[tuple[int, str]]:
-        return itertools.islice(file.filled_lines(survey), promised is not None, None)
+def _text_source(file: TextFile, dim: int, promised: int | None) -> Source:
+    def read(keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
+        count, last_line, has_header = 0, 1, promised is not None
+        lines = file.filled_lines(may_be_joined=False)
+        lines = itertools.islice(lines, has_header, None)
+        while some := list(itertools.islice(lines, min(step, rows_per_batch(dim)))):
+            numbers, rows = (
+                [at for at, _ in some],
+                [_split(file, *x, dim, has_header) for x in some],
+            )
+            words, vectors = (pa.array(side, pa.large_string()) for side in zip(*rows, strict=True))
+            count, last_line = count + len(rows), numbers[-1]
+            yield Batch(numbers, [words] * len(keys), [vectors] * len(values))
+        if promised is not None and count != promised:
+            problem = "cut short" if count < promised else "too long"
+            raise file.fault(
+                last_line,
+                f"{problem}; it ends after {count:,} words, but its first line says {promised:,}",
+            )
 
     if dim < 1:
         raise file.no_vectors()
-    count, last_line = 0, 1
-    for last_line, _ in lines(survey=True):  # noqa: B007
-        count += 1
-    if promised is not None and count != promised:
-        problem = "cut short" if count < promised else "too long"
-        raise FileError(
-            f"{file.path}, line {last_line}: {problem}; it ends after {count:,} words, "
-            f"and its first line promises {promised:,}"
-        )
-
-    def parts(step: int) -> Iterator[Part]:
-        rows = (_row(file, number, line, dim) for number, line in lines())
-        return gather(file, rows, (min(step, count), dim), str, None)
-
-    return Source(file.path, count, dim, parts, id_type=str)
+    # "total" is a word like any other here.
+    settings = replace(file.settings, footer=file.settings.footer or 0, ids_from=None)
+    fields = [Field("id", Kind.TEXT), Field("vector", Kind.VECTOR)]
+    table = Table(file.path, settings, fields, read, "line", notes={"dim": str(dim)})
+    return replace(table_source(table), origins={"ids": "its words"})
 
 
-def _row(file: TextFile, number: int, line: str, dim: int) -> TextRow:
-    tokens = _tokens(line)
-    # A few of GloVe's words have spaces in them.
-    word_tokens = len(tokens) - dim
-    if word_tokens < 1 or kind_of(tokens[word_tokens - 1]) in _NUMBER_KINDS:
-        word_tokens = 1
-    try:
-        values = parse_numbers(tokens[word_tokens:])
-    except ValueError as error:
-        raise file.fault(number, str(error)) from None
-    return TextRow(number, values, SPACE.join(tokens[:word_tokens]))
+def _split(file: TextFile, number: int, line: str, dim: int, has_header: bool) -> tuple[str, str]:
+    """The word, which may have spaces in it, and the values between commas."""
+    word, _, values = line.rstrip(" \r\n").partition(SPACE)
+    if not word or values.count(SPACE) != dim - 1 or "  " in values or "\t" in line:
+        tokens = _tokens(line)
+        words = len(tokens) - dim
+        if words < 1 or (words > 1 and _is_value(tokens[words - 1], tokens[words:], has_header)):
+            raise file.fault(number, f"expected {dim} values but found {len(tokens) - 1}")
+        word, values = SPACE.join(tokens[:words]), SPACE.join(tokens[words:])
+    if "," in values:
+        raise file.fault(number, "has a comma among its values")
+    return word, values.replace(SPACE, ",")
+
+
+def _is_value(token: str, values: list[str], has_header: bool) -> bool:
+    """Where a header gives the dimension, the numbers in "route 66" and "web 2.0" are no values."""
+    kind = kind_of(token)
+    is_short = len(token) + 2 < min(map(len, values))
+    return kind in _NUMBER_KINDS and not (has_header and (kind is Kind.WHOLE or is_short))
 
 
 def _tokens(line: str) -> list[str]:
@@ -104,3 +133,41 @@ def _is_glove(sample: list[str]) -> bool:
     starts_as_glove = bool(values) and all(kind_of(value) in _NUMBER_KINDS for value in values)
     has_points = not any("," in value for value in values)
     return starts_as_glove and has_points and 2 * sum(map(_starts_with_word, sample)) > len(sample)
+
+
+def _binary_shape(file: TextFile) -> tuple[int, int] | None:
+    """The binary format has the same first line as the text, and then float32 values."""
+    with file.unpacked() as (data, _):
+        header = _COUNT_AND_DIM.fullmatch(data.readline(64).decode("latin-1"))
+        start = data.read(_LONGEST_WORD).lstrip()
+    if header is None:
+        if ".bin" in file.path.suffixes[-2:] and file.settings.format == "word2vec":
+            advice = file.settings.spell("format", "fbin")
+            raise InputError(f"{file.path}: not a word2vec file; name its format, as with {advice}")
+        return None
+    count, dim = map(int, header.groups())
+    if not _NOT_TEXT.search(start.partition(b" ")[2][: 4 * dim]) or _TEXT_ROW.match(start):
+        return None
+    return count, dim
+
+
+def _binary_parts(file: TextFile, count: int, dim: int, step: int) -> Iterator[Part]:
+    encoding = file.settings.encoding or "utf-8"
+    with file.unpacked() as (data, _):
+        data.readline()
+        for span in spans(count, step):
+            words, values = list[str](), bytearray()
+            for row in range(span.start, span.stop):
+                word = b"".join(itertools.takewhile(bool, iter(lambda: data.read(1), b" ")))
+                values += data.read(4 * dim)
+                if len(values) < 4 * dim * (len(words) + 1):
+                    raise FileError(f"{file.path}, row {row}: cut short")
+                try:
+                    words.append(word.lstrip(b"\n").decode(encoding))
+                except UnicodeError as error:
+                    advice = file.settings.spell("encoding", "latin-1")
+                    problem = f"the word is damaged, or needs an encoding, as with {advice}"
+                    raise FileError(f"{file.path}, row {row}: {problem}") from error
+            yield Part(np.frombuffer(values, "<f4").reshape(-1, dim), np.array(words, object))
+        if data.read(_LONGEST_WORD).strip():
+            raise FileError(f"{file.path}: too long; its first line promises {count:,} words")

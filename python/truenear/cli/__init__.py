@@ -1,5 +1,6 @@
 """The `truenear` command. Each subcommand is a file in `commands`."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,33 +19,24 @@ from truenear.cli.commands.identify import identify
 from truenear.cli.commands.info import info
 from truenear.cli.commands.inspect import inspect
 from truenear.cli.commands.optimize import optimize
+from truenear.cli.commands.relabel import relabel
 from truenear.cli.commands.remove import remove
 from truenear.cli.commands.search import search
 from truenear.cli.commands.verify import verify
 from truenear.cli.failures import replace_closed_streams, reports_failures
+from truenear.cli.help import Command, Group
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(reports_failures(search))
-app.command()(reports_failures(identify))
-app.command()(reports_failures(calibrate))
-app.command()(reports_failures(dedup))
-app.command()(reports_failures(cluster))
-app.command()(reports_failures(add))
-app.command()(reports_failures(remove))
-app.command()(reports_failures(info))
-app.command()(reports_failures(verify))
-app.command()(reports_failures(optimize))
-app.command()(reports_failures(compact))
-app.command()(reports_failures(export))
-app.command()(reports_failures(backends))
-app.command()(reports_failures(bench))
-app.command()(reports_failures(compile))
-app.command()(reports_failures(inspect))
+app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
+_COMMANDS: list[Callable[..., None]] = [search, identify, calibrate, dedup, cluster]
+_COMMANDS += [add, remove, relabel, info, verify, optimize, compact, export]
+_COMMANDS += [backends, bench, compile, inspect]
+for _command in _COMMANDS:
+    app.command(cls=Command)(reports_failures(_command))
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"truenear {truenear.__version__}")
+        reports_failures(typer.echo)(f"truenear {truenear.__version__}")
         raise typer.Exit
 
 

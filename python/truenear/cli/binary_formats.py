@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear import InputError
-from truenear._extras import require
 from truenear._readers.source import rows_per_batch, spans
 from truenear.cli.destination import scratch_folder
 
@@ -24,16 +23,12 @@ WriteBatch: TypeAlias = Callable[[list[NDArray[Any]]], None]
 _INT32 = np.iinfo(np.int32)
 
 
-def require_parquet() -> tuple[Any, Any]:
-    purpose = "writing Parquet"
-    return require("pyarrow", "arrow", purpose), require("pyarrow.parquet", "arrow", purpose)
-
-
 @contextmanager
 def parquet(
     stream: IO[bytes], columns: Columns, notes: Mapping[str, str] | None = None
 ) -> Iterator[WriteBatch]:
-    arrow, arrow_parquet = require_parquet()
+    import pyarrow as arrow
+    import pyarrow.parquet as arrow_parquet
 
     def arrow_type(column_type: Any) -> Any:
         if column_type is str:

@@ -1,6 +1,7 @@
 """Writes a gallery or a vector file in another format, one batch of vectors at a time."""
 
 import enum
+import shlex
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -15,13 +16,14 @@ from numpy.typing import NDArray
 from truenear import Gallery, InputError
 from truenear._keys import KeyArray
 from truenear._readers.gallery_file import gallery_source
-from truenear._readers.source import Source, rows_per_batch, spans
+from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, rows_per_batch, spans
 from truenear.cli import options
 from truenear.cli.binary_formats import has_value, npz_member, parquet, write_npy
 from truenear.cli.destination import open_destination
 from truenear.cli.formats import CsvWriter, JsonLinesWriter, plain_values
 from truenear.cli.inputs import names_of, span_of
 from truenear.cli.progress import ProgressBar, reporting
+from truenear.cli.text import tell
 
 # Ids, labels and vectors.
 _Batch: TypeAlias = list[NDArray[Any]]
@@ -59,7 +61,7 @@ class Outputs:
     ids: Path | None
     labels: Path | None
 
-    def check(self, source: Path) -> None:
+    def check(self, sources: list[Path]) -> None:
         if self.main is None and not self.format.is_text:
             raise typer.BadParameter(f"{self.format.value} needs --output", param_hint="--format")
         if (self.ids or self.labels) and self.format is not ExportFormat.NPY:
@@ -68,7 +70,7 @@ class Outputs:
         if len({path.resolve() for path in paths}) < len(paths):
             raise typer.BadParameter("--output, --ids and --labels must be different files")
         for path in paths:
-            options.refuse_overwriting(path, source)
+            options.refuse_overwriting(path, *sources)
 
 
 def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
@@ -82,7 +84,7 @@ def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
 def write_source(source: Source, outputs: Outputs) -> None:
     # No file gets its name until all are written.
     with ExitStack() as stack:
-        stream = stack.enter_context(open_destination(outputs.main, [source.path]))
+        stream = stack.enter_context(open_destination(outputs.main, source.files))
         bar = stack.enter_context(ProgressBar("Exporting", source.count, not stream.isatty()))
         batches = _batches(source, bar)
         if outputs.format.is_text:
@@ -96,8 +98,12 @@ def write_source(source: Source, outputs: Outputs) -> None:
             for path, keys in ((outputs.ids, ids), (outputs.labels, labels)):
                 if path is not None:
                     _require_values(keys)
-                    file = stack.enter_context(open_destination(path, [source.path]))
+                    file = stack.enter_context(open_destination(path, source.files))
                     _write_keys(file.buffer, keys)
+    flags = [f"--metric {source.metric}"] if source.metric not in (None, "cosine") else []
+    flags += [f"--model {shlex.quote(source.model)}"] if source.model else []
+    if flags and outputs.format is ExportFormat.CSV:
+        tell(f"CSV has no room for {' '.join(flags)}; give that when you read it back.")
 
 
 def _batches(source: Source, bar: ProgressBar) -> Iterator[_Batch]:
@@ -116,7 +122,9 @@ def _write_text(
         for row in zip(ids.tolist(), labels.tolist(), map(plain_values, vectors), strict=True)
     )
     if text_format is ExportFormat.JSONL:
-        JsonLinesWriter(stream, ("id", "label", "vector")).write(rows)
+        notes = _notes(source)
+        writer = JsonLinesWriter(stream, ("id", "label", "vector", *notes))
+        writer.write((*row, *notes.values()) for row in rows)
     else:
         columns = ("id", "label", *(f"v{index}" for index in range(source.dim)))
         CsvWriter(stream, columns).write((key, label, *vector) for key, label, vector in rows)
@@ -124,7 +132,7 @@ def _write_text(
 
 def _notes(source: Source) -> dict[str, str]:
     """What travels with the rows, in the formats that have room for it."""
-    facts = {"truenear_metric": source.metric, "truenear_model": source.model}
+    facts = {METRIC_NOTE: source.metric, MODEL_NOTE: source.model}
     return {name: fact for name, fact in facts.items() if fact}
 
 

@@ -25,10 +25,10 @@ def reports_failures(command: Callable[_Arguments, None]) -> Callable[_Arguments
             command(*args, **kwargs)
         except BrokenPipeError:
             # The reader has all it wants, as with `| head`.
-            _drop_unwritten_output()
+            drop_unwritten_output()
         except (Error, OSError, MemoryError) as error:
             typer.echo(f"truenear: {printable(str(error) or 'out of memory')}", err=True)
-            _drop_unwritten_output()
+            drop_unwritten_output()
             raise typer.Exit(1) from None
 
     return run
@@ -55,7 +55,7 @@ def replace_closed_streams() -> None:
         sys.stderr = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
 
 
-def _drop_unwritten_output() -> None:
+def drop_unwritten_output() -> None:
     # Or else the interpreter tries the failed write again at exit, and complains.
     try:
         sys.stdout.flush()

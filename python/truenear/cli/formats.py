@@ -57,6 +57,7 @@ class CsvWriter:
         self._plain = csv.writer(stream, lineterminator="\n")
         # The csv module would leave a carriage return, or a space at either end, unquoted.
         self._quoted = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+        self._on_terminal = stream.isatty()
         self._header: Sequence[str] | None = columns
 
     def write(self, records: Iterable[Record]) -> None:
@@ -65,9 +66,12 @@ class CsvWriter:
             self._plain.writerow(self._header)
             self._header = None
         for record in records:
-            cells = [spreadsheet_safe(cell) if isinstance(cell, str) else cell for cell in record]
+            cells = [self._safe(cell) if isinstance(cell, str) else cell for cell in record]
             is_fragile = any(isinstance(c, str) and ("\r" in c or c != c.strip()) for c in cells)
             (self._quoted if is_fragile else self._plain).writerow(cells)
+
+    def _safe(self, text: str) -> str:
+        return spreadsheet_safe(printable(text) if self._on_terminal else text)
 
 
 class JsonLinesWriter:

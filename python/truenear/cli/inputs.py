@@ -12,8 +12,6 @@ import typer
 import truenear
 from truenear import Gallery, InputError, Rows
 from truenear._keys import KeyArray
-from truenear._readers.formats import format_of
-from truenear._readers.settings import Settings
 from truenear._readers.source import KeyType, Source, rows_per_batch
 from truenear.cli import options
 from truenear.cli.groups import with_groups
@@ -61,7 +59,7 @@ class GalleryInput:
         self, queries: "Queries | None" = None, mode: Literal["r", "r+"] = "r"
     ) -> Iterator[Gallery]:
         """Opens a .tn file in place, or loads another. Queries are checked before the load."""
-        if format_of(self.path, self.file.settings) == "tn":
+        if self.file.is_gallery_file:
             self._refuse_other_keys()
             setup = (self.metric, self.model, self.backend, self.threads)
             with open_gallery(self.path, mode, *setup) as gallery:
@@ -79,7 +77,7 @@ class GalleryInput:
 
     def _refuse_other_keys(self) -> None:
         settings = self.file.settings
-        if len(self.paths) > 1 or settings.ids_from or settings.labels_from:
+        if self.file.key_files or settings.ids_from or settings.labels_from:
             raise typer.BadParameter("a .tn file has its own ids and labels; leave those flags out")
 
     def _require_fit(self, queries: "Queries | None", dim: int, model: str | None) -> None:
@@ -119,7 +117,7 @@ class QueryInput:
     @with_groups
     def from_options(
         path: Annotated[
-            Path, typer.Argument(metavar="QUERIES", help="Any file of vectors: one query or many.")
+            Path, typer.Argument(metavar="QUERIES", help="A file, folder or glob of vectors, or -.")
         ],
         flags: QueryFlags,
     ) -> "QueryInput":
@@ -172,11 +170,6 @@ def open_gallery(
         gallery.close()
         raise InputError(f"{path} has the metric {gallery.metric}, not {metric.value}")
     return gallery
-
-
-def is_vector_file(path: Path, settings: Settings) -> bool:
-    """Whether this is a file, and something other than a .tn file."""
-    return path.is_file() and format_of(path, settings) != "tn"
 
 
 def require_fit(source: Source, gallery_path: Path, dim: int, model: str | None) -> None:

@@ -1,36 +1,62 @@
 """Brings a vector file, and the files that hold its ids and labels, into a gallery."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from truenear import FileError, Gallery, InputError
+from truenear import Gallery, InputError, MissingFileError
 from truenear._keys import KeyArray
-from truenear._readers.formats import format_of, open_source, read_keys
+from truenear._readers.formats import format_of
 from truenear._readers.gallery_file import key_types
-from truenear._readers.keys import key_array, type_of_keys
+from truenear._readers.key_files import read_keys, with_keys
+from truenear._readers.keys import as_type
+from truenear._readers.opening import open_source
+from truenear._readers.paths import STANDARD_INPUT, expand
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import KeyType, Part, Source
+from truenear._readers.source import Source
 from truenear.cli.failures import blaming
 from truenear.cli.progress import ProgressBar, reporting
+from truenear.cli.text import tell
+
+_MOST_LEFT_OUT_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class VectorFile:
+    """A file, a folder, a glob or `-`, and perhaps more of them."""
+
     path: Path
     settings: Settings
     ids_file: Path | None = None
     labels_file: Path | None = None
+    more: tuple[Path, ...] = ()
+
+    @property
+    def key_files(self) -> dict[Role, Path]:
+        given: dict[Role, Path | None] = {"ids": self.ids_file, "labels": self.labels_file}
+        return {role: path for role, path in given.items() if path is not None}
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.path, self.ids_file, self.labels_file) if path is not None]
+        """Every file that it reads, as far as this machine can see them."""
+        files = [self.path, *self.more]
+        with suppress(MissingFileError):
+            files, _ = expand(files, self.settings)
+        return [*files, *self.key_files.values()]
+
+    @property
+    def is_gallery_file(self) -> bool:
+        """Whether this is one .tn file, there or not, which can be opened in place."""
+        if self.path.is_file():
+            return format_of(self.path, self.settings) == "tn"
+        is_missing = not self.path.exists() and self.paths[:1] == [self.path]
+        return is_missing and format_of(self.path, self.settings) == "tn"
 
     @contextmanager
-    def open(self) -> Iterator[Source]:
+    def open(self, tells_left_out: bool = True) -> Iterator[Source]:
         # With --ids FILE, --ids-from names a column of that file; likewise for labels.
         own = self.settings
         if self.ids_file and own.ids_from != NONE:
@@ -40,26 +66,27 @@ class VectorFile:
         with ExitStack() as stack:
             with reporting("Reading") as progress:
                 own = replace(own, survey_progress=progress)
-                source = stack.enter_context(open_source(self.path, own))
-            ids = self._keys(self.ids_file, "ids", source.count)
-            yield _with_keys(source, ids, self._keys(self.labels_file, "labels", source.count))
+                source = stack.enter_context(open_source([self.path, *self.more], own))
+            for role, path in self.key_files.items():
+                source = self._with_keys(source, role, path)
+            yield source
+            if tells_left_out and source.left_out:
+                tell(f"{source.path}: {left_out_of(source)}.")
 
-    def _keys(self, path: Path | None, role: Role, count: int) -> KeyArray | None:
-        if path is None:
-            return None
-        settings = replace(self.settings, format=None, delimiter=None)
-        if not path.exists() and not path.suffix:
+    def _with_keys(self, source: Source, role: Role, path: Path) -> Source:
+        settings = replace(self.settings, format=None, delimiter=None, footer=None)
+        if not path.exists() and not path.suffix and path != STANDARD_INPUT:
             column = settings.spell(f"{role}_from", str(path))
-            raise FileError(f"{path}: there is no such file; for a column, give {column}")
-        keys = read_keys(path, role, settings)
-        if len(keys) != count:
-            problem = f"{path}: has {len(keys)} {role}, but {self.path} has {count} rows"
-            if len(keys) == count + 1 and format_of(path, settings) in ("csv", "tsv"):
-                problem += f"; if its first line is a header, give {settings.spell('header', True)}"
-            raise InputError(problem)
+            raise MissingFileError(f"{path}: there is no such file; for a column, give {column}")
+        keys = read_keys(path, role, settings, source)
         if role == "ids":
-            refuse_repeats(path, keys)
-        return keys
+            refuse_repeats(path, keys.values)
+        return with_keys(source, role, keys)
+
+
+def left_out_of(source: Source) -> str:
+    shown, more = source.left_out[:_MOST_LEFT_OUT_SHOWN], source.left_out[_MOST_LEFT_OUT_SHOWN:]
+    return f"left out {', '.join(shown)}" + (f" and {len(more):,} more" if more else "")
 
 
 def fill_gallery(
@@ -87,13 +114,6 @@ def fill_gallery(
         _refuse_own_repeats(source, seen, settings)
 
 
-def as_type(keys: KeyArray | None, wanted: KeyType | None) -> KeyArray | None:
-    """Text files cannot tell 7 from "7", so integers become strings where a gallery has those."""
-    if keys is None or wanted is not str or type_of_keys(keys) is str:
-        return keys
-    return key_array(keys.tolist(), str)
-
-
 def refuse_repeats(path: Path, ids: KeyArray, advice: str = "") -> None:
     order = np.argsort(ids, kind="stable")
     repeats = np.flatnonzero(ids[order[1:]] == ids[order[:-1]])
@@ -111,16 +131,3 @@ def _refuse_own_repeats(source: Source, seen: list[KeyArray], settings: Settings
             f"and {settings.spell('labels_from', 'NAME')} if that column holds labels"
         )
         refuse_repeats(source.path, np.concatenate(seen), advice)
-
-
-def _with_keys(source: Source, ids: KeyArray | None, labels: KeyArray | None) -> Source:
-    def parts(step: int) -> Iterator[Part]:
-        span = slice(0, 0)
-        for part in source.parts(step):
-            span = slice(span.stop, span.stop + len(part.vectors))
-            some_ids = part.ids if ids is None else ids[span]
-            yield Part(part.vectors, some_ids, part.labels if labels is None else labels[span])
-
-    id_type = source.id_type if ids is None else type_of_keys(ids)
-    label_type = source.label_type if labels is None else type_of_keys(labels)
-    return replace(source, parts=parts, id_type=id_type, label_type=label_type)

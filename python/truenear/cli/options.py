@@ -19,7 +19,8 @@ class Metric(str, enum.Enum):
 
 GalleryArgument = Annotated[Path, typer.Argument(metavar="GALLERY", help="A .tn file.")]
 AnyGalleryArgument = Annotated[
-    Path, typer.Argument(metavar="GALLERY", help="A .tn file, or any file of vectors.")
+    Path,
+    typer.Argument(metavar="GALLERY", help="A .tn file; or a file, folder or glob of vectors."),
 ]
 MetricOption = Annotated[
     Metric | None,

@@ -39,7 +39,9 @@ def _flags(prefix: str, panel: str) -> Any:
         )
 
     format_option = option("format", "NAME", f"If the suffix does not tell: {', '.join(FORMATS)}.")
-    vectors_option = option("vectors_from", "NAME", "A column or array, or columns as v0:v511.")
+    vectors_option = option(
+        "vectors_from", "NAME", "A column or array, or columns as v0:v511 or x,y."
+    )
     ids_option = option("ids_from", "NAME", "The column or array of ids, or none.")
     labels_option = option("labels_from", "NAME", "The column or array of labels, or none.")
     header_option = option("header", None, "Whether a CSV file has a row of names.")
@@ -47,6 +49,7 @@ def _flags(prefix: str, panel: str) -> Any:
     decimal_option = option("decimal", "CHAR", "Its decimal mark: a point or a comma.")
     encoding_option = option("encoding", "NAME", "Of text that is not UTF-8, such as cp1252.")
     text_option = option("text_keys", None, "Keep ids and labels as strings, even 1, 2, 3.")
+    footer_option = option("footer", "N", "How many rows at the end to leave out, as for a total.")
 
     def from_options(
         file_format: Annotated[str | None, format_option] = None,
@@ -58,11 +61,12 @@ def _flags(prefix: str, panel: str) -> Any:
         decimal: Annotated[str | None, decimal_option] = None,
         encoding: Annotated[str | None, encoding_option] = None,
         text_keys: Annotated[bool, text_option] = False,
+        footer: Annotated[int | None, footer_option] = None,
     ) -> ReaderFlags:
         choices = (file_format, vectors_from, ids_from, labels_from)
         dialect = (header, _DELIMITER_NAMES.get(delimiter or "", delimiter), decimal, encoding)
         try:
-            return ReaderFlags(Settings(*choices, *dialect, text_keys, spell, bool(prefix)))
+            return ReaderFlags(Settings(*choices, *dialect, text_keys, footer, spell, bool(prefix)))
         except InputError as error:
             raise typer.BadParameter(printable(str(error))) from None
 

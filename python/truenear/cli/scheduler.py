@@ -1,6 +1,5 @@
 """--scheduler: GALLERY as shards on a Dask cluster."""
 
-import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,11 +37,11 @@ class SearchableInput:
             typer.Option(
                 "--scheduler",
                 metavar="ADDRESS",
-                help="Run on this Dask cluster. GALLERY may then be a folder or a glob of shards.",
+                help="Run on this Dask cluster.",
             ),
         ] = None,
     ) -> "SearchableInput":
-        if scheduler is not None and len(gallery.paths) > 1:
+        if scheduler is not None and gallery.file.key_files:
             raise typer.BadParameter(
                 "shards hold their own ids and labels, so leave out --ids and --labels",
                 param_hint="--scheduler",
@@ -51,12 +50,7 @@ class SearchableInput:
 
     @property
     def paths(self) -> list[Path]:
-        """The files that the output must not replace, as far as this machine can see them."""
-        path = self.local.path
-        if self.scheduler is None or path.is_file():
-            return self.local.paths
-        found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
-        return list(found)
+        return self.local.paths
 
     @contextmanager
     def open(self, queries: Queries | None = None) -> Iterator[Searchable]:
@@ -89,6 +83,10 @@ def key_types(gallery: Searchable) -> tuple[KeyType, KeyType]:
     if isinstance(gallery, Gallery):
         return tables.key_types(gallery)
     return gallery._whole.id_type or int, gallery._whole.label_type or str
+
+
+def labels_in_use(gallery: Searchable) -> set[Any]:
+    return set(gallery.labels.tolist()) if isinstance(gallery, Gallery) else gallery._labels()
 
 
 def require_labels(gallery: Searchable, path: Path) -> None:

@@ -97,8 +97,6 @@ class TableOutput:
         options.refuse_overwriting(self.path, *inputs)
         if self.format is TableFormat.IVECS and not ranked:
             raise typer.BadParameter("ivecs holds only the k nearest ids of each query")
-        if self.format is TableFormat.PARQUET:
-            binary_formats.require_parquet()
         if self.path is not None and not self.path.parent.is_dir():
             raise FileError(f"cannot write {self.path}: there is no such folder")
         return replace(self, inputs=inputs)

@@ -164,7 +164,15 @@ class ShardedGallery(Queries):
         """Builds every shard's layouts now, in its worker's memory. No answer changes."""
         self._fleet.run(dict.fromkeys(range(len(self._fleet)), _optimize), progress)
 
+    def _labels(self) -> set[Any]:
+        found = self._fleet.run(dict.fromkeys(range(len(self._fleet)), _labels_of), None)
+        return set().union(*found.values())
+
     def close(self) -> None:
         """Frees the shards on the workers. The client stays open."""
         self._fleet.close()
         self._empty.close()
+
+
+def _labels_of(shard: Resident) -> set[Any]:
+    return set(shard.gallery.labels.tolist())

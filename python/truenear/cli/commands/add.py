@@ -12,20 +12,22 @@ import truenear
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
 from truenear._readers.source import Source
+from truenear._text import counted
 from truenear._whole_file import allowed_mode
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
-from truenear.cli.loading import VectorFile, fill_gallery
+from truenear.cli.loading import VectorFile, fill_gallery, left_out_of
 from truenear.cli.options import Metric
 from truenear.cli.reader_flags import VectorFlags
-from truenear.cli.text import counted, tell
+from truenear.cli.text import tell
 
 
 @with_groups
 def add(
     gallery_file: options.GalleryArgument,
-    vector_file: Annotated[
-        Path, typer.Argument(metavar="VECTORS", help="Any file of vectors: one or many.")
+    sources: Annotated[
+        list[Path],
+        typer.Argument(metavar="SOURCE", help="Files, folders or globs of vectors, or -."),
     ],
     flags: VectorFlags,
     ids_file: options.IdsOption = None,
@@ -35,23 +37,40 @@ def add(
     model: options.ModelOption = None,
     threads: options.ThreadsOption = None,
 ) -> None:
-    """Add all of VECTORS to GALLERY, or none. GALLERY is created if it is missing."""
+    """Add all the rows of each SOURCE to GALLERY, or none. GALLERY is created if it is missing."""
     if format_of(gallery_file, Settings()) not in (None, "tn"):
         raise truenear.InputError(
             f"{gallery_file} is not a truenear gallery; name a .tn file first, and then the vectors"
         )
-    with VectorFile(vector_file, flags.settings, ids_file, labels_file).open() as source:
+    file = VectorFile(sources[0], flags.settings, ids_file, labels_file, tuple(sources[1:]))
+    with file.open(tells_left_out=False) as source:
         if upsert and source.id_type is None:
-            raise typer.BadParameter("it needs ids, in VECTORS or --ids", param_hint="--upsert")
+            raise typer.BadParameter("it needs ids, in SOURCE or --ids", param_hint="--upsert")
         model = inputs.choose_model(model, source)
         with _writer(gallery_file, source, metric, model, threads) as gallery:
             inputs.require_fit(source, gallery_file, gallery.dim, gallery.model)
+            if metric is None and source.metric not in (None, gallery.metric):
+                raise truenear.InputError(
+                    f"{source.path} is meant for the metric {source.metric}, but {gallery_file} "
+                    f"has {gallery.metric}; give --metric {gallery.metric} to add it all the same"
+                )
             before = len(gallery)
             with gallery.transaction():
                 fill_gallery(gallery, source, flags.settings, upsert)
             added = len(gallery) - before
             replaced = f" and replaced {source.count - added:,}" if upsert else ""
             tell(f"Added {counted(added, 'row')}{replaced}; {gallery_file} has {len(gallery):,}.")
+        tell(_summary(source))
+
+
+def _summary(source: Source) -> str:
+    def origin(role: str) -> str:
+        return f"{role} from {source.origins.get(role, source.path)}"
+
+    ids = origin("ids") if source.id_type else "no ids (the rows are numbered)"
+    labels = origin("labels") if source.label_type else "no labels"
+    left_out = f"; {left_out_of(source)}" if source.left_out else ""
+    return f"Read {origin('vectors')} ({counted(source.dim, 'value')}), {ids}, {labels}{left_out}."
 
 
 @contextmanager
@@ -65,7 +84,7 @@ def _writer(
     new_metric = inputs.choose_metric(metric, source)
     # The source's permissions must hold from the start, as a descriptor outlasts a chmod.
     usual = os.umask(0o077)
-    os.umask(usual | 0o777 & ~allowed_mode(path, [source.path]))
+    os.umask(usual | 0o777 & ~allowed_mode(path, source.files))
     try:
         new = truenear.create(path, source.dim, new_metric, "cpu", threads, model)
     finally:

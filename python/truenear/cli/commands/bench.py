@@ -28,7 +28,7 @@ def bench(
     flags: VectorFlags,
     gallery_file: Annotated[
         Path | None,
-        typer.Argument(metavar="[GALLERY]", help="A .tn file, or any file of vectors."),
+        typer.Argument(metavar="GALLERY", help="A .tn file, or any file of vectors."),
     ] = None,
     metric: options.MetricOption = None,
     backend: Annotated[

@@ -18,7 +18,7 @@ from truenear.cli.destination import open_destination
 from truenear.cli.failures import blaming
 from truenear.cli.formats import TableWriter, plain_score, plain_values
 from truenear.cli.groups import with_groups
-from truenear.cli.inputs import GalleryInput, Queries, is_vector_file
+from truenear.cli.inputs import GalleryInput, Queries
 from truenear.cli.loading import VectorFile
 from truenear.cli.progress import reporting
 from truenear.cli.reader_flags import StrangerFlags
@@ -56,7 +56,7 @@ def calibrate(
     """Find the threshold for `identify` from GALLERY's own labels, and the rows that look wrong."""
     if rate is not None and not 0 < rate < 1:
         raise typer.BadParameter("must lie between 0 and 1", param_hint="--false-accept-rate")
-    if save and is_vector_file(gallery_input.path, gallery_input.file.settings):
+    if save and not gallery_input.file.is_gallery_file:
         raise typer.BadParameter(
             "this needs a .tn GALLERY; `truenear add` makes one", param_hint="--save"
         )

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
+from truenear._text import counted
 from truenear.cli import options
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import GalleryInput
 from truenear.cli.progress import reporting
 from truenear.cli.tables import TableOutput, key_types
-from truenear.cli.text import counted, tell
+from truenear.cli.text import tell
 
 
 @with_groups

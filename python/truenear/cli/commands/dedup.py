@@ -11,12 +11,14 @@ from truenear import Gallery
 from truenear._arguments import Progress
 from truenear._keys import KeyArray
 from truenear._readers.source import spans
+from truenear._text import counted
 from truenear.cli import options
 from truenear.cli.groups import with_groups
+from truenear.cli.keys import LabelFilter, has_label
 from truenear.cli.progress import ProgressBar
 from truenear.cli.scheduler import Searchable, SearchableInput, key_types
 from truenear.cli.tables import TableOutput
-from truenear.cli.text import counted, tell
+from truenear.cli.text import tell
 
 _ROWS_PER_BATCH = 1024
 _KEPT = -1
@@ -28,6 +30,7 @@ _Batch = list[NDArray[Any]]
 def dedup(
     gallery_input: SearchableInput,
     output: TableOutput,
+    label_filter: LabelFilter,
     threshold: options.ThresholdOption,
     drops: Annotated[
         bool,
@@ -57,29 +60,37 @@ def dedup(
             f"{one}label": label_type,
             f"{other}label": label_type,
         }
+        wanted = label_filter.labels(gallery)
         if drops and isinstance(gallery, Gallery):
-            batches = _drops(gallery, threshold, progress)
+            batches = _drops(gallery, threshold, wanted, progress)
         else:
-            batches = _pairs(gallery, threshold, progress)
+            batches = _pairs(gallery, threshold, wanted, progress)
         with output.open(columns) as table:
             for batch in batches:
                 with table.clear_of(bar):
                     table.write(*batch)
 
 
-def _pairs(gallery: Searchable, threshold: float, progress: Progress) -> Iterator[_Batch]:
+def _pairs(
+    gallery: Searchable, threshold: float, wanted: list[Any] | None, progress: Progress
+) -> Iterator[_Batch]:
     for page in gallery.iter_pairs(threshold, progress=progress):
-        yield [page.left_ids, page.right_ids, page.scores, page.left_labels, page.right_labels]
+        kept = has_label(page.left_labels, wanted) & has_label(page.right_labels, wanted)
+        columns = page.left_ids, page.right_ids, page.scores, page.left_labels, page.right_labels
+        yield [column[kept] for column in columns]
 
 
-def _drops(gallery: Gallery, threshold: float, progress: Progress) -> Iterator[_Batch]:
+def _drops(
+    gallery: Gallery, threshold: float, wanted: list[Any] | None, progress: Progress
+) -> Iterator[_Batch]:
     """A row is dropped if it duplicates an earlier one of its own label that is kept.
 
     Rows are compared with the kept ones only, so a million copies of one row take a million
     comparisons, where they would make half a trillion pairs.
     """
-    ids, labels = gallery.ids, gallery.labels
-    # Here a row's id is its place in `gallery`.
+    is_wanted = has_label(labels := gallery.labels, wanted)
+    ids, labels = gallery.ids[is_wanted], labels[is_wanted]
+    # Here a row's id is its place in `ids`.
     kept = Gallery(gallery.dim, gallery.metric, gallery.backend, gallery.threads)
     clashes: list[tuple[int, int]] = []
     for span in spans(len(ids), _ROWS_PER_BATCH):

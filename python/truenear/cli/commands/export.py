@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear._text import counted
 from truenear.cli import inputs, options
 from truenear.cli.destination import scratch_folder
 from truenear.cli.exporters import ExportFormat, Outputs, write_gallery, write_source
@@ -14,7 +15,7 @@ from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile
 from truenear.cli.progress import reporting
 from truenear.cli.reader_flags import VectorFlags
-from truenear.cli.text import counted, tell
+from truenear.cli.text import tell
 
 
 @with_groups
@@ -38,11 +39,12 @@ def export(
 ) -> None:
     """Write out the vectors, ids and labels of GALLERY."""
     outputs = Outputs(output_format or ExportFormat.of(output), output, ids_file, labels_file)
-    outputs.check(gallery_file)
-    if inputs.is_vector_file(gallery_file, flags.settings):
+    file = VectorFile(gallery_file, flags.settings)
+    outputs.check(file.paths)
+    if not file.is_gallery_file:
         if salvage or outputs.format is ExportFormat.TN:
             raise typer.BadParameter("this needs a .tn GALLERY; `truenear add` makes one")
-        with VectorFile(gallery_file, flags.settings).open() as source:
+        with file.open() as source:
             write_source(source, outputs)
     elif not salvage:
         _export(gallery_file, outputs)

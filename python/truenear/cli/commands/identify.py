@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from truenear import InputError, Matches
 from truenear._arguments import Progress
 from truenear._keys import KeyArray
-from truenear._readers.formats import read_keys
+from truenear._readers.key_files import read_keys
 from truenear._readers.keys import type_of_keys
 from truenear._readers.settings import Settings
 from truenear.cli.binary_formats import Columns
 from truenear.cli.failures import blaming
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import Queries, QueryInput, names_of, span_of
+from truenear.cli.keys import LabelFilter
 from truenear.cli.progress import ProgressBar
 from truenear.cli.scheduler import Searchable, SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
@@ -33,6 +34,7 @@ def identify(
     gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
+    label_filter: LabelFilter,
     threshold: Annotated[
         float | None,
         typer.Option(
@@ -73,7 +75,7 @@ def identify(
                 )
             # A fault of the limits shows here, where QUERIES cannot get the blame.
             gallery.identify([], threshold, margin)
-            matcher = _Matcher(gallery, threshold, margin, one_to_one)
+            matcher = _Matcher(gallery, threshold, margin, one_to_one, label_filter.labels(gallery))
             columns = _columns(gallery, queries, frames, tracks)
             with output.open(columns) as table, queries.progress_bar("Identifying") as bar:
                 if one_to_one or tracks is not None:
@@ -91,12 +93,19 @@ class _Matcher:
     threshold: float | None
     margin: float
     one_to_one: bool
+    only_labels: list[Any] | None
 
     def run(
         self, vectors: NDArray[np.float32], progress: Progress, tracks: KeyArray | None = None
     ) -> _Batch:
         found = self.gallery.identify(
-            vectors, self.threshold, self.margin, self.one_to_one, tracks=tracks, progress=progress
+            vectors,
+            self.threshold,
+            self.margin,
+            self.one_to_one,
+            tracks=tracks,
+            only_labels=self.only_labels,
+            progress=progress,
         )
         progress(1.0)
         return _fields(found)
@@ -135,14 +144,7 @@ def _read_groups(path: Path, noun: str, queries: Queries, settings: Settings) ->
         return f"a column named {noun!r}" if name == "labels_from" else settings.spell(name, value)
 
     own = Settings(encoding=settings.encoding, text_keys=settings.text_keys, spell=spell)
-    try:
-        keys = read_keys(path, "labels", replace(own, labels_from=noun))
-    except InputError:
-        keys = read_keys(path, "labels", own)
-    if len(keys) != len(queries):
-        raise InputError(
-            f"{path}: has {len(keys)} entries, but {queries.path} has {len(queries)} queries"
-        )
+    keys = read_keys(path, "labels", own, queries.source, noun).values
     if None in (entries := keys.tolist()):
         raise InputError(f"{path}: row {entries.index(None)} has no {noun}")
     return keys

@@ -24,11 +24,9 @@ def info(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what GALLERY holds."""
-    if inputs.is_vector_file(gallery_file, flags.settings):
-        facts = _vector_file_facts(VectorFile(gallery_file, flags.settings))
-    else:
-        facts = _gallery_facts(gallery_file)
-    facts["bytes"] = gallery_file.stat().st_size
+    file = VectorFile(gallery_file, flags.settings)
+    facts = _gallery_facts(gallery_file) if file.is_gallery_file else _vector_file_facts(file)
+    facts["bytes"] = sum(path.stat().st_size for path in file.paths if path.is_file())
     lines = (f"{name}: {'none' if fact is None else fact}" for name, fact in facts.items())
     with open_destination(None) as stream:
         print(json.dumps(facts) if as_json else "\n".join(map(printable, lines)), file=stream)
@@ -51,7 +49,7 @@ def _gallery_facts(path: Path) -> dict[str, object]:
 
 
 def _vector_file_facts(file: VectorFile) -> dict[str, object]:
-    with file.open() as source:
+    with file.open(tells_left_out=False) as source:
         return {
             "rows": source.count,
             "dim": source.dim,
@@ -59,4 +57,6 @@ def _vector_file_facts(file: VectorFile) -> dict[str, object]:
             "model": source.model,
             "ids": _KINDS[source.id_type],
             "labels": _KINDS[source.label_type],
+            **{f"{role}_from": source.origins.get(role) for role in ("vectors", "ids", "labels")},
+            "left_out": ", ".join(source.left_out) or None,
         }

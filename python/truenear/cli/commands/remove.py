@@ -1,20 +1,18 @@
 """`truenear remove`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from truenear import InputError
-from truenear._keys import Key
-from truenear._readers.formats import read_keys
+from truenear._readers.gallery_file import key_types
+from truenear._readers.key_files import read_keys
+from truenear._text import counted
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
+from truenear.cli.keys import parse_keys
 from truenear.cli.reader_flags import VectorFlags
-from truenear.cli.text import counted, tell
-
-_INTEGER = re.compile(r"[+-]?[0-9]{1,30}")
+from truenear.cli.text import tell
 
 
 @with_groups
@@ -23,7 +21,7 @@ def remove(
     flags: VectorFlags,
     typed_ids: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[ID]...", help="Put -- before ids that start with a minus."),
+        typer.Argument(metavar="ID", help="Put -- before ids that start with a minus."),
     ] = None,
     ids_file: Annotated[
         Path | None, typer.Option("--ids", help="Instead: a file of ids, such as .npy or .txt.")
@@ -41,20 +39,11 @@ def remove(
         raise typer.BadParameter("give one of ids, --ids and --label")
     with inputs.open_gallery(gallery_file, "r+") as gallery:
         if ids_file is not None:
-            typed_ids = list(map(str, read_keys(ids_file, "ids", flags.settings).tolist()))
-        id_kind, label_kind = gallery._native.key_kinds()
+            typed_ids = list(map(str, read_keys(ids_file, "ids", flags.settings).values.tolist()))
+        id_type, label_type = key_types(gallery)
         count = gallery.remove(
-            _parse(typed_ids or [], "ids", id_kind),
-            labels=_parse(typed_labels, "labels", label_kind) if typed_labels else None,
+            parse_keys(typed_ids or [], "ids", id_type),
+            labels=parse_keys(typed_labels, "labels", label_type) if typed_labels else None,
             missing_ok=missing_ok,
         )
         tell(f"Removed {counted(count, 'row')}; {gallery_file} has {len(gallery):,}.")
-
-
-def _parse(typed: list[str], role: str, kind: str | None) -> list[Key]:
-    if kind != "integer":
-        return list(typed)
-    for text in typed:
-        if not _INTEGER.fullmatch(text):
-            raise InputError(f"the gallery's {role} are integers, and {text!r} is not one")
-    return list(map(int, typed))

@@ -3,9 +3,10 @@
 import typer
 
 import truenear
+from truenear._text import counted
 from truenear.cli import options
 from truenear.cli.progress import reporting
-from truenear.cli.text import counted, tell
+from truenear.cli.text import tell
 
 
 def verify(gallery_file: options.GalleryArgument) -> None:

@@ -1,0 +1,102 @@
+"""Finds the rows in a JSON value, which may be a saved response of an embeddings API."""
+
+import base64
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truenear._readers.fields import VECTOR_NAMES
+from truenear._readers.source import MODEL_NOTE
+from truenear._readers.values import is_spark_vector
+
+# What the user called a request of a batch.
+REQUEST_ID = "custom_id"
+
+
+class Row(NamedTuple):
+    members: dict[str, Any]
+    # The members that it has in common with the other rows of its record.
+    shared: tuple[str, ...] = ()
+
+
+def rows_of(value: Any, holds_keys: bool) -> Iterator[Row]:
+    """A `ValueError` says what is wrong."""
+    is_records = isinstance(value, list) and (holds_keys or not _is_vector(value))
+    for record in value if is_records else [value]:
+        if isinstance(record, dict):
+            yield from _unpacked(_without_envelope(_flattened(record)))
+        else:
+            yield Row({"vector" if isinstance(record, list) else "value": record})
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """An inner object's members are named as in metadata.label."""
+    if record.get("object") == "embedding" and isinstance(record.get("embedding"), str):
+        # OpenAI's compact form.
+        values = np.frombuffer(base64.b64decode(record["embedding"], validate=True), "<f4")
+        record = record | {"embedding": values.tolist()}
+    members = {}
+    for name, member in record.items():
+        is_sparse = isinstance(member, dict) and {"indices", "values"} <= member.keys()
+        if isinstance(member, dict) and not (is_sparse or is_spark_vector(set(member))):
+            members.update(_flattened(member, f"{prefix}{name}."))
+        else:
+            members[prefix + name] = member
+    return members
+
+
+def _without_envelope(members: dict[str, Any]) -> dict[str, Any]:
+    """A line of a batch's output has an id of the service's own, and may report a failure."""
+    if REQUEST_ID not in members or not any(name.startswith("response") for name in members):
+        return members
+    failures = [value for name, value in members.items() if name.endswith("error.message")]
+    if failures or members.get("response.status_code", 200) != 200:
+        why = failures[0] if failures else f"status {members['response.status_code']}"
+        raise ValueError(f"the request {members[REQUEST_ID]!r} failed ({why})")
+    return {"response.id" if name == "id" else name: value for name, value in members.items()}
+
+
+def _unpacked(members: dict[str, Any]) -> Iterator[Row]:
+    """A record that has a list of embeddings gives a row for each."""
+    name = _list_of_embeddings(members)
+    if name is None:
+        yield Row(members)
+        return
+    items, prefix = members.pop(name), name[: name.rfind(".") + 1]
+    for model in {f"{prefix}model", "model"} & members.keys():
+        members[MODEL_NOTE] = members.pop(model)
+    # As "ids" and "texts" may stand beside "embeddings".
+    lists = {n: v for n, v in members.items() if isinstance(v, list) and len(v) == len(items)}
+    shared = tuple(members.keys() - lists.keys() - {REQUEST_ID}) if len(items) > 1 else ()
+    if all(isinstance(item, dict) and type(item.get("index")) is int for item in items):
+        items = sorted(items, key=lambda item: item.pop("index"))
+    for at, item in enumerate(items):
+        own = _flattened(item) if isinstance(item, dict) else {name: item}
+        row = members | _flattened({key: values[at] for key, values in lists.items()}) | own
+        if len(items) > 1 and REQUEST_ID in members:
+            row[REQUEST_ID] = f"{members[REQUEST_ID]}:{at}"
+        yield Row(row, tuple(key for key in shared if key not in own))
+
+
+def _list_of_embeddings(members: dict[str, Any]) -> str | None:
+    lists = {name: value for name, value in members.items() if isinstance(value, list) and value}
+    direct = [name for name, value in lists.items() if _is_vector(value)]
+    if len(direct) == len(lists) or any(map(_is_vector_name, direct)):
+        return None
+    found = []
+    for name, (first, *_) in lists.items():
+        inner = _flattened(first, f"{name}.") if isinstance(first, dict) else {name: first}
+        names = [key for key, value in inner.items() if _is_vector(value)]
+        if any(map(_is_vector_name, names)):
+            return name
+        found += [name] * bool(names)
+    return found[0] if len(found) == 1 and not direct else None
+
+
+def _is_vector(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and not isinstance(value[0], list | dict)
+
+
+def _is_vector_name(name: str) -> bool:
+    return any(VECTOR_NAMES.fullmatch(part) for part in name.casefold().split("."))

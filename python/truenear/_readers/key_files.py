@@ -1,0 +1,140 @@
+"""Ids, labels, frames or tracks from a file of their own, matched to the rows that they are for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from truenear._errors import InputError
+from truenear._keys import KeyArray
+from truenear._readers.fields import KEY_NAMES, OTHER_KEY_NAMES, FieldFinder, Kind
+from truenear._readers.formats import format_of, open_key_file
+from truenear._readers.keys import KeyFile, as_type, type_of_keys
+from truenear._readers.paths import regular_file
+from truenear._readers.settings import NONE, Role, Settings
+from truenear._readers.source import Part, Source
+
+
+class Keys(NamedTuple):
+    values: KeyArray
+    origin: str
+    left_out: tuple[str, ...]
+
+
+def read_keys(
+    path: Path, role: Role, settings: Settings, rows: Source | None = None, name: str = ""
+) -> Keys:
+    """With `rows`, one for each of them: by id if both sides have ids, and else in order.
+
+    A column that is called `name` comes before those that are named for the role.
+    """
+    choice = settings.source_of(role)
+    wanted = name if choice in (None, NONE) else str(choice)
+    with regular_file(path, settings) as (copy, own), open_key_file(copy, wanted, own) as file:
+        finder = FieldFinder(copy, file.fields, settings, file.noun)
+        at = finder.chosen_key(role)
+        finder.take([at for at in finder.free if _holds_nothing(file, at)][: len(finder.free) - 1])
+        if at is None and name and (at := finder.find(name)) is not None:
+            finder.take([at])
+        if at is None and (role == "ids" or len(finder.free) > 1):
+            at = finder.named_key(role)
+        # A file's only column is never the one to join by.
+        may_join = rows is not None and rows.id_type is not None and len(finder.free) > (at is None)
+        join = _find_join(file, finder, rows) if rows is not None and may_join else None
+        if at is None:
+            at = _only_candidate(finder, role)
+        values = as_type(file.keys(at, role), str if settings.text_keys else None)
+        assert values is not None
+    left_out = [f"{file.noun} {file.fields[each].name!r} of {path}" for each in finder.free]
+    origin = f"{file.noun} {file.fields[at].name!r} of {path}" if file.fields[1:] else str(path)
+    if rows is not None and join is not None:
+        places = _places(path, *join, values)
+        if spare := len(set(join[0])) - len(set(join[1])):
+            left_out.append(f"{spare:,} of the ids in {path}")
+        return Keys(values[places], f"{origin}, joined by id", tuple(left_out))
+    if rows is not None and len(values) != rows.count:
+        entries = "entries" if name else role
+        problem = f"{path}: has {len(values)} {entries}, but {rows.path} has {rows.count} rows"
+        if len(values) == rows.count + 1 and format_of(path, settings) in ("csv", "tsv"):
+            problem += f"; if its first line is a header, give {settings.spell('header', True)}"
+        raise InputError(problem)
+    return Keys(values, origin + (", in order" if rows else ""), tuple(left_out))
+
+
+def with_keys(source: Source, role: Role, keys: Keys) -> Source:
+    """The source with these ids or labels in place of its own."""
+
+    def parts(step: int) -> Iterator[Part]:
+        done = 0
+        for part in source.parts(step):
+            some, done = keys.values[done : done + len(part.vectors)], done + len(part.vectors)
+            yield part._replace(ids=some) if role == "ids" else part._replace(labels=some)
+
+    key_type = type_of_keys(keys.values)
+    own = [source.origins[role]] if role in source.origins else []
+    return replace(
+        source,
+        parts=parts,
+        id_type=key_type if role == "ids" else source.id_type,
+        label_type=key_type if role == "labels" else source.label_type,
+        origins={**source.origins, role: keys.origin},
+        left_out=(*source.left_out, *own, *keys.left_out),
+    )
+
+
+def _holds_nothing(file: KeyFile, at: int) -> bool:
+    field = file.fields[at]
+    return field.holds_row_numbers() or (field.kind is Kind.EMPTY and not field.name.isalpha())
+
+
+def _only_candidate(finder: FieldFinder, role: Role) -> int:
+    ids = finder.named(KEY_NAMES["ids"])
+    found = [at for at in finder.free if at not in ids] or finder.free
+    if len(found) != 1:
+        raise finder.ask(f"no {finder.noun} is named for the {role}", f"{role}_from", found)
+    return finder.take(found)[0]
+
+
+def _find_join(
+    file: KeyFile, finder: FieldFinder, rows: Source
+) -> tuple[list[str], list[str]] | None:
+    """The file's ids and the rows', as text. A column such as `name` counts if it has any."""
+    certain = finder.named(KEY_NAMES["ids"]) + [
+        at
+        for at in finder.free
+        if rows.origins.get("ids") == f"{file.noun} {file.fields[at].name!r}"
+    ]
+    likely = [
+        at
+        for at in finder.free
+        if (field := file.fields[at]).is_plain_key
+        and (
+            field.is_index
+            or field.is_unnamed_index
+            or field.is_named(OTHER_KEY_NAMES["ids"])
+            or (field.kind is Kind.TEXT and at == 0)
+            or field.name == "0"
+        )
+    ]
+    if not certain and not likely:
+        return None
+    own = [str(key) for part in rows.batches() if part.ids is not None for key in part.ids.tolist()]
+    for at in certain[:1] or likely:
+        listed = list(map(str, file.keys(at, "labels").tolist()))
+        if certain or not set(listed).isdisjoint(own):
+            finder.take([at])
+            return listed, own
+    return None
+
+
+def _places(path: Path, listed: list[str], own: list[str], values: KeyArray) -> KeyArray:
+    place_of: dict[str, int] = {}
+    for place, key in enumerate(listed):
+        if values[place_of.setdefault(key, place)] != values[place]:
+            raise InputError(f"{path}: rows {place_of[key]} and {place} differ for the id {key!r}")
+    if missing := [key for key in own if key not in place_of]:
+        more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
+        raise InputError(f"{path}: has no row for the id {missing[0]!r}{more}")
+    return np.array([place_of[key] for key in own], np.intp)

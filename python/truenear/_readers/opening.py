@@ -1,0 +1,111 @@
+"""Opens any number of files as one source of rows."""
+
+import reprlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truenear._errors import FileError, InputError
+from truenear._readers.fields import is_key_name
+from truenear._readers.formats import open_file
+from truenear._readers.keys import as_type
+from truenear._readers.paths import STANDARD_INPUT, expand, regular_file
+from truenear._readers.settings import NONE, Settings
+from truenear._readers.source import KeyType, Part, Source
+
+
+@contextmanager
+def open_source(paths: Sequence[Path], settings: Settings) -> Iterator[Source]:
+    """Each path is a file, a folder, a glob, a pipe or `-`."""
+    if not paths:
+        raise InputError("name at least one file")
+    files, others = expand(paths, settings)
+    name = "standard input" if paths[0] == STANDARD_INPUT else str(paths[0])
+    shown = Path(name + (f" and {len(paths) - 1} more" if paths[1:] else ""))
+    # Later passes over a file are the caller's to report.
+    hearers = list(filter(None, [settings.survey_progress]))
+    settings = replace(settings, survey_progress=lambda share: [hear(share) for hear in hearers])
+    with ExitStack() as stack:
+        regular = [stack.enter_context(regular_file(path, settings)) for path in files]
+        source = (
+            stack.enter_context(open_file(*regular[0])) if len(files) == 1 else _joined(regular)
+        )
+        hearers.clear()
+        left_out = (*source.left_out, *(f"file {str(path)!r}" for path in others))
+        yield replace(source, path=shown, files=tuple(files), left_out=left_out)
+
+
+def _joined(files: list[tuple[Path, Settings]]) -> Source:
+    """Only one file is open at a time, as there may be thousands."""
+    shards, count = list[tuple[Source, Settings]](), 0
+    for number, (path, settings) in enumerate(files):
+        if is_key_name(path.stem):
+            raise InputError(f"{path}: its name says that it holds no vectors; leave it out")
+        if settings.survey_progress is not None:
+            settings.survey_progress(number / len(files))
+        settings = replace(settings, rows_before=count, survey_progress=None)
+        with open_file(path, replace(settings, is_read_whole=False)) as shard:
+            shards.append((shard, settings))
+            count += shard.count
+    filled = [shard for shard, _ in shards if shard.count] or [shards[0][0]]
+    dim, dtype, metric, model, _ = (
+        _agreed(filled, what, said)
+        for what, said in (
+            ("dim", "the dimension"),
+            ("dtype", "values of"),
+            ("metric", "the metric"),
+            ("model", "the model"),
+            ("value_names", "its values in the columns"),
+        )
+    )
+    require_ids_in_all_or_none({each.id_type is not None: each.path for each in filled}, settings)
+    id_type = _common_type([each.id_type for each in filled])
+    label_type = _common_type([each.label_type for each in filled])
+
+    def parts(step: int) -> Iterator[Part]:
+        for shard, own in shards:
+            with open_file(shard.path, own) as again:
+                if again.count != shard.count or (shard.count and again.dim != dim):
+                    raise FileError(f"{shard.path}: the file changed while it was being read")
+                for rows in again.batches(step):
+                    labels = rows.labels
+                    if labels is None and label_type is not None:
+                        labels = np.full(len(rows), None)
+                    ids = as_type(rows.ids, id_type)
+                    yield Part(rows.vectors, ids, as_type(labels, label_type))
+
+    origins = {
+        role: " or ".join(dict.fromkeys(s.origins[role] for s in filled if role in s.origins))
+        for role in {role for shard in filled for role in shard.origins}
+    }
+    left_out = tuple(dict.fromkeys(each for shard in filled for each in shard.left_out))
+    source = Source(filled[0].path, count, dim, parts, id_type, label_type, metric, dtype, model)
+    return replace(source, origins=origins, left_out=left_out)
+
+
+def _agreed(shards: list[Source], what: str, said: str) -> Any:
+    """The value of this attribute among the shards that have one."""
+    values = {value: each.path for each in shards[::-1] if (value := getattr(each, what))}
+    if len(values) > 1:
+        (other, other_path), (one, one_path) = list(values.items())[-2:]
+        raise InputError(
+            f"{one_path} has {said} {reprlib.repr(one)}, but {other_path} {reprlib.repr(other)}"
+        )
+    return next(iter(values), None)
+
+
+def require_ids_in_all_or_none(examples: dict[bool, Path], settings: Settings) -> None:
+    """`examples` has a file with ids under True, and one without under False."""
+    if len(examples) > 1:
+        raise InputError(
+            f"{examples[True]} has ids, but {examples[False]} has none; "
+            f"give {settings.spell('ids_from', NONE)} to number all rows instead"
+        )
+
+
+def _common_type(types: list[KeyType | None]) -> KeyType | None:
+    return str if str in types else int if int in types else None

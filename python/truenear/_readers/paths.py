@@ -1,0 +1,89 @@
+"""Turns what the user named into files: a folder, a glob, a pipe or standard input."""
+
+import glob
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from truenear._errors import Error, FileError, MissingFileError
+from truenear._readers.formats import format_of
+from truenear._readers.settings import Settings
+from truenear._readers.source import naming
+
+STANDARD_INPUT = Path("-")
+
+
+def expand(
+    paths: Sequence[Path], settings: Settings, folder: Path = Path()
+) -> tuple[list[Path], list[Path]]:
+    """The files, and those in folders that are of no known format. Each path's are in order."""
+    files, others = [], []
+    for given in paths:
+        path = folder / given
+        with naming(path):
+            if given != STANDARD_INPUT and path.is_dir():
+                # Spark and Dask leave such names beside their parts.
+                inside = (each for each in path.rglob("*") if not each.is_dir())
+                found = [each for each in inside if not _is_hidden(each.relative_to(path))]
+                others += [each for each in found if format_of(each, settings) is None]
+                found = list({*found} - {*others})
+                if not found:
+                    raise MissingFileError(f"{path}: this folder holds no file of a known format")
+            elif not path.exists() and glob.escape(str(given)) != str(given):
+                matches = glob.glob(str(given), root_dir=folder, recursive=True)  # noqa: PTH207
+                found = [folder / each for each in matches if not (folder / each).is_dir()]
+                if not found:
+                    raise MissingFileError(f"{path}: no file matches")
+            else:
+                found = [path]
+        files += sorted(found, key=_natural_order)
+    return files, sorted(others)
+
+
+@contextmanager
+def regular_file(path: Path, settings: Settings) -> Iterator[tuple[Path, Settings]]:
+    """The file itself or, since files are read twice, a private copy of what a pipe gives."""
+    if path != STANDARD_INPUT and (path.is_file() or path.is_dir() or not path.exists()):
+        yield path, settings
+        return
+    name = "standard input" if path == STANDARD_INPUT else str(path)
+    with tempfile.TemporaryDirectory(prefix="truenear-") as folder:
+        copy = Path(folder, path.name)
+        try:
+            with naming(copy), ExitStack() as stack, copy.open("wb") as file:
+                is_named = path != STANDARD_INPUT
+                if not is_named and (sys.stdin is None or sys.stdin.isatty()):
+                    raise FileError("nothing is piped to standard input")
+                pipe = stack.enter_context(path.open("rb")) if is_named else sys.stdin.buffer
+                shutil.copyfileobj(pipe, file)
+            yield (
+                copy,
+                replace(settings, format=format_of(copy, settings) or _text_format(copy, settings)),
+            )
+        except Error as error:
+            error.args = (str(error).replace(str(copy), name),)
+            raise
+
+
+def _text_format(path: Path, settings: Settings) -> str:
+    """A pipe has no suffix to tell it."""
+    # Here, so that `import truenear` does not wait for pyarrow.
+    from truenear._readers.text_file import TextFile
+
+    start = "".join(TextFile(path, settings).first_lines(1)).lstrip()
+    return "json" if start.startswith(("{", "[")) else "txt"
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "_")) for part in path.parts)
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], Path]:
+    """Puts part.2 before part.10."""
+    pieces = enumerate(re.split(r"([0-9]+)", str(path)))
+    return [int(piece) if place % 2 else piece for place, piece in pieces], path
