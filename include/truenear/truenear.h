@@ -329,7 +329,9 @@ TN_API tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* i
  * makes no call for 10 seconds. A change that fails inside leaves the transaction open, without
  * that change. Transactions do not nest. */
 TN_API tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options);
-/* On the thread that began it. If this fails, the transaction is rolled back. */
+/* Makes the open transaction the calling thread's, for work that moves between threads. */
+TN_API tn_status tn_gallery_adopt_transaction(tn_gallery* gallery);
+/* On the transaction's thread. If this fails, the transaction is rolled back. */
 TN_API tn_status tn_gallery_commit(tn_gallery* gallery);
 TN_API tn_status tn_gallery_rollback(tn_gallery* gallery);
 

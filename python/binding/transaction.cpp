@@ -1,5 +1,7 @@
 // The context manager is native because Python code can be interrupted between any two lines, so a
 // Ctrl-C as the block starts or ends would leave the transaction open and the gallery locked.
+#include <utility>
+
 #include "call.h"
 #include "files.h"
 
@@ -10,19 +12,24 @@ namespace {
 
 struct Transaction {
   Gallery* gallery;
+  bool is_open = false;
 };
 
-void enter(const Transaction& self) {
+void enter(Transaction& self) {
   const nb::object claim = nb::module_::import_("truenear._claim").attr("Claim")();
   run_with_options(nb::none(), [&](const tn_write_options* options) {
     return tn_gallery_begin(self.gallery->handle.get(), options);
   });
   self.gallery->claim = claim;
+  self.is_open = true;
 }
 
-void leave(const Transaction& self, nb::handle type, nb::handle /*value*/, nb::handle /*trace*/) {
+void leave(Transaction& self, nb::handle type, nb::handle /*value*/, nb::handle /*trace*/) {
+  if (!std::exchange(self.is_open, false)) return;
   self.gallery->claim.reset();  // while no other thread can have begun the next
   Call().run([&self, succeeded = type.is_none()]() -> tn_status {
+    // A generator that holds the block open may be resumed on any thread of a pool.
+    tn_gallery_adopt_transaction(self.gallery->handle.get());
     if (succeeded) {
       return tn_gallery_commit(self.gallery->handle.get());
     }

@@ -4,9 +4,11 @@ import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 @contextmanager
@@ -46,7 +48,11 @@ def allowed_mode(path: Path, sources: Iterable[Path | None]) -> int:
     if folder.is_dir() and folder.stat().st_mode & stat.S_ISGID:
         group = folder.stat().st_gid
     mode = 0o777
-    for source in (each.stat() for each in sources if each is not None and each.is_file()):
+    for each in (each for each in sources if each is not None and each.is_file()):
+        # Under an access list, the mode shows the most that anyone may do, not what a group may.
+        with suppress(OSError):
+            mode &= 0o700 if _ACCESS_LIST in os.listxattr(each) else 0o777
+        source = each.stat()
         # To a file of another group, the new file's group are others.
         mode &= 0o700 | (
             source.st_mode if source.st_gid == group else (source.st_mode & 0o7) * 0o11

@@ -140,6 +140,13 @@ tn_status tn_gallery_begin(tn_gallery* gallery, const tn_write_options* options)
   });
 }
 
+tn_status tn_gallery_adopt_transaction(tn_gallery* gallery) {
+  return api_call([&] {
+    if (!required(gallery, "gallery").lock().adopt())
+      fail_input("the gallery has no transaction open");
+  });
+}
+
 tn_status tn_gallery_commit(tn_gallery* gallery) {
   return end_transaction(gallery, [](OpenGallery& open) { open.commit(); });
 }

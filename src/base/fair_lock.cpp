@@ -122,6 +122,34 @@ void FairLock::release() {
   if (!state_.queue.empty()) state_.changed.notify_all();
 }
 
+bool FairLock::adopt() {
+  if (is_kept_by_this_thread()) return true;
+  std::unique_lock lock(state_.mutex);
+  const auto start = Absence::Clock::now();
+  while (
+      !state_.changed.wait_for(lock, Progress::kInterval, [this] { return !state_.is_keeper_in; }))
+    require_holder_to_return(start);
+  if (state_.keeper == std::thread::id()) return false;
+  state_.keeper = std::this_thread::get_id();
+  return true;
+}
+
+bool FairLock::enter_as_keeper() {
+  if (!is_kept_by_this_thread()) return false;
+  const std::lock_guard guard(state_.mutex);
+  if (!is_kept_by_this_thread()) return false;
+  state_.is_keeper_in = true;
+  state_.absence.end();
+  return true;
+}
+
+void FairLock::leave_as_keeper() {
+  const std::lock_guard guard(state_.mutex);
+  state_.is_keeper_in = false;
+  if (state_.keeper != std::thread::id()) state_.absence.begin();
+  state_.changed.notify_all();
+}
+
 // For a read from the callback of a call that is still waiting, which must not queue behind it.
 void FairLock::read_out_of_turn() {
   std::unique_lock lock(state_.mutex);
@@ -147,9 +175,8 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress, Patience
     fail_input("a gallery cannot be changed from the progress callback of a call on it");
   }
   // Callbacks run only where the gallery is whole, so a nested read can share the outer hold.
-  is_keepers_ = !nested && lock.is_kept_by_this_thread();
-  if (is_keepers_) lock.state_.absence.end();
-  if (covered || lock.is_kept_by_this_thread()) return;
+  is_keepers_ = !nested && lock.enter_as_keeper();
+  if (covered || is_keepers_ || (nested && lock.is_kept_by_this_thread())) return;
   if (nested) {
     lock.read_out_of_turn();
   } else {
@@ -159,7 +186,9 @@ FairLock::Hold::Hold(FairLock& lock, Access access, Progress& progress, Patience
 }
 
 void FairLock::Hold::keep_afterwards() noexcept {
+  const std::lock_guard guard(lock_.state_.mutex);
   lock_.state_.keeper = std::this_thread::get_id();
+  lock_.state_.is_keeper_in = true;
   acquired_ = false;
   is_keepers_ = true;
 }
@@ -167,12 +196,11 @@ void FairLock::Hold::keep_afterwards() noexcept {
 void FairLock::Hold::let_go_afterwards() noexcept {
   lock_.state_.keeper = std::thread::id();
   acquired_ = true;
-  is_keepers_ = false;
 }
 
 FairLock::Hold::~Hold() {
   innermost_hold = outer_;
-  if (is_keepers_) lock_.state_.absence.begin();
+  if (is_keepers_) lock_.leave_as_keeper();
   if (acquired_) lock_.release();
 }
 

@@ -31,6 +31,9 @@ class FairLock {
     return state_.keeper == std::this_thread::get_id();
   }
 
+  // Makes this thread the keeper, once the one that is has no call running. False if none is.
+  [[nodiscard]] bool adopt();
+
   // Whether this thread's call comes from the callback of another on the same gallery.
   [[nodiscard]] bool is_held_twice_by_this_thread() const;
 
@@ -66,6 +69,7 @@ class FairLock {
     bool writing = false;
     bool stays_whole = false;  // while writing
     std::atomic<std::thread::id> keeper{};
+    bool is_keeper_in = false;
     bool forked_in_write = false;
     Absence absence;
   };
@@ -77,6 +81,8 @@ class FairLock {
   [[nodiscard]] bool admits(Access access) const;
   void read_out_of_turn();
   void release();
+  [[nodiscard]] bool enter_as_keeper();
+  void leave_as_keeper();
   static void reset_all_after_fork();
 
   static const bool kForkHandlersInstalled;

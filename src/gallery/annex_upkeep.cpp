@@ -2,12 +2,14 @@
 //
 // A provisional row leans on its *anchor*, the nearest permanent row of its label. If the anchor is
 // relabelled, so is the row. If the anchor goes, the row stays only if its label has another that
-// would have admitted it.
+// is as near, or if the permanent rows still identify it as that label, under its policy if any.
 #include <unordered_set>
 
 #include "base/log.hpp"
 #include "gallery/gallery.hpp"
+#include "search/distinct.hpp"
 #include "search/score.hpp"
+#include "search/sweep.hpp"
 
 namespace truenear::core {
 namespace {
@@ -48,6 +50,18 @@ void Gallery::anchor_annex() {
   find_anchors(seekers);
 }
 
+void Gallery::remember_annex() {
+  anchor_annex();
+  remembered_ = annex_rows();
+  for (Lean& lean : leans_) lean.is_remembered = true;
+}
+
+void Gallery::forget_earlier_annex() noexcept {
+  dropped_.clear();
+  remembered_.clear();
+  for (Lean& lean : leans_) lean.is_remembered = false;
+}
+
 // Nothing if it has gone, or has another vector.
 std::optional<Slot> Gallery::find_anchor(const float* vector, const Anchor& anchor) const {
   const std::optional<Slot> slot = find(anchor.id.key());
@@ -58,7 +72,7 @@ std::optional<Slot> Gallery::find_anchor(const float* vector, const Anchor& anch
 }
 
 bool Gallery::is_annex_in_step() const {
-  bool is_in_step = checkpoint_ || dropped_.empty();
+  bool is_in_step = checkpoint_ || (dropped_.empty() && remembered_.empty());
   if (!annex_) return is_in_step;
   const Lean* lean = leans_.data();
   annex_->rows_.for_each_live([&](Slot own) {
@@ -78,7 +92,12 @@ void Gallery::follow_with_annex() noexcept {
     if (is_annex_in_step()) return;
     std::vector<Provisional> rows = annex_rows();
     // Outside a checkpoint, these are of one that was rolled back.
-    if (!checkpoint_) std::ranges::move(std::exchange(dropped_, {}), std::back_inserter(rows));
+    if (!checkpoint_) {
+      std::ranges::move(std::exchange(dropped_, {}), std::back_inserter(rows));
+      std::erase_if(rows, [](const Provisional& row) { return row.lean.is_remembered; });
+      rows.insert(rows.begin(), remembered_.begin(), remembered_.end());
+      remembered_.clear();
+    }
     rows = still_supported(std::move(rows));
     renumber_clashes(rows);
     replace_annex(rows);
@@ -90,6 +109,7 @@ void Gallery::follow_with_annex() noexcept {
 std::vector<Gallery::Provisional> Gallery::still_supported(std::vector<Provisional> rows) {
   const std::vector<Provisional> before = checkpoint_ ? rows : std::vector<Provisional>{};
   std::vector<Seeker> orphans;
+  std::vector<double> old_merits;
   for (Provisional& row : rows) {
     if (!row.lean.anchor) continue;
     const std::optional<Slot> slot = find_anchor(row.vector.data(), *row.lean.anchor);
@@ -97,17 +117,20 @@ std::vector<Gallery::Provisional> Gallery::still_supported(std::vector<Provision
     if (label) {
       row.label = OwnedKey(*label);
     } else {
+      old_merits.push_back(row.lean.anchor->merit);
       row.lean.anchor.reset();
       orphans.push_back({row.vector.data(), row.label.key(), &row.lean});
     }
   }
   find_anchors(orphans);
-  const Scorer scorer = scorer_of(rows_);
-  for (const Seeker& orphan : orphans) {
-    Lean& lean = *orphan.lean;
-    lean.is_doomed = lean.is_doomed || !lean.anchor ||
-                     scorer.grade_of_merit(lean.anchor->merit) < lean.lowest_grade;
+  std::vector<Seeker> doubtful;
+  for (size_t index = 0; index < orphans.size(); ++index) {
+    Lean& lean = *orphans[index].lean;
+    lean.is_doomed = lean.is_doomed || !lean.anchor;
+    if (!lean.is_doomed && lean.anchor->merit < old_merits[index])
+      doubtful.push_back(orphans[index]);
   }
+  doom_the_unrecognised(doubtful);
   std::vector<Provisional> kept;
   for (size_t index = 0; index < rows.size(); ++index) {
     if (!rows[index].lean.is_doomed) {
@@ -117,6 +140,24 @@ std::vector<Gallery::Provisional> Gallery::still_supported(std::vector<Provision
     }
   }
   return kept;
+}
+
+void Gallery::doom_the_unrecognised(std::span<const Seeker> orphans) const {
+  if (orphans.empty()) return;
+  const Corpus permanent(*this, Corpus::Annex::kLeftOut);
+  const Eligible eligible(permanent, {.only_labelled = true});
+  DistinctCollector top_two(permanent, eligible.count_labels(2));
+  const auto load = [&](size_t first, size_t count, float* packed) {
+    for (const Seeker& orphan : orphans.subspan(first, count))
+      packed = std::copy_n(orphan.vector, rows_.dim(), packed);
+  };
+  Progress silent;
+  sweep({orphans.size(), load}, eligible, top_two, silent, [&](size_t index, auto hits) {
+    Lean& lean = *orphans[index].lean;
+    lean.is_doomed = permanent.label(hits[0].slot) != orphans[index].label ||
+                     hits[0].grade < lean.lowest_grade ||
+                     (hits.size() > 1 && hits[0].grade - hits[1].grade < lean.margin);
+  });
 }
 
 // A reader's annex cannot know which ids the file's writer gives out.

@@ -71,9 +71,9 @@ class Gallery {
   [[nodiscard]] const Gallery* annex() const { return annex_.get(); }
   // Fails unless rows with these ids and labels could be committed beside the annex's.
   void require_apart_from_annex(const KeyList* ids, const KeyList* labels) const;
-  // Such rows name a query only with at least `lowest_grade`.
+  // Such rows name a query only with at least `lowest_grade`. Their policy also had this `margin`.
   void promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
-               float lowest_grade, Progress& progress);
+               float lowest_grade, float margin, Progress& progress);
   // For a slot of the annex. It is minus infinity for a row that no policy admitted.
   [[nodiscard]] float lowest_grade_of(Slot provisional) const;
   void reserve_ids_below(uint64_t limit) noexcept {
@@ -84,12 +84,15 @@ class Gallery {
   void clear_annex() noexcept;
   // For a gallery that was loaded to take the other's place.
   void inherit_annex(const Gallery& other);
+  void take_revision_of(const Gallery& other) noexcept { rows_.take_revision_of(other.rows_); }
 
   // In annex_upkeep.cpp. The first goes before rows are removed, replaced or relabelled, and the
-  // second afterwards. Rows that it drops under a checkpoint come back after a rollback.
+  // second afterwards. Rows that it drops under a checkpoint come back after a rollback, and
+  // those that were there at remember_annex() come back as they were then.
   void anchor_annex();
   void follow_with_annex() noexcept;
-  void forget_dropped_from_annex() noexcept { dropped_.clear(); }
+  void remember_annex();
+  void forget_earlier_annex() noexcept;
   void give_up_annex(const char* cause) noexcept;
 
   // Between begin() and keep() or roll_back(), what it takes to undo the changes is recorded. Rows
@@ -135,8 +138,10 @@ class Gallery {
   };
   struct Lean {
     float lowest_grade = -INFINITY;
+    float margin = 0;
     std::optional<Anchor> anchor = std::nullopt;
     bool is_doomed = false;  // its label is being removed
+    bool is_remembered = false;
   };
   struct Provisional {
     std::vector<float> vector;
@@ -160,6 +165,7 @@ class Gallery {
   [[nodiscard]] std::optional<Slot> find_anchor(const float* vector, const Anchor& anchor) const;
   [[nodiscard]] bool is_annex_in_step() const;
   [[nodiscard]] std::vector<Provisional> still_supported(std::vector<Provisional> rows);
+  void doom_the_unrecognised(std::span<const Seeker> orphans) const;
   void renumber_clashes(std::vector<Provisional>& rows);
 
   // Sets the flag of each label that some row has.
@@ -182,6 +188,7 @@ class Gallery {
   std::unique_ptr<Gallery> annex_;
   std::vector<Lean> leans_;  // of its rows, in order
   std::vector<Provisional> dropped_;
+  std::vector<Provisional> remembered_;
   tn_key_kind annex_id_kind_ = TN_KEYS_NONE;  // of those too
   tn_key_kind annex_label_kind_ = TN_KEYS_NONE;
   uint64_t next_annex_id_ = 0;  // outlasts the annex, so that ids are not given out twice

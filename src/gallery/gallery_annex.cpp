@@ -32,7 +32,7 @@ void Gallery::require_apart_from_annex(const KeyList* ids, const KeyList* labels
 }
 
 void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
-                      float lowest_grade, Progress& progress) {
+                      float lowest_grade, float margin, Progress& progress) {
   ids.require_kind(rows_.id_kind());
   labels.require_kind(labels_.kind());
   require_apart_from_annex(&ids, &labels);
@@ -53,7 +53,7 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
   }
   reserve_more(leans_, ids.size());
   put_in_annex(vectors, ids, labels, progress);
-  leans_.resize(leans_.size() + ids.size(), {lowest_grade});
+  leans_.resize(leans_.size() + ids.size(), {lowest_grade, margin});
 }
 
 float Gallery::lowest_grade_of(Slot provisional) const {
@@ -84,7 +84,7 @@ void Gallery::put_annex(Progress& progress) {
 void Gallery::clear_annex() noexcept {
   annex_.reset();
   leans_.clear();
-  dropped_.clear();
+  forget_earlier_annex();
 }
 
 std::vector<Gallery::Provisional> Gallery::annex_rows() const {

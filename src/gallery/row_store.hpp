@@ -73,6 +73,8 @@ class RowStore {
   [[nodiscard]] size_t live_count() const { return live_count_; }
   // Differs between stores, and changes whenever a row comes, goes or moves.
   [[nodiscard]] uint64_t revision() const { return revision_; }
+  // For a store that has the other's live rows, in their order.
+  void take_revision_of(const RowStore& other) noexcept { revision_ = other.revision_; }
 
   // For reading rows outside the gallery's lock; see RowSpace.
   [[nodiscard]] std::shared_ptr<const void> pin() const {

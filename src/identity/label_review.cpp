@@ -34,6 +34,7 @@ LabelReview::LabelReview(const std::vector<Trial>& trials) {
   const double stranger = median_of(strangers);
   const double way = median_of(known) - stranger;
   for (float& grade : strangers) grade = static_cast<float>(std::abs(grade - stranger));
+  stranger_ = stranger;
   halfway_ = stranger + way / 2;
   if (way > 0)
     like_one_person_ =
@@ -61,7 +62,10 @@ std::vector<size_t> LabelReview::suspects(const std::vector<Trial>& trials) cons
 std::vector<std::pair<Slot, Slot>> LabelReview::doubles(const Persons& persons,
                                                         const std::vector<Trial>& trials) const {
   const auto finds_its_like = [&](const Trial& trial) {
+    // Poor photos are all alike, but still more so where they are of one person.
+    const double own_way = trial.own ? trial.own->grade - stranger_ : 0;
     return trial.other && trial.other->grade >= like_one_person_ &&
+           trial.other->grade >= stranger_ + kShareOfWay * own_way &&
            !is_suspect(*std::ranges::lower_bound(trials, trial.other->slot, {}, &Trial::slot));
   };
   std::vector<ptrdiff_t> leads(persons.limit());

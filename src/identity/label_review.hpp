@@ -20,9 +20,13 @@ class LabelReview {
   [[nodiscard]] std::vector<std::pair<Slot, Slot>> doubles(const Persons& persons,
                                                            const std::vector<Trial>& trials) const;
 
+  // From this grade on, two rows look like one person's.
+  [[nodiscard]] double like_one_person() const { return like_one_person_; }
+
  private:
   [[nodiscard]] bool is_suspect(const Trial& trial) const;
 
+  double stranger_ = 0;
   double halfway_ = kUnreachable;
   double like_one_person_ = kUnreachable;
 };

@@ -18,9 +18,9 @@ constexpr size_t kBatchesPerPage = 8;
 // What tn_pair_cursor::state holds.
 struct CursorState {
   uint64_t revision;
-  Slot next;
   uint64_t rows_done;
   uint64_t batch_size;
+  uint64_t unused = 0;
 };
 
 std::optional<PairStream::Position> position_of(const tn_pair_cursor* cursor,
@@ -31,13 +31,17 @@ std::optional<PairStream::Position> position_of(const tn_pair_cursor* cursor,
   if (state.revision != rows.revision()) {
     fail_input("rows were added, removed or moved while the gallery's pairs were being read");
   }
-  return PairStream::Position{state.next, static_cast<size_t>(state.rows_done),
+  // Found anew, since a file that compacts itself moves its rows, though it keeps their order.
+  Slot next{static_cast<uint32_t>(rows.segment_count()), 0};
+  uint64_t ordinal = 0;
+  rows.for_each_live([&](Slot slot) { next = ordinal++ == state.rows_done ? slot : next; });
+  return PairStream::Position{next, static_cast<size_t>(state.rows_done),
                               static_cast<size_t>(state.batch_size)};
 }
 
 void save(const PairStream& stream, const RowStore& rows, tn_pair_cursor& cursor) {
   const PairStream::Position& position = stream.position();
-  const CursorState state{rows.revision(), position.next, position.rows_done, position.batch_size};
+  const CursorState state{rows.revision(), position.rows_done, position.batch_size};
   static_assert(sizeof(state) == sizeof(cursor.state));
   std::memcpy(cursor.state, &state, sizeof(state));
   cursor.done = stream.is_done() ? 1 : 0;

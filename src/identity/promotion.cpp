@@ -100,7 +100,8 @@ std::unique_ptr<Promotions> promote(Gallery& gallery, const VectorInput& vectors
                   are_counted ? gallery.default_ids(count)
                               : KeyList(new_ids.finish(), "ids", KeyList::Gaps::kForbidden),
                   {new_labels.finish(), "labels", KeyList::Gaps::kForbidden},
-                  policy != nullptr ? scorer.flip(policy->threshold) : -INFINITY, progress);
+                  policy != nullptr ? scorer.flip(policy->threshold) : -INFINITY,
+                  policy != nullptr ? policy->margin : 0, progress);
   gallery.reserve_ids_below(defaults.counter());
   return result;
 }

@@ -57,6 +57,7 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
     set_bit(segment.removed, slot.row);
     set_bit(fresh[slot.segment], slot.row);
   }
+  for (const auto& [start, stop] : ranges) obsolete_bytes_ += stop - start;
   if (!wipes) return;
   wipe_all(*file.file, ranges);
   for (const auto& [index, rows] : fresh) {

@@ -14,6 +14,8 @@ class Eraser {
   // Goes on to `end`, which is a commit's. What the records before `done` removed is wiped already.
   // After a failure, start again with a new Eraser.
   void advance(const NamedFile& file, const Header& header, uint64_t done, uint64_t end);
+  // Of the vectors, ids and labels that it has found to be removed or replaced.
+  [[nodiscard]] uint64_t obsolete_bytes() const { return obsolete_bytes_; }
 
  private:
   struct Contents {
@@ -28,6 +30,7 @@ class Eraser {
   void take(const NamedFile& file, const Header& header, uint64_t end, bool wipes);
 
   uint64_t position_ = kLogStart;
+  uint64_t obsolete_bytes_ = 0;
   std::map<uint32_t, Contents> segments_;
 };
 

@@ -37,13 +37,15 @@ void GalleryFile::apply(Changes& changes, const CommitPoint& newest, core::Galle
   replay(file_, header_, changes, newest, gallery, progress);
   if (changes.traits) traits_ = std::move(*changes.traits);
   point_ = newest;
-  tip_ = changes.tip;
+  lookout_ = tip_ = changes.tip;
+  first_to_go_.reset();
   mark_ = std::move(mark);
 }
 
 bool GalleryFile::catch_up(core::Gallery& gallery, const std::function<void(const Traits&)>& check,
                            core::Progress& progress) {
-  if (!file_->is_at(file_.path) || read_header(file_) != header_ || !holds_our_history())
+  if (!file_->is_at(file_.path) || read_header(file_) != header_ ||
+      !holds_our_history(gallery.rows()))
     return false;
   const CommitPoint newest = require_commit_point(file_, read_settled_points(file_, header_));
   if (newest.end <= point_.end) return newest.end == point_.end;
@@ -61,7 +63,7 @@ bool GalleryFile::catch_up(core::Gallery& gallery, const std::function<void(cons
 
 // A later state will do, unless it has been wiped of rows that ours has. No writer does that to a
 // marked state, but a copy that was changed elsewhere may have been put back.
-bool GalleryFile::holds_our_history() const {
+bool GalleryFile::holds_our_history(const core::RowStore& rows) const {
   if (file_->size() < point_.end) return false;
   if (read_commit_point(file_, header_, Copy::kFirst) == point_) return true;
   const std::optional<CommitPoint> newest = read_commit_points(file_, header_).newest();
@@ -69,12 +71,29 @@ bool GalleryFile::holds_our_history() const {
     return newest && newest->end == point_.end && newest->chain == point_.chain;
   RecordHeader record;
   if (tip_.last_record_at != 0) file_->read(tip_.last_record_at, &record, sizeof(record));
-  return !is_ours() && newest->erased_end <= point_.end && record == tip_.last_record;
+  return !is_ours() && newest->erased_end <= point_.end && record == tip_.last_record &&
+         !lacks_a_row(rows, newest->end);
+}
+
+// A commit point tells of wiping only once that is durable, so a copy of a file whose writer is
+// still open does not. Wiping follows the log, so the first rows to go show whether it has begun.
+bool GalleryFile::lacks_a_row(const core::RowStore& rows, uint64_t end) const {
+  const std::lock_guard guard(lookout_mutex_);
+  if (!first_to_go_ && lookout_.end < end) {
+    const Changes later = read_log(file_, header_, lookout_, end, [](const core::Failure&) {});
+    lookout_ = later.tip;
+    for (const core::Slot slot : later.edits.removed) {
+      if (slot.segment < rows.segment_count() && slot.row < rows.segment(slot.segment).size())
+        first_to_go_ = slot;
+    }
+  }
+  return first_to_go_ &&
+         !file_rows(rows.segment(first_to_go_->segment)).is_as_written(first_to_go_->row);
 }
 
 // A backup of the same commit lacks only the rows of the open transaction.
 bool GalleryFile::is_intact(const core::Gallery& gallery) const {
-  if (!holds_our_history()) return false;
+  if (!holds_our_history(gallery.rows())) return false;
   const core::RowStore& rows = gallery.rows();
   if (!writable_ || rows.size() == gallery.committed_size()) return true;
   const core::Segment& last = rows.segment(rows.segment_count() - 1);

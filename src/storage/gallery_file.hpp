@@ -3,6 +3,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
+#include "base/process_mutex.hpp"
 #include "gallery/gallery.hpp"
 #include "storage/eraser.hpp"
 
@@ -58,6 +59,9 @@ class GalleryFile final : public core::RowSpace {
   void flush(const core::Gallery& gallery);
   // Whether so much of the file is obsolete that writing it anew is repaid.
   [[nodiscard]] bool is_wasteful(const core::RowStore& rows) const;
+  // Codes keep means of their rows, which erasing cannot change. Whether so many of some segment's
+  // are gone that these would show what they had in common, as one person's rows do.
+  [[nodiscard]] bool has_codes_shaped_by_removed_rows(const core::RowStore& rows) const;
   // Until there is twice as much.
   void put_up_with_waste(const core::RowStore& rows) { borne_waste_ = 2 * waste(rows); }
   // For a file that was just renamed: commits wait until its name is durable.
@@ -69,7 +73,8 @@ class GalleryFile final : public core::RowSpace {
  private:
   void apply(Changes& changes, const CommitPoint& newest, core::Gallery& gallery,
              core::Progress& progress);
-  [[nodiscard]] bool holds_our_history() const;
+  [[nodiscard]] bool holds_our_history(const core::RowStore& rows) const;
+  [[nodiscard]] bool lacks_a_row(const core::RowStore& rows, uint64_t end) const;
 
   void take_over(const CommitPoints& points, const core::Gallery& gallery);
   void wipe_leftovers(const core::Gallery& gallery);
@@ -91,6 +96,11 @@ class GalleryFile final : public core::RowSpace {
   Mark mark_;  // on the end of the gallery's state, or of an earlier one with the same rows removed
   bool writable_;
   pid_t process_ = getpid();
+
+  // How far a reader has looked past its state, and the first of its rows that was removed there.
+  mutable core::ProcessMutex lookout_mutex_;
+  mutable LogTip lookout_;
+  mutable std::optional<core::Slot> first_to_go_;
 
   bool second_copy_is_stale_ = false;
   bool name_is_unsynced_ = false;

@@ -14,6 +14,7 @@ constexpr size_t kSmallestExtentValues = size_t{1} << 12;
 // Less is not worth the syncs of a new file.
 constexpr uint64_t kLeastWaste = uint64_t{64} << 10;
 constexpr uint64_t kUsualKeyBytes = 32;
+constexpr size_t kRowsThatHideOne = 32;
 
 }  // namespace
 
@@ -254,12 +255,21 @@ void GalleryFile::count_codes(uint32_t segment, uint64_t bytes) {
   old_code_bytes_ += std::exchange(code_bytes_[segment], bytes);
 }
 
-// Long ids and labels count by their share of the file.
+// Until the eraser has met them, long ids and labels count by their share of the file.
 uint64_t GalleryFile::waste(const core::RowStore& rows) const {
   const uint64_t removed = rows.slot_count() - rows.live_count();
   const uint64_t row_bytes = std::max(header_.row_bytes() + kUsualKeyBytes,
                                       (point_.end - kLogStart) / (2 * rows.slot_count() + 1));
-  return removed * row_bytes + tip_.edit_bytes + old_code_bytes_;
+  return std::max(removed * row_bytes, eraser_.obsolete_bytes()) + tip_.edit_bytes +
+         old_code_bytes_;
+}
+
+bool GalleryFile::has_codes_shaped_by_removed_rows(const core::RowStore& rows) const {
+  return std::ranges::any_of(code_bytes_, [&](const auto& coded) {
+    if (coded.first >= rows.segment_count()) return false;
+    const core::Segment& segment = rows.segment(coded.first);
+    return (segment.size() - segment.live_count()) * kRowsThatHideOne >= segment.size();
+  });
 }
 
 // Each rewrite follows changes of a size like its own, so it multiplies their cost by a constant.

@@ -155,6 +155,7 @@ void OpenGallery::rewrite(core::Progress& progress) {
   snapshot.add_all(gallery(), progress);
   State compacted = load(std::make_unique<GalleryFile>(snapshot.finish(), true), progress);
   snapshot.publish();
+  compacted.gallery->take_revision_of(gallery());
   std::swap(state_, compacted);
   state_.file->sync_name();
 }
@@ -209,13 +210,14 @@ void OpenGallery::close() noexcept {
   undo_changes();
   try {
     if (state_.file && state_.file->is_ours() && state_.file->is_intact(*state_.gallery)) {
-      if (state_.file->has_unerased_rows()) look_after_file();
+      const bool must_recode = state_.file->has_codes_shaped_by_removed_rows(gallery().rows());
+      if (must_recode || state_.file->has_unerased_rows()) look_after_file(must_recode);
       if (!state_.file->is_outdated()) state_.file->flush(*state_.gallery);
       if (state_.file->has_unerased_rows()) {
-        core::log(
-            TN_LOG_WARN, path_,
-            " still holds rows or labels that were removed, most likely as a reader has ",
-            "an older state open; the next writer erases them once it has refreshed or closed");
+        core::log(TN_LOG_WARN, path_,
+                  " still holds rows or labels that were removed, most likely as a reader or a ",
+                  "forked child has an older state open; the next writer erases them once it has "
+                  "refreshed or closed");
       }
     }
   } catch (const std::exception& error) {

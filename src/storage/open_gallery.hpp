@@ -89,7 +89,7 @@ class OpenGallery {
   void start_changes(core::Progress& progress);
   void keep_changes();
   void undo_changes() noexcept;
-  void look_after_file() noexcept;
+  void look_after_file(bool must_rewrite = false) noexcept;
 
   // The gallery's model once it has met vectors of this one.
   [[nodiscard]] const char* model_after(const char* model);
@@ -104,6 +104,7 @@ class OpenGallery {
   std::forward_list<std::string> model_names_;
   Known known_;
   std::optional<Known> known_before_;  // while changes are open
+  const char* annex_model_ = nullptr;  // as named for its rows, which outlast a rollback
   State state_;
   core::LayoutBuilder builder_{lock_, state_.gallery, settings_.threads};
 };

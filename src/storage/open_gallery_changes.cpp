@@ -50,8 +50,9 @@ void OpenGallery::set_threshold(std::optional<float> threshold, core::Progress& 
 void OpenGallery::promote(const char* model, const Body& body) {
   const char* named = model_after(model);
   require_intact();
+  if (gallery().annex() == nullptr) annex_model_ = nullptr;
   body();
-  if (gallery().annex() != nullptr) known_.model = named;
+  if (gallery().annex() != nullptr) annex_model_ = known_.model = named;
 }
 
 void OpenGallery::commit_annex(const char* model, core::Progress& progress) {
@@ -66,6 +67,12 @@ void OpenGallery::commit_annex(const char* model, core::Progress& progress) {
 void OpenGallery::begin(core::Progress& progress) {
   if (known_before_) core::fail_input("a transaction is open already, and they do not nest");
   start_changes(progress);
+  try {
+    gallery().remember_annex();
+  } catch (...) {
+    undo_changes();
+    throw;
+  }
 }
 
 void OpenGallery::commit() {
@@ -75,7 +82,7 @@ void OpenGallery::commit() {
     gallery().follow_with_annex();
     throw;
   }
-  gallery().forget_dropped_from_annex();
+  gallery().forget_earlier_annex();
   look_after_file();
 }
 
@@ -118,12 +125,13 @@ void OpenGallery::keep_changes() {
 void OpenGallery::undo_changes() noexcept {
   if (!known_before_) return;
   known_ = *std::exchange(known_before_, std::nullopt);
+  if (state_.gallery->annex() != nullptr && annex_model_ != nullptr) known_.model = annex_model_;
   state_.gallery->roll_back();
   if (state_.file) state_.file->discard(*state_.gallery);
 }
 
 // The change that led here is committed, so nothing may fail it or cancel it.
-void OpenGallery::look_after_file() noexcept {
+void OpenGallery::look_after_file(bool must_rewrite) noexcept {
   if (!state_.file || known_before_) return;
   try {
     if (!state_.file->is_outdated()) state_.file->erase();
@@ -131,7 +139,7 @@ void OpenGallery::look_after_file() noexcept {
     core::log(TN_LOG_WARN, "removed rows stay in the file for now: ", error.what());
   }
   const bool must_migrate = state_.file->is_outdated() && state_.file->has_unerased_rows();
-  if (!must_migrate && !state_.file->is_wasteful(state_.gallery->rows())) return;
+  if (!must_rewrite && !must_migrate && !state_.file->is_wasteful(state_.gallery->rows())) return;
   try {
     core::Progress silent;
     rewrite(silent);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,7 @@
 
 #include "base/failure.hpp"
 #include "base/file_failure.hpp"
+#include "base/log.hpp"
 #include "base/scope_exit.hpp"
 #include "storage/file_system.hpp"
 #include "storage/posix_locks.hpp"
@@ -22,6 +24,8 @@ namespace truenear::storage {
 namespace {
 
 using core::fail_for_errno;
+
+constexpr const char* kAccessList = "system.posix_acl_access";
 
 // Some systems refuse a single transfer of 2 GiB.
 constexpr size_t kLongestTransfer = size_t{1} << 30;
@@ -145,8 +149,17 @@ class PosixFile final : public File {
     return find_first_mark(descriptor_, first, end);
   }
 
+  [[nodiscard]] std::string access_list() const {
+    std::string list(XATTR_SIZE_MAX, '\0');
+    list.resize(static_cast<size_t>(
+        std::max<ssize_t>(0, fgetxattr(descriptor_, kAccessList, list.data(), list.size()))));
+    return list;
+  }
+
   // Of the permissions that the file may give, those that another may give too.
   [[nodiscard]] mode_t shared_modes(gid_t group) const {
+    // Under an access list, the mode shows the most that anyone may do, and not what a group may.
+    if (!access_list().empty()) return 0700;
     const struct stat own = status();
     return 0700 | (own.st_mode & (group == own.st_gid ? 0077 : (own.st_mode & 07) * 011));
   }
@@ -157,6 +170,17 @@ class PosixFile final : public File {
     const bool kept_group =
         (replaced != nullptr && fchown(descriptor_, wanted.st_uid, wanted.st_gid) == 0) ||
         fchown(descriptor_, static_cast<uid_t>(-1), wanted.st_gid) == 0;
+    if (replaced != nullptr && !kept_group && (wanted.st_mode & 0070) != 0) {
+      core::log(TN_LOG_WARN, replaced->path_, " is replaced by a file that its group cannot use, ",
+                "as this user is not in that group");
+    }
+    // The folder may have given the new file a list that the old one did not have.
+    const std::string list = replaced != nullptr && kept_group ? replaced->access_list() : "";
+    if (list.empty()) {
+      fremovexattr(descriptor_, kAccessList);
+    } else if (fsetxattr(descriptor_, kAccessList, list.data(), list.size(), 0) != 0) {
+      fail_for_errno("set the permissions of", path_);
+    }
     const struct stat own = status();
     mode_t mode = (replaced != nullptr ? wanted : own).st_mode &
                   (kept_group || replaced == nullptr ? 0777 : 0707);

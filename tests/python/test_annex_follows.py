@@ -1,6 +1,7 @@
 """No provisional row outlives, or disagrees with, the label that it leans on."""
 
 import contextlib
+import math
 
 import pytest
 
@@ -90,3 +91,55 @@ def test_a_rollback_brings_it_back_with_its_row():
         (2, "ada"),
         (3, "bob"),
     ]
+
+
+def test_a_label_that_passed_to_someone_else_keeps_no_row(pair):
+    gallery, change = pair
+    gallery.annex.promote([1, 0.1], "ada")
+
+    def enrol_another(writer):
+        writer.add([-1, 0], labels="ada")
+        writer.remove(0)
+
+    assert change(enrol_another) == ["bob"]
+
+
+def test_a_row_that_the_policy_would_now_give_to_another_goes():
+    def at(degrees):
+        return [math.cos(math.radians(degrees)), math.sin(math.radians(degrees))]
+
+    gallery = tn.Gallery(2)
+    gallery.add([at(0), at(-20), at(35)], labels=["ada", "ada", "bob"])
+    gallery.annex.promote([at(12), at(-8)], "ada", policy=tn.PromotionPolicy(0.8, 0, 0.9999))
+    gallery.remove(0)
+    assert gallery.annex.ids.tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    "undone",
+    [
+        lambda gallery: (gallery.relabel(0, "bob"), gallery.remove(0)),
+        lambda gallery: gallery.relabel(gallery.add([1, 0.29], labels="ada"), "bob"),
+        lambda gallery: (gallery.upsert([1, 0.1], 0), gallery.relabel(0, "di")),
+        lambda gallery: gallery.add([-1, 0], labels="cy"),
+    ],
+)
+def test_a_rollback_leaves_the_annex_as_it_was(undone):
+    gallery = tn.Gallery(2)
+    gallery.add([[1, 0], [0, 1]], labels=["ada", "bob"])
+    gallery.annex.promote([[1, 0.3], [-1, 0.1]], ["ada", "cy"])
+    with contextlib.suppress(KeyError), gallery.transaction():
+        undone(gallery)
+        gallery.annex.promote([-0.1, 1], "bob")
+        raise KeyError
+    gallery.relabel(1, "bob")
+    assert gallery.annex.labels.tolist() == ["ada", "cy", "bob"]
+
+
+def test_rows_that_outlast_a_rollback_keep_their_model():
+    gallery = tn.Gallery(2)
+    with contextlib.suppress(KeyError), gallery.transaction():
+        gallery.annex.promote([1, 0], "ada", model="foo")
+        raise KeyError
+    with pytest.raises(tn.InputError, match="'foo', not 'bar'"):
+        gallery.add([0, 1], labels="bob", model="bar")

@@ -147,3 +147,25 @@ def test_one_to_one_does_little_more_work_where_nothing_clashes(rng):
     plain, paired = (gallery.identify(rows, 0.2, one_to_one=each) for each in (False, True))
     assert paired.labels.tolist() == plain.labels.tolist() == list(range(2000))
     assert paired.stats.rows_scanned <= 2 * plain.stats.rows_scanned
+
+
+def test_many_frames_of_few_people_count_as_few(crowd, gallery):
+    labels = np.arange(10).repeat(300)
+    filmed = gallery_of(crowd.photos(labels, 0.1), labels)
+    assert filmed.calibrate().target_rate > 0.04
+    with pytest.raises(tn.InputError, match="rows are so alike that they count as"):
+        filmed.calibrate(0.01)
+    with pytest.raises(tn.InputError, match="strangers are so alike that they count as 10,"):
+        gallery.calibrate(0.01, strangers=crowd.photos(labels + 200, 0.1))
+
+
+def test_poor_photos_that_all_look_alike_are_not_one_person(rng):
+    crowd = Crowd(rng, 6000, 128)
+    crowd.looks[::30] += 2 * rng.standard_normal(128)
+    labels = np.arange(1000).repeat(4)
+    gallery = gallery_of(crowd.photos(labels), labels)
+    found = gallery.calibrate(0.005)
+    assert found.same_person == []
+    assert (
+        gallery.identify(crowd.photos(np.arange(1000, 6000)), found.threshold).known.mean() < 0.015
+    )

@@ -509,3 +509,23 @@ def test_the_benchmark_at_a_toy_size(client, monkeypatch):
     table = Table("")
     cluster_suite.compare(gaussian(300, 8, 1000), client, table)
     assert (table.failures, [row["queries"] for row in table.rows]) == ([], ["1,000", "1"])
+
+
+def test_one_to_one_fetches_few_rows_where_queries_do_not_contend(client, monkeypatch):
+    rows, gather, counts = gaussian(300, 32).rows, _identifying._gather, []
+
+    def counting(searcher, hits):
+        counts.append(len(hits.ids))
+        return gather(searcher, hits)
+
+    monkeypatch.setattr(_identifying, "_gather", counting)
+    whole = tn.Gallery(32, model="net")
+    whole.add(rows, labels=range(300))
+    chunks = da.from_array(rows, chunks=(100, 32))
+    with ShardedGallery.from_array(
+        chunks, labels=range(300), model="net", client=client
+    ) as sharded:
+        assert_same_call((sharded, whole), "identify", rows[:280], threshold=0.9, one_to_one=True)
+        assert max(counts) <= 3 * 280
+        with pytest.raises(tn.InputError, match="'net', not 'other'"):
+            sharded.search(rows, model="other")

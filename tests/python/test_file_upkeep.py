@@ -4,6 +4,7 @@ import errno
 import os
 import pickle
 import shutil
+import struct
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ def test_a_reader_keeps_its_state_until_it_lets_go(path, rows, caplog, finisher)
         writer.remove("id-0.")
         if finisher == "the next":
             writer.close()
-            assert "a reader has an older state" in caplog.text
+            assert "a reader or a forked child has an older state" in caplog.text
         assert reader.search(rows[0], 1).ids.tolist() == ["id-0."]
         assert reader.get("id-0.").tolist() == rows[0].tolist()
         reader.refresh()
@@ -194,3 +195,59 @@ def test_errors_have_the_systems_classes(path):
             copy = pickle.loads(pickle.dumps(raised.value))
             assert (isinstance(copy, tn.FileError), copy.errno) == (True, number)
             assert os.fspath(path.parent) in str(copy)
+
+
+def test_what_a_removed_persons_rows_had_in_common_goes_too(tmp_path, rng):
+    ada = rng.standard_normal(128).astype(np.float32)
+    with tn.create(tmp_path / "g.tn", 128, "l2", "cpu") as gallery:
+        gallery.add(np.tile(ada, (300, 1)), labels="ada")
+        gallery.add(rng.standard_normal((5000, 128)))
+        gallery.remove(labels="ada")
+    assert traces(tmp_path / "g.tn", ada.tobytes(), np.float64(ada).tobytes()) == [False, False]
+
+
+def test_a_reader_notices_a_later_copy_of_a_file_whose_writer_is_open(path, rows):
+    with tn.open(path, "r+") as writer:
+        replica = shutil.copy(path, path.with_name("replica.tn"))
+        with tn.open(replica) as reader:
+            writer.remove("id-7.")
+            shutil.copy(path, replica)
+            with pytest.raises(tn.FileError, match="overwritten"):
+                reader.search(rows[7])
+            reader.refresh()
+            assert "id-7." not in reader
+
+
+def test_one_long_label_counts_towards_compaction(tmp_path, rng):
+    with tn.create(tmp_path / "g.tn", 8) as gallery:
+        gallery.add(rng.standard_normal((5000, 8)))
+        for _ in range(100):
+            gallery.upsert(np.ones(8), 0, "x" * 50_000)
+        assert gallery.path.stat().st_size < 1_500_000
+
+
+def test_pages_of_pairs_outlast_a_compaction(tmp_path, rng):
+    with tn.create(tmp_path / "g.tn", 2) as gallery:
+        gallery.add(rng.standard_normal((3000, 2)))
+        gallery.remove(range(0, 3000, 9))
+        sizes = []
+        for page in gallery.iter_pairs(0.9):
+            sizes.append(len(page))
+            gallery.compact()
+        assert (len(sizes) > 1, sum(sizes)) == (True, len(gallery.pairs(0.9)))
+
+
+def test_an_access_list_is_kept_and_its_mask_is_given_to_no_group(path):
+    # Version 2; then the owner, user 1234, the group, the mask and others.
+    entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    access_list = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+    try:
+        os.setxattr(path, "system.posix_acl_access", access_list)
+    except OSError:
+        pytest.skip("this file system has no access lists")
+    with tn.open(path, "r+") as gallery:
+        gallery.compact()
+        gallery.save(path.with_name("copy.tn"))
+    run(f"export {path} -o {path.with_name('out.csv')}")
+    assert os.getxattr(path, "system.posix_acl_access") == access_list
+    assert [path.with_name(name).stat().st_mode & 0o77 for name in ("copy.tn", "out.csv")] == [0, 0]

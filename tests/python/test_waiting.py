@@ -90,3 +90,14 @@ def test_a_busy_transaction_is_waited_for_however_long(gallery):
             gallery.add([1])
             time.sleep(0.1)
     assert waiting.result() == 16
+
+
+@pytest.mark.parametrize("error", [None, ValueError])
+def test_a_block_may_end_on_another_thread(gallery, error):
+    block = gallery.transaction()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(block.__enter__).result()
+        one.submit(gallery.add, [1], 1).result()
+        other.submit(block.__exit__, error, None, None).result()
+        one.submit(gallery.add, [1], 2).result()
+    assert gallery.ids.tolist() == ([0, 2] if error else [0, 1, 2])

@@ -13,6 +13,7 @@ from truenear.dask._agreement import Whole, join
 from truenear.dask._arrays import array_recipes
 from truenear.dask._files import file_recipes
 from truenear.dask._fleet import Fleet, Recipe
+from truenear.dask._identifying import labels_in_use
 from truenear.dask._queries import Queries
 from truenear.dask._searching import Searcher
 from truenear.dask._shelf import Resident
@@ -165,14 +166,9 @@ class ShardedGallery(Queries):
         self._fleet.run(dict.fromkeys(range(len(self._fleet)), _optimize), progress)
 
     def _labels(self) -> set[Any]:
-        found = self._fleet.run(dict.fromkeys(range(len(self._fleet)), _labels_of), None)
-        return set().union(*found.values())
+        return labels_in_use(self._fleet)
 
     def close(self) -> None:
         """Frees the shards on the workers. The client stays open."""
         self._fleet.close()
         self._empty.close()
-
-
-def _labels_of(shard: Resident) -> set[Any]:
-    return set(shard.gallery.labels.tolist())

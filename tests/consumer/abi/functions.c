@@ -37,6 +37,7 @@ FUNCTION(tn_gallery_get, tn_status(const tn_gallery*, const tn_keys*, uint32_t, 
 FUNCTION(tn_rows_free, void(tn_rows*));
 FUNCTION(tn_gallery_contains, tn_status(const tn_gallery*, const tn_keys*, uint8_t*));
 FUNCTION(tn_gallery_begin, tn_status(tn_gallery*, const tn_write_options*));
+FUNCTION(tn_gallery_adopt_transaction, tn_status(tn_gallery*));
 FUNCTION(tn_gallery_commit, tn_status(tn_gallery*));
 FUNCTION(tn_gallery_rollback, tn_status(tn_gallery*));
 FUNCTION(tn_gallery_create,
