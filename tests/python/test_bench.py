@@ -28,6 +28,7 @@ from bench.suites import (
     files,
     filters,
     large_k,
+    reading,
     scaling,
     search,
     surveys,
@@ -54,6 +55,7 @@ def toy_sizes(monkeypatch):
     monkeypatch.setattr(dimensions, "DIMS", (100,))
     monkeypatch.setattr(scaling, "PIECE_ROWS", 30)
     monkeypatch.setattr(pairs, "FAISS_QUERIES", 100)
+    monkeypatch.setattr(reading, "ROWS", 50)
     monkeypatch.setattr(files, "OPEN_ROUNDS", 1)
     monkeypatch.setattr(entrant, "TURN_SECONDS", 0)
     # The present build stands in for the release, which takes minutes to compile.
@@ -206,6 +208,14 @@ def test_a_suite_of_whole_jobs_checks_its_answers(toy_sizes, monkeypatch, suite,
 
     monkeypatch.setattr(tn, "Gallery", Reversed)
     assert len(run_suite(suite, "minilm").failures) >= rows
+
+
+def test_reading_is_checked_and_compared(toy_sizes):
+    table = run_suite("reading")
+    assert (table.failures, [row["case"] for row in table.rows]) == (
+        [],
+        ["reading/keys", "reading/bare"],
+    )
 
 
 def need(*peers):

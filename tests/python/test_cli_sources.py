@@ -108,6 +108,7 @@ def test_a_named_pipe():
     [
         ("l.csv", "id,label\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", "person,ID\nCy,c\nAda,a\nBob,b\nDi,d\n", ""),
+        ("l.csv", "Who is who\nid,label\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", "file,label\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", ",0\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", "c,Cy\na,Ada\nb,Bob\n", ""),
@@ -133,6 +134,7 @@ def test_labels_are_joined_to_the_ids_of_another_file():
     ("text", "words"),
     [
         ("id,label\nc,Cy\na,Ada\nx,Bob\n", "l.csv: has no row for the id 'b'"),
+        ("id\nc\na\nb\n", "no column is named for the labels"),
         ("id,label\nc,Cy\na,Ada\nb,Bob\na,Di\n", "rows 1 and 3 differ for the id 'a'"),
     ],
 )

@@ -113,3 +113,8 @@ def test_another_bin_file_is_a_question():
     Path("rows.bin").write_bytes(np.uint32(X.shape).tobytes() + X.tobytes())
     with pytest.raises(tn.InputError, match="format='fbin'"):
         tn.read("rows.bin")
+
+
+def test_a_nan_in_one_array_names_its_row():
+    with pytest.raises(tn.FileError, match="row 1: value 0 is NaN"):
+        read([[0.5], [float("nan")]], indent=1)

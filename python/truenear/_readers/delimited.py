@@ -102,33 +102,38 @@ class _Csv:
         return replace(table, decimal=self._decimal, left_out=titles)
 
     def _read(self, keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
-        fields, rows = self._heading.fields, self._heading.rows
+        fields = self._heading.fields
         # One column of values is always parsed, since it gives away what is no row.
         probe = [at for at, each in enumerate(fields) if each.kind in VALUE_KINDS][-1:]
-        texts = dict.fromkeys(map(str, (0, *probe, *values, *keys)), pa.string())
-        numeric = (at for at in (*probe, *values) if fields[at].is_numeric and at not in keys)
-        numbers = texts | dict.fromkeys(map(str, numeric), pa.float64())
+        wanted = list(dict.fromkeys((*values, *keys, *probe, 0)))
+        numeric = {at for at in (*values, *probe) if fields[at].is_numeric} - {*keys}
+        as_numbers, as_text = self._parser(wanted, numeric), self._parser(wanted, set())
+        textual = [str(at) for at in wanted if at not in numeric]
+        is_matrix = bool(values) and numeric.issuperset(values)
 
         def batches(block: Block) -> list[Batch]:
+            table = numbers = as_numbers(block[1]) if probe else None
             lines: Sequence[int]
-            if probe and (table := self._parse_untouched(block[1], numbers, probe[0])):
+            if table and self._is_tidy(block[1], table.select(textual), table, probe[0]):
                 lines = range(block[0], block[0] + len(table))
             elif tidy := dict(self._tidy_rows(block)):
                 lines, text = list(tidy), "\n".join([*tidy.values(), ""]).encode()
                 # As text, a bad number is found by its place, and a typeset one is still read.
-                table = self._parse(text, numbers) or self._parse(text, texts)
+                table = (numbers := as_numbers(text)) or as_text(text)
                 if not table or len(table) != len(lines):
                     raise self._file.fault(f"{lines[0]} or later", _QUOTE_FAULT)
             else:
                 return []
-            whole = table.combine_chunks().to_batches()[0]
-            found = whole.select(list(map(str, values)))
-            is_numbers = set(found.schema.types) == {pa.float64()}
-            found = found.to_tensor(row_major=False).to_numpy() if is_numbers else found.columns
-            batch = Batch(lines, [whole[str(at)] for at in keys], found)
+            found = table.select(range(len(values)))
+            found = (
+                found.to_tensor(row_major=False).to_numpy()
+                if numbers and is_matrix
+                else found.columns
+            )
+            batch = Batch(lines, [table[str(at)] for at in keys], found)
             return list(map(batch.cut, spans(len(lines), step)))
 
-        for some in _ahead(batches, self._blocks(step) if rows else ()):
+        for some in _ahead(batches, self._blocks(step) if self._heading.rows else ()):
             yield from some
 
     def _blocks(self, step: int) -> Iterator[Block]:
@@ -144,19 +149,18 @@ class _Csv:
                 text += more[1]
             yield number, text
 
-    def _parse_untouched(self, text: bytes, types: dict[str, Any], probe: int) -> Any:
-        """Most blocks need no tidying, which takes longer than parsing. None if this one does."""
-        table, name = self._parse(text, types), self._heading.fields[probe].name
-        if not table or (b'"' in text and (text.count(b'"') % 2 or len(table) != line_ends(text))):
-            return None
-        cells = [table[name] for name, kind in types.items() if kind == pa.string()]
-        if any(pc.any(pc.match_substring_regex(each, _UNTIDY_CELL)).as_py() for each in cells):
-            return None
-        # These would be an empty row or a header that is repeated.
+    def _is_tidy(self, text: bytes, textual: Any, table: Any, probe: int) -> bool:
+        """Most blocks need no tidying, which takes longer than parsing."""
+        if b'"' in text and (text.count(b'"') % 2 or len(table) != line_ends(text)):
+            return False
+        if any(pc.any(pc.match_substring_regex(x, _UNTIDY_CELL)).as_py() for x in textual.columns):
+            return False
+        # These would be an empty row, or a header that is repeated.
+        column, name = table[str(probe)], self._heading.fields[probe].name
         signs: list[Any] = ["", name]
-        if types[str(probe)] != pa.string():
+        if column.type != pa.string():
             signs = [float(name)] if self._heading.header and name.isdecimal() else []
-        return None if any(pc.index(table[str(probe)], x).as_py() >= 0 for x in signs) else table
+        return all(pc.index(column, sign).as_py() < 0 for sign in signs)
 
     def _tidy_rows(self, block: Block) -> Iterator[Line]:
         """Each has just the header's number of cells."""
@@ -172,15 +176,26 @@ class _Csv:
                 raise self._file.fault(line, f"{problem}; the row is ragged or cut short")
             yield line, text.rsplit(self._dialect.delimiter, count - width)[0]
 
-    def _parse(self, text: bytes, types: dict[str, Any]) -> Any:
+    def _parser(self, wanted: list[int], numeric: set[int]) -> Callable[[bytes], Any]:
+        """It gives a record batch of the wanted columns, or None if they do not parse."""
+        types = {str(at): pa.float64() if at in numeric else pa.string() for at in wanted}
         names = list(map(str, range(len(self._heading.fields))))
-        parsing = {"newlines_in_values": b'"' in text, "ignore_empty_lines": False}
-        converting = {"column_types": types, "include_columns": list(types), "null_values": []}
-        with suppress(pa.ArrowInvalid):
-            return csv.read_csv(
-                pa.BufferReader(text),
-                csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
-                csv.ParseOptions(delimiter=self._dialect.delimiter, **parsing),
-                csv.ConvertOptions(decimal_point=self._decimal, **converting),
-            )
-        return None
+        options = (
+            # As one piece, within which a quoted cell may span lines.
+            csv.ReadOptions(column_names=names, block_size=1 << 30, use_threads=False),
+            csv.ParseOptions(delimiter=self._dialect.delimiter, ignore_empty_lines=False),
+            csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=[],
+                decimal_point=self._decimal,
+            ),
+        )
+
+        def parse(text: bytes) -> Any:
+            with suppress(pa.ArrowInvalid):
+                table = csv.read_csv(pa.BufferReader(text), *options)
+                return next(iter(table.combine_chunks().to_batches()), None)
+            return None
+
+        return parse

@@ -100,7 +100,7 @@ class FieldFinder:
         if choice is None:
             return []
         parts = [choice] if self.find(choice) is not None else str(choice).split(",")
-        return self.take([at for part in parts for at in self._matching(part)])
+        return self.take(list(dict.fromkeys(at for part in parts for at in self._matching(part))))
 
     def named(self, pattern: re.Pattern[str]) -> list[int]:
         return [at for at in self.free if self.fields[at].is_named(pattern)]

@@ -56,13 +56,16 @@ def find_key_heading(file: TextFile, sample: list[Record], wanted: str) -> Headi
     """For a file of ids or labels, where only a known name or pandas' index shows a header."""
     if not sample:
         return Heading([], None, [Field("0", Kind.TEXT)], [])
-    names, has_header = sample[0].cells, file.settings.header
+    # Where the rows have several cells, a line above them with fewer is a title.
+    width = _width_of_rows(sample)
+    start = next(at for at, each in enumerate(sample) if len(each.cells) >= width)
+    names, has_header = sample[start].cells, file.settings.header
     if has_header is None:
         is_known = is_telling_name if len(names) > 1 else is_key_name
         has_index = len(names) > 1 and not names[0]
         has_header = has_index or wanted.casefold() in map(str.casefold, names)
         has_header = has_header or any(map(is_known, names))
-    return _heading(file, sample, 0, has_header)
+    return _heading(file, sample, start, has_header)
 
 
 def _heading(file: TextFile, sample: list[Record], start: int, has_header: bool) -> Heading:

@@ -44,7 +44,7 @@ def read_keys(
         may_join = rows is not None and rows.id_type is not None and len(finder.free) > (at is None)
         join = _find_join(file, finder, rows) if rows is not None and may_join else None
         if at is None:
-            at = _only_candidate(finder, role)
+            at = _only_candidate(finder, role, rows is not None and rows.id_type is not None)
         values = as_type(file.keys(at, role), str if settings.text_keys else None)
         assert values is not None
     left_out = [f"{file.noun} {file.fields[each].name!r} of {path}" for each in finder.free]
@@ -89,10 +89,10 @@ def _holds_nothing(file: KeyFile, at: int) -> bool:
     return field.holds_row_numbers() or (field.kind is Kind.EMPTY and not field.name.isalpha())
 
 
-def _only_candidate(finder: FieldFinder, role: Role) -> int:
+def _only_candidate(finder: FieldFinder, role: Role, rows_have_ids: bool) -> int:
     ids = finder.named(KEY_NAMES["ids"])
     found = [at for at in finder.free if at not in ids] or finder.free
-    if len(found) != 1:
+    if len(found) != 1 or (rows_have_ids and found == ids):
         raise finder.ask(f"no {finder.noun} is named for the {role}", f"{role}_from", found)
     return finder.take(found)[0]
 

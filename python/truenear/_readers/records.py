@@ -14,6 +14,7 @@ SAMPLE_LINES = 30
 _DELIMITERS = (",", "\t", ";", "|", SPACE)
 _DELIMITED_NUMBER = re.compile(r"(?!\[).*[,;|][-+.]*\d.*")
 MOST_CELL_CHARACTERS = 1 << 24
+_LEAST_LINES, _ENOUGH_CHARACTERS = 6, 20_000
 
 
 class Dialect:
@@ -76,6 +77,9 @@ def find_delimiter(file: TextFile, sample: list[str]) -> str:
     """The one that brings out a header, or else leaves the most digits in numbers and vectors."""
     if file.settings.delimiter is not None:
         return file.settings.delimiter
+    sample = sample[
+        : max(_LEAST_LINES, len(sample) * _ENOUGH_CHARACTERS // len("".join(sample) or " "))
+    ]
 
     def merit(delimiter: str) -> tuple[bool, int, int]:
         dialect = Dialect(delimiter)

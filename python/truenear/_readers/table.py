@@ -58,7 +58,7 @@ class Table:
     fields: list[Field]
     # Yields the columns at these positions, as keys and as values, in at most so many rows.
     read: Callable[[list[int], list[int], int], Iterator[Batch]]
-    # What a message calls a row: "line" in text, where a NaN is caught while its line is known.
+    # What a message calls a row: "line" or "row".
     unit: str = "row"
     # Every cell is text, so 7 may be an integer.
     is_untyped: bool = False
@@ -212,7 +212,7 @@ class _Reading:
             else:
                 vectors = values.whole_vectors(batch.values[0], self._names[0], dim)
             vectors = np.ascontiguousarray(vectors, np.float32)
-            if self._table.unit == "line" and not np.isfinite(vectors).all():
+            if not np.isfinite(vectors).all():
                 row, at = np.argwhere(~np.isfinite(vectors))[0]
                 raise RowError(row, f"value {at} is NaN, infinite or beyond float32")
         return vectors
