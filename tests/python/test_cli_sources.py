@@ -109,6 +109,10 @@ def test_a_named_pipe():
         ("l.csv", "id,label\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", "person,ID\nCy,c\nAda,a\nBob,b\nDi,d\n", ""),
         ("l.csv", "Who is who\nid,label\nc,Cy\na,Ada\nb,Bob\n", ""),
+        ("l.csv", ",label,image\n0,Cy,c\n1,Ada,a\n2,Bob,b\n", ""),
+        ("l.csv", "group_id,file_id,label\na,c,Cy\na,a,Ada\nb,b,Bob\n", ""),
+        ("l.csv", "id|label\nc|Cy\na|Ada\nb|Bob\n", ""),
+        ("l.json", '{"c": "Cy", "a": "Ada", "b": "Bob"}', ""),
         ("l.csv", "file,label\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", ",0\nc,Cy\na,Ada\nb,Bob\n", ""),
         ("l.csv", "c,Cy\na,Ada\nb,Bob\n", ""),
@@ -178,3 +182,24 @@ def test_model_and_metric_travel(suffix):
 def test_an_export_says_what_it_has_no_room_for():
     run("add a.tn rows.csv --model one --metric l2")
     assert "--metric l2 --model one" in run("export a.tn").stderr
+
+
+def test_a_folder_as_spark_leaves_it():
+    frame = pd.DataFrame({"id": [1, 2, 3], "site": ["x", "x", "y"], "embedding": list(X)})
+    frame.to_parquet("parts", partition_cols=["site"])
+    frame.drop(columns="site")[:0].to_parquet("parts/none.parquet")
+    Path("parts/empty.parquet").touch()
+    Path("parts/config.json").write_text('{"a": 1, "b": 2}')
+    with pytest.raises(tn.InputError, match="format='json' or format='parquet'"):
+        tn.read("parts")
+    rows = tn.read("parts", format="parquet")
+    assert (rows.ids.tolist(), rows.vectors.tolist()) == ([1, 2, 3], X.tolist())
+    assert [each.split(",")[0] for each in rows.left_out] == [
+        "column 'site'",
+        "file 'parts/config.json'",
+    ]
+
+
+def test_a_file_of_labels_among_the_shards_is_refused():
+    np.save("shards/labels.npy", [4, 5])
+    assert "labels.npy: its name says" in run("add g.tn shards", 1).stderr

@@ -267,3 +267,37 @@ def test_the_csv_modules_limit_is_left_alone(read):
         assert csv.field_size_limit() == 100
     finally:
         csv.field_size_limit(before)
+
+
+@pytest.mark.parametrize("orient", ["split", "columns", "index"])
+def test_pandas_other_shapes_of_json(orient):
+    pd.DataFrame({"id": NAMES, "embedding": X.tolist()}).to_json("rows.json", orient=orient)
+    assert_rows(tn.read("rows.json"), NAMES)
+
+
+def test_vectors_by_name():
+    Path("rows.json").write_text(json.dumps(dict(zip(NAMES, X.tolist(), strict=True))))
+    assert_rows(tn.read("rows.json"), NAMES)
+
+
+@pytest.mark.parametrize("embedding", [[None] * 3, [b"a", b"bc", b"def"]])
+def test_a_column_that_is_named_for_the_vectors_is_not_passed_over(embedding):
+    for others in ({"box": [[1, 2]] * 3}, {"x1": X[:, 0], "x2": X[:, 1]}):
+        with pytest.raises(tn.InputError, match="'embedding'"):
+            read_table(others | {"embedding": embedding})
+
+
+def test_a_total_that_is_named_in_a_column_with_no_role(read):
+    frame = pd.DataFrame(X).add_prefix("v").assign(id=[1, 2, 3], person=["a", "b", "Total"])
+    with pytest.raises(tn.InputError, match="footer=1"):
+        read(frame)
+    words = ["a", "b", "all"]
+    assert_rows(read(pd.DataFrame({"id": words, "embedding": X.tolist()})), words)
+
+
+def test_numbers_as_names_that_do_not_count_or_that_repeat():
+    pd.DataFrame(X, columns=[400, 410, 430]).to_csv("rows.csv", index=False)
+    with pytest.raises(tn.InputError, match="header=True"):
+        tn.read("rows.csv")
+    pd.DataFrame(X, columns=["v0", "v1", "v0"]).to_csv("rows.csv", index=False)
+    assert_rows(tn.read("rows.csv"))

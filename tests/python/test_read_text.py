@@ -314,3 +314,12 @@ def test_a_reading_that_was_given_up_may_be_collected_on_any_thread(read):
             raised.value.cycle = raised
     finally:
         gc.set_threshold(*usual)
+
+
+def test_a_stray_quotation_mark_swallows_no_rows(read, tmp_path):
+    with pytest.raises(tn.FileError, match="line 2: a quotation mark"):
+        read('label,v0,v1\n"Hello,0.5,1.5\nb,0.5,1.5\na 5" disk,0.5,1.5\n')
+    labels = ['5" disk', *["two\nlines"] * 40]
+    read('label,v0,v1\n5" disk,0.5,1.5\n' + '"two\nlines",0.5,1.5\n' * 40)
+    batches = tn.read_batches(tmp_path / "rows.csv", 1)
+    assert [label for batch in batches for label in batch.labels] == labels

@@ -16,7 +16,7 @@ from truenear._readers.keys import KeyFile
 from truenear._readers.settings import Settings
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, decoding, release_pages, spans
 from truenear._readers.table import SAMPLE_ROWS, Batch, Table, table_source
-from truenear._readers.values import field_of, is_spark_vector, plain
+from truenear._readers.values import field_of, is_one_column, plain
 
 # Without this, pyarrow reads a column's whole row group at once.
 _PARQUET_BUFFER_BYTES = 1 << 20
@@ -72,12 +72,15 @@ def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
             raise InputError(f"{path}: two of its columns have the same name")
         routes = [route for each in schema for route in _routes(each)]
         names = [".".join(route) for route in routes]
+        left_out: tuple[str, ...] = ()
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         # pandas stores an index that counts in even steps as its ends alone.
         for counted in [each for each in indexes if isinstance(each, dict)]:
             if len(range(counted["start"], counted["stop"], counted["step"])) == stored.rows:
                 name = "index" if counted["name"] in (None, *names) else str(counted["name"])
                 routes, names, indexes = [*routes, ()], [*names, name], [name]
+            elif counted["name"] is not None:
+                left_out = (f"the index {counted['name']!r}, which is of another length",)
         batches = (each for each in stored.batches(schema.names, SAMPLE_ROWS) if len(each))
         sample = next(batches, None) or pa.Table.from_batches([], schema)
         sample = sample[: max(1, stored.rows - (settings.footer or 0))]
@@ -87,15 +90,12 @@ def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
     fields = [replace(f, is_index=f.name in indexes and not f.is_unnamed_index) for f in fields]
     lengths = [each.list_size for each in schema.types if hasattr(each, "list_size")]
     notes |= {"dim": str(lengths[0])} if len(lengths) == 1 else {}
-    return Table(path, settings, fields, read, notes=notes)
+    return Table(path, settings, fields, read, notes=notes, left_out=left_out)
 
 
 def _routes(column: Any) -> list[tuple[str, ...]]:
     """A struct's members count as columns, with names such as metadata.label."""
-    if not pa.types.is_struct(column.type):
-        return [(column.name,)]
-    members = {each.name for each in column.type}
-    if is_spark_vector(members) or {"indices", "values"} <= members:
+    if not pa.types.is_struct(column.type) or is_one_column({each.name for each in column.type}):
         return [(column.name,)]
     return [(column.name, *route) for each in column.type for route in _routes(each)]
 

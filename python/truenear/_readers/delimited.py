@@ -49,9 +49,11 @@ def delimited_source(file: TextFile, delimiter: str) -> Source:
 
 def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
     file = TextFile(path, settings)
-    # With no numbers to go by, the commonest in the first line.
-    usual, first = "\t" if settings.format == "tsv" else ",", "".join(file.first_lines(1))
-    dialect = Dialect(settings.delimiter or max((usual, "\t", ";"), key=first.count))
+    # With no numbers to go by, the one that is in most lines.
+    usual, lines = "\t" if settings.format == "tsv" else ",", file.first_lines(SAMPLE_LINES)
+    counts = {each: sum(each in line for line in lines) for each in (usual, "\t", ";", "|")}
+    best = max(counts, key=counts.__getitem__)
+    dialect = Dialect(settings.delimiter or (best if 2 * counts[best] > len(lines) else usual))
     heading = find_key_heading(file, _sample(file, dialect), name)
     return _Csv(file, dialect, heading, ".").table().key_file()
 
@@ -143,7 +145,7 @@ class _Csv:
         for number, text in blocks:
             while number < self._heading.rows[0].line and text:
                 number, text = number + 1, _FIRST_LINE.sub(b"", text, 1)
-            while b'"' in text and text.count(b'"') % 2 and len(text) < MOST_CELL_CHARACTERS:
+            while self._dialect.ends_within_a_cell(text) and len(text) < MOST_CELL_CHARACTERS:
                 if (more := next(blocks, None)) is None:
                     break
                 text += more[1]
@@ -151,7 +153,9 @@ class _Csv:
 
     def _is_tidy(self, text: bytes, textual: Any, table: Any, probe: int) -> bool:
         """Most blocks need no tidying, which takes longer than parsing."""
-        if b'"' in text and (text.count(b'"') % 2 or len(table) != line_ends(text)):
+        if b'"' in text and (
+            self._dialect.ends_within_a_cell(text) or len(table) != line_ends(text)
+        ):
             return False
         if any(pc.any(pc.match_substring_regex(x, _UNTIDY_CELL)).as_py() for x in textual.columns):
             return False
@@ -167,7 +171,7 @@ class _Csv:
         header, width = self._heading.header, len(self._heading.fields)
         for line, text, count in self._dialect.records(lines_of(block)):
             # Files that were joined repeat their header.
-            if header and text == header.text:
+            if header and text.replace('"', "") == header.text.replace('"', ""):
                 continue
             if count == 0:
                 raise self._file.fault(line, _QUOTE_FAULT)

@@ -11,6 +11,7 @@ from truenear._errors import InputError
 from truenear._readers.settings import NONE, Role, Settings
 
 VECTOR_NAMES = re.compile(r"(.+\.)?((vec|vector|emb|embedding|feature|encoding)s?|values)")
+OTHER_VECTOR_NAMES = re.compile(r".+[_ -](vec|vector|emb|embedding)s?")
 KEY_NAMES = {"ids": re.compile(r"_?ids?"), "labels": re.compile(r"labels?")}
 OTHER_KEY_NAMES = {
     "ids": re.compile(r"(key|word|token|name|file|file[_ ]?name|path|uuid|.+[_ -]id)s?"),
@@ -27,6 +28,7 @@ class Kind(enum.Enum):
     REAL = enum.auto()
     WHOLE = enum.auto()
     TEXT = enum.auto()
+    OPAQUE = enum.auto()  # other bytes, or nested values
     OTHER = enum.auto()
     EMPTY = enum.auto()
 
@@ -51,7 +53,8 @@ class Field:
 
     @property
     def is_plain_key(self) -> bool:
-        return self.kind in (Kind.WHOLE, Kind.TEXT)
+        is_whole = bool(self.sample) and all(each % 1 == 0 for each in self.sample)
+        return self.kind in (Kind.WHOLE, Kind.TEXT) or is_whole
 
     @property
     def is_unnamed_index(self) -> bool:

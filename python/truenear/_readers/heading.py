@@ -32,6 +32,12 @@ class Heading:
 
 def find_heading(file: TextFile, sample: list[Record]) -> Heading:
     counts = [_count_values(record) for record in sample]
+    if (
+        sample
+        and sample[0].text.startswith("# ")
+        and len(sample[0].cells) != _width_of_rows(sample)
+    ):
+        counts[0] = 0  # A comment of numpy.savetxt, whatever numbers it has.
     usual = statistics.median_low([count for count in counts if count] or [1])
     first_full = next((at for at, count in enumerate(counts) if count >= usual), len(sample))
     width = max((_filled_width(record) for record in sample[first_full:]), default=0)
@@ -71,7 +77,7 @@ def find_key_heading(file: TextFile, sample: list[Record], wanted: str) -> Headi
 def _heading(file: TextFile, sample: list[Record], start: int, has_header: bool) -> Heading:
     header, rows = sample[start] if has_header else None, sample[start + has_header :]
     names = _names(header, rows) if header else list(map(str, range(_width_of_rows(rows))))
-    judged = [row.cells for row in rows if not header or row.text != header.text]
+    judged = [row.cells for row in rows if not header or row.cells != header.cells]
     columns = itertools.zip_longest(
         *judged[: len(judged) - (file.settings.footer or 0)], fillvalue=""
     )
@@ -129,7 +135,7 @@ def _is_header(file: TextFile, sample: list[Record]) -> bool:
         return True
     is_short = len(numbers) == 1 and bool(texts)
     may_be = (counts and start == 0 and not is_short) or any(map(is_key_name, texts))
-    if may_be or (counts and stands_out and not is_short):
+    if may_be or (stands_out and not is_short and (counts or len(rows) > 2)):
         spell = file.settings.spell
         raise InputError(
             f"{file.path}, line {line}: these numbers may be a header or a vector; "

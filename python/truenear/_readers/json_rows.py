@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truenear._readers.fields import VECTOR_NAMES
+from truenear._readers.fields import OTHER_VECTOR_NAMES, VECTOR_NAMES, is_telling_name
 from truenear._readers.source import MODEL_NOTE
-from truenear._readers.values import is_spark_vector
+from truenear._readers.values import is_one_column
 
 # What the user called a request of a batch.
 REQUEST_ID = "custom_id"
@@ -30,16 +30,60 @@ def rows_of(value: Any, holds_keys: bool) -> Iterator[Row]:
             yield Row({"vector" if isinstance(record, list) else "value": record})
 
 
+def as_records(document: Any, holds_keys: bool) -> Any:
+    """A file's only value, as a list of records if it is a table in another of the usual shapes."""
+    if isinstance(document, list):
+        places = {
+            each.get("index")
+            for each in document
+            if _is_embedding(each) and type(each.get("index")) is int
+        }
+        return {"data": document} if document and len(places) == len(document) else document
+    if not isinstance(document, dict) or len(document) < 2:
+        return document
+    values = list(document.values())
+    if {"columns", "data"} <= document.keys() <= {"columns", "index", "data"}:  # pandas' "split"
+        index = document.get("index") or range(len(document["data"]))
+        names, rows = (
+            [*map(str, document["columns"]), "index"],
+            zip(document["data"], index, strict=True),
+        )
+        return [dict(zip(names, [*row, at], strict=True)) for row, at in rows]
+    if all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+        if any(map(is_telling_name, values[0])):
+            return [{"index": _integer(key)} | record for key, record in document.items()]
+        return [
+            {"index": _integer(at)} | {n: c[at] for n, c in document.items()} for at in values[0]
+        ]
+    if any(map(is_telling_name, document)):
+        return document
+    if holds_keys and not any(isinstance(each, list | dict) for each in values):
+        return [{"id": key, "value": value} for key, value in document.items()]
+    # Two lists may as well be two vectors of one thing.
+    is_by_name = len(values) > 2 and all(map(_is_vector, values))
+    return (
+        [{"id": key, "vector": each} for key, each in document.items()] if is_by_name else document
+    )
+
+
+def _integer(key: str) -> int | str:
+    """JSON's keys are always text."""
+    return int(key) if key.isascii() and key.isdigit() and str(int(key)) == key else key
+
+
+def _is_embedding(value: Any) -> bool:
+    return isinstance(value, dict) and value.get("object") == "embedding"
+
+
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """An inner object's members are named as in metadata.label."""
-    if record.get("object") == "embedding" and isinstance(record.get("embedding"), str):
+    if _is_embedding(record) and isinstance(record.get("embedding"), str):
         # OpenAI's compact form.
         values = np.frombuffer(base64.b64decode(record["embedding"], validate=True), "<f4")
         record = record | {"embedding": values.tolist()}
     members = {}
     for name, member in record.items():
-        is_sparse = isinstance(member, dict) and {"indices", "values"} <= member.keys()
-        if isinstance(member, dict) and not (is_sparse or is_spark_vector(set(member))):
+        if isinstance(member, dict) and not is_one_column(set(member)):
             members.update(_flattened(member, f"{prefix}{name}."))
         else:
             members[prefix + name] = member
@@ -68,6 +112,12 @@ def _unpacked(members: dict[str, Any]) -> Iterator[Row]:
         members[MODEL_NOTE] = members.pop(model)
     # As "ids" and "texts" may stand beside "embeddings".
     lists = {n: v for n, v in members.items() if isinstance(v, list) and len(v) == len(items)}
+    # Another list of embeddings is not about the same rows.
+    lists = {
+        n: v
+        for n, v in lists.items()
+        if not (isinstance(v[0], dict) and _list_of_embeddings({n: v}))
+    }
     shared = tuple(members.keys() - lists.keys() - {REQUEST_ID}) if len(items) > 1 else ()
     if all(isinstance(item, dict) and type(item.get("index")) is int for item in items):
         items = sorted(items, key=lambda item: item.pop("index"))
@@ -99,4 +149,5 @@ def _is_vector(value: Any) -> bool:
 
 
 def _is_vector_name(name: str) -> bool:
-    return any(VECTOR_NAMES.fullmatch(part) for part in name.casefold().split("."))
+    parts = name.casefold().split(".")
+    return any(VECTOR_NAMES.fullmatch(x) or OTHER_VECTOR_NAMES.fullmatch(x) for x in parts)

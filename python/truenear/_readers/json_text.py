@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from truenear._errors import InputError
 from truenear._readers.fields import Field, Kind
-from truenear._readers.json_rows import REQUEST_ID, Row, rows_of
+from truenear._readers.json_rows import REQUEST_ID, Row, as_records, rows_of
 from truenear._readers.keys import KeyFile
 from truenear._readers.settings import Settings
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source
@@ -94,16 +94,24 @@ class _Json:
             yield from ((number, row) for row in self._rows_in(short, number))
 
     def _rows_in_whole_text(self) -> Iterator[Row]:
-        return self._rows_in("".join(line for _, line in self._file.lines()), 1)
+        return self._rows_in(
+            "".join(line for _, line in self._file.lines()), 1, self._file.settings.format == "json"
+        )
 
-    def _rows_in(self, text: str, first_line: int) -> Iterator[Row]:
+    def _rows_in(self, text: str, first_line: int, may_be_table: bool = False) -> Iterator[Row]:
         """The text may hold several values, as when responses are appended to one file."""
         decoder, end = json.JSONDecoder(), 0
         while (start := _SPACES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             try:
                 value, end = decoder.raw_decode(text, start)
+                is_alone = (
+                    may_be_table
+                    and _SPACES.fullmatch(text, 0, start)
+                    and _SPACES.fullmatch(text, end)
+                )
+                value = as_records(value, self._holds_keys) if is_alone else value
                 yield from rows_of(value, self._holds_keys)
-            except (ValueError, RecursionError) as error:
+            except (ValueError, TypeError, RecursionError) as error:
                 problem = str(error)
                 if isinstance(error, json.JSONDecodeError):
                     start = min(error.pos, len(text.rstrip()))

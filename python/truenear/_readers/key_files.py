@@ -1,15 +1,17 @@
 """Ids, labels, frames or tracks from a file of their own, matched to the rows that they are for."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from truenear._errors import InputError
+from truenear._errors import Error, InputError
 from truenear._keys import KeyArray
-from truenear._readers.fields import KEY_NAMES, OTHER_KEY_NAMES, FieldFinder, Kind
+from truenear._readers.fields import KEY_NAMES, FieldFinder, Kind
 from truenear._readers.formats import format_of, open_key_file
 from truenear._readers.keys import KeyFile, as_type, type_of_keys
 from truenear._readers.paths import regular_file
@@ -36,8 +38,8 @@ def read_keys(
         finder = FieldFinder(copy, file.fields, settings, file.noun)
         at = finder.chosen_key(role)
         finder.take([at for at in finder.free if _holds_nothing(file, at)][: len(finder.free) - 1])
-        if at is None and name and (at := finder.find(name)) is not None:
-            finder.take([at])
+        if at is None and name:
+            at = next(iter(finder.take(finder.named(re.compile(rf"{name}s?([_ ]?id)?"))[:1])), None)
         if at is None and (role == "ids" or len(finder.free) > 1):
             at = finder.named_key(role)
         # A file's only column is never the one to join by.
@@ -100,33 +102,30 @@ def _only_candidate(finder: FieldFinder, role: Role, rows_have_ids: bool) -> int
 def _find_join(
     file: KeyFile, finder: FieldFinder, rows: Source
 ) -> tuple[list[str], list[str]] | None:
-    """The file's ids and the rows', as text. A column such as `name` counts if it has any."""
-    certain = finder.named(KEY_NAMES["ids"]) + [
-        at
-        for at in finder.free
-        if rows.origins.get("ids") == f"{file.noun} {file.fields[at].name!r}"
-    ]
-    likely = [
-        at
-        for at in finder.free
-        if (field := file.fields[at]).is_plain_key
-        and (
-            field.is_index
-            or field.is_unnamed_index
-            or field.is_named(OTHER_KEY_NAMES["ids"])
-            or (field.kind is Kind.TEXT and at == 0)
-            or field.name == "0"
-        )
-    ]
-    if not certain and not likely:
-        return None
+    """The file's ids and the rows', as text."""
     own = [str(key) for part in rows.batches() if part.ids is not None for key in part.ids.tolist()]
-    for at in certain[:1] or likely:
-        listed = list(map(str, file.keys(at, "labels").tolist()))
-        if certain or not set(listed).isdisjoint(own):
-            finder.take([at])
-            return listed, own
-    return None
+    wanted, fields = set(own), file.fields
+    same = [
+        at for at in finder.free if rows.origins.get("ids") == f"{file.noun} {fields[at].name!r}"
+    ]
+    certain = (finder.named(KEY_NAMES["ids"]) or same)[:1]
+    columns = {}
+    for at in certain or [at for at in finder.free if fields[at].is_plain_key]:
+        # A column of no known role may hold anything.
+        with suppress(*(() if certain else (Error,))):
+            columns[at] = list(map(str, file.keys(at, "labels").tolist()))
+    found = certain or [at for at, keys in columns.items() if wanted and wanted.issubset(keys)]
+    if len({tuple(columns[at]) for at in found}) > 1:
+        raise InputError(
+            f"{finder.path}: {finder.names(found)} all hold the ids; name one of them 'id'"
+        )
+    # These were meant to hold the ids, so some are missing.
+    found = found or [
+        at
+        for at, keys in columns.items()
+        if len(set(keys)) == len(keys) and 2 * len(wanted.intersection(keys)) > len(keys)
+    ]
+    return (columns[finder.take(found[:1])[0]], own) if found else None
 
 
 def _places(path: Path, listed: list[str], own: list[str], values: KeyArray) -> KeyArray:

@@ -30,12 +30,14 @@ def open_source(paths: Sequence[Path], settings: Settings) -> Iterator[Source]:
     hearers = list(filter(None, [settings.survey_progress]))
     settings = replace(settings, survey_progress=lambda share: [hear(share) for hear in hearers])
     with ExitStack() as stack:
+        # Spark writes a file for each part of its work, even if that had no rows.
+        files = [path for path in files if not path.is_file() or path.stat().st_size] or files
         regular = [stack.enter_context(regular_file(path, settings)) for path in files]
         source = (
             stack.enter_context(open_file(*regular[0])) if len(files) == 1 else _joined(regular)
         )
         hearers.clear()
-        left_out = (*source.left_out, *(f"file {str(path)!r}" for path in others))
+        left_out = (*source.left_out, *others)
         yield replace(source, path=shown, files=tuple(files), left_out=left_out)
 
 
@@ -47,7 +49,9 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
             raise InputError(f"{path}: its name says that it holds no vectors; leave it out")
         if settings.survey_progress is not None:
             settings.survey_progress(number / len(files))
-        settings = replace(settings, rows_before=count, survey_progress=None)
+        settings = replace(
+            settings, is_one_of_several=True, rows_before=count, survey_progress=None
+        )
         with open_file(path, replace(settings, is_read_whole=False)) as shard:
             shards.append((shard, settings))
             count += shard.count

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from truenear._errors import Error, FileError, MissingFileError
+from truenear._errors import Error, FileError, InputError, MissingFileError
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
 from truenear._readers.source import naming
@@ -20,20 +20,15 @@ STANDARD_INPUT = Path("-")
 
 def expand(
     paths: Sequence[Path], settings: Settings, folder: Path = Path()
-) -> tuple[list[Path], list[Path]]:
-    """The files, and those in folders that are of no known format. Each path's are in order."""
-    files, others = [], []
+) -> tuple[list[Path], list[str]]:
+    """The files, and what else the folders hold. Each path's are in order."""
+    files, others = list[Path](), list[str]()
     for given in paths:
         path = folder / given
         with naming(path):
             if given != STANDARD_INPUT and path.is_dir():
-                # Spark and Dask leave such names beside their parts.
-                inside = (each for each in path.rglob("*") if not each.is_dir())
-                found = [each for each in inside if not _is_hidden(each.relative_to(path))]
-                others += [each for each in found if format_of(each, settings) is None]
-                found = list({*found} - {*others})
-                if not found:
-                    raise MissingFileError(f"{path}: this folder holds no file of a known format")
+                found, rest = _in_folder(path, settings)
+                others += rest
             elif not path.exists() and glob.escape(str(given)) != str(given):
                 matches = glob.glob(str(given), root_dir=folder, recursive=True)  # noqa: PTH207
                 found = [folder / each for each in matches if not (folder / each).is_dir()]
@@ -68,6 +63,28 @@ def regular_file(path: Path, settings: Settings) -> Iterator[tuple[Path, Setting
         except Error as error:
             error.args = (str(error).replace(str(copy), name),)
             raise
+
+
+def _in_folder(folder: Path, settings: Settings) -> tuple[list[Path], list[str]]:
+    # Spark and Dask leave hidden names beside their parts.
+    inside = [each for each in folder.rglob("*") if not _is_hidden(each.relative_to(folder))]
+    formats = {each: format_of(each, Settings()) for each in inside if each.is_file()}
+    known = sorted(filter(None, set(formats.values())))
+    wanted = format_of(folder, settings) if settings.format else None
+    if wanted is None and len(known) > 1:
+        advice = " or ".join(settings.spell("format", name) for name in known)
+        raise InputError(f"{folder}: holds files of several formats; give {advice}, or a glob")
+    wanted = wanted or next(iter(known), "")
+    files = [each for each, name in formats.items() if name == wanted]
+    files = files or (list(formats) if settings.format else [])
+    if not files:
+        raise MissingFileError(f"{folder}: this folder holds no file of a known format")
+    rest = {each for each in inside if each.is_symlink() or not each.is_dir()} - {*files}
+    partitions = {
+        each.name.partition("=")[0] for each in inside if each.is_dir() and "=" in each.name
+    }
+    others = [f"column {name!r}, which is in the names of folders" for name in partitions]
+    return files, others + [f"file {str(each)!r}" for each in rest]
 
 
 def _text_format(path: Path, settings: Settings) -> str:

@@ -27,6 +27,8 @@ class Dialect:
             rf'("(?<![^{given} \t]")[^"]*(?:""[^"]*)*"?'
             rf"|\[(?<![^{given} ]\[)[-+\d.eE, ]+\](?= *(?:{given}|$)))"
         )
+        quoted = rf'"(?<![^{given} \t\r\n]")[^"]*(?:""[^"]*)*("?)'
+        self._closing_marks = re.compile(quoted.encode())
         self._padded = re.compile(f" *{given} *")
         tidy = re.escape(self.delimiter)
         self._cell = re.compile(rf'(?:"([^"]*(?:""[^"]*)*)")?([^{tidy}]*){tidy}')
@@ -51,9 +53,15 @@ class Dialect:
             pieces[::2] = map(self._tidied, pieces[::2])
             pieces[1::2] = (f'"{each}"' if each[0] == "[" else each for each in pieces[1::2])
             text = "".join(pieces)
+            # A mark that opened a cell by mistake is closed by chance, many rows later.
+            ends = zip(pieces[1::2], pieces[2::2], strict=True)
+            is_open |= any("\n" in cell and rest[:1] not in self.delimiter for cell, rest in ends)
             if text.strip(f'{self.delimiter}" \t') or is_open:
                 count = 1 + sum(each.count(self.delimiter) for each in pieces[::2])
                 yield number, text, 0 if is_open else count
+
+    def ends_within_a_cell(self, text: bytes) -> bool:
+        return b'"' in text and self._closing_marks.findall(text)[-1:] == [b""]
 
     def cells(self, text: str) -> list[str]:
         """Those of a tidy row. This serves the few rows by which a file is judged."""

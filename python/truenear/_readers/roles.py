@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from truenear._errors import InputError
-from truenear._readers.fields import VECTOR_NAMES, Field, FieldFinder, Kind
+from truenear._readers.fields import OTHER_VECTOR_NAMES, VECTOR_NAMES, Field, FieldFinder, Kind
 from truenear._readers.settings import NONE, Role
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})\]?")
@@ -97,14 +97,18 @@ class Chooser(FieldFinder):
 
     def _whole_vectors(self) -> list[int]:
         """The one field that holds a vector in each row, if the vectors are not spread out."""
-        named, series = self.named(VECTOR_NAMES), self._series()
-        found = [at for at in self.free if self.fields[at].kind in (Kind.VECTOR, Kind.PACKED)]
-        # Better to say what is wrong with such a one than to take other numbers in its place.
-        unreadable = [at for at in named if not (series or self.fields[at].is_numeric)]
-        chosen = [at for at in found if at in named] or found or unreadable[:1]
+        fields, series = self.fields, self._series()
+        named = [at for at in self.named(VECTOR_NAMES) if not fields[at].is_numeric]
+        found = [at for at in self.free if fields[at].kind in (Kind.VECTOR, Kind.PACKED)]
+        chosen = [at for at in named if at in found]
+        is_settled = bool(chosen)
+        # One that is named so but cannot be read is a rival too, unless it is plain text.
+        rivals = [at for at in named if fields[at].kind is not Kind.TEXT or not (found or series)]
+        likely = [at for at in self.named(OTHER_VECTOR_NAMES) if at in found]
+        chosen = chosen or [*(likely or found), *rivals]
         if len(chosen) > 1:
             raise self.ask(f"several {self.noun}s may be the vectors", "vectors_from", chosen)
-        if chosen and series and chosen[0] not in named:
+        if chosen and series and not is_settled:
             raise InputError(
                 f"{self.path}: the vectors may be in {self.names(chosen)} or in numbered columns; "
                 f"give {self._advice(chosen)} or {self._advice(series)}"
@@ -145,7 +149,8 @@ class Chooser(FieldFinder):
         others = [at for at in self.free if at not in numeric]
         others = [at for at in others if self.fields[at].kind is not Kind.EMPTY]
         are_counts = all(self.fields[at].kind is Kind.WHOLE for at in numeric)
-        if others and (are_counts or len(numeric) == 1):
+        has_opaque = any(self.fields[at].kind is Kind.OPAQUE for at in others)
+        if others and (are_counts or has_opaque or len(numeric) == 1):
             raise InputError(
                 f"{self.path}: no column is named for the vectors, and none of "
                 f"{self.names(others)} holds any; if they are the numbers in "
@@ -200,7 +205,7 @@ class Chooser(FieldFinder):
         """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
         matches = (_NUMBERED.fullmatch(self.fields[at].name.strip().casefold()) for at in vectors)
         parts = [(match[1], int(match[2])) for match in matches if match]
-        if len(parts) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
+        if len(set(parts)) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
             return vectors
         return [at for _, at in sorted(zip(parts, vectors, strict=True))]
 

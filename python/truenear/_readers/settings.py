@@ -40,6 +40,7 @@ class Settings:
     survey_progress: Progress | None = None
     # All rows will be held in memory, so the first pass may as well keep them.
     is_read_whole: bool = False
+    is_one_of_several: bool = False
     # How many rows the files before this one hold.
     rows_before: int = 0
 

@@ -33,7 +33,7 @@ from truenear._text import from_spreadsheet
 
 SAMPLE_ROWS = 100
 _SURVEY_ROWS = 1 << 14
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|all", re.I)
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|median|average|std|all", re.I)
 # Among fewer rows, one is the sum of the others by chance too often.
 _LEAST_SUMMED_ROWS = 4
 
@@ -115,6 +115,9 @@ class _Reading:
         self._names = [table.fields[at].name for at in roles.vectors]
         first = table.fields[roles.vectors[0]]
         self._is_spread = len(roles.vectors) > 1 or first.is_numeric
+        # Where a total would be called so, if not among the keys.
+        texts = (at for at, each in enumerate(table.fields) if each.kind is Kind.TEXT)
+        self._captions = [at for at in texts if at not in roles.vectors][: self._is_spread]
         self._types: dict[Role, KeyType] = {}
         self._count: int | None = None
         self._kept: deque[tuple[Batch, NDArray[Any]]] = deque()
@@ -130,7 +133,7 @@ class _Reading:
         self._count = self._survey(dim)
         if not self._count and not self._is_spread:
             dim = int(table.notes.get("dim", 0))
-            if not dim:
+            if not dim and not table.settings.is_one_of_several:
                 raise FileError(f"{table.path}: found no vectors in the file")
         origins = self._roles.origins.items()
         left_out = [f"the last {footer} of its rows"] if footer else []
@@ -151,7 +154,7 @@ class _Reading:
     def _batches(self, vectors: list[int], step: int) -> Iterator[Batch]:
         """Without the footer."""
         left = self._count if self._table.settings.footer else None
-        for batch in self._table.read(list(self._keys.values()), vectors, step):
+        for batch in self._table.read([*self._keys.values(), *self._captions], vectors, step):
             if left is not None:
                 if left == 0:
                     return
@@ -167,7 +170,7 @@ class _Reading:
         for batch in self._batches(self._roles.vectors if keeps else [], rows_per_batch(dim)):
             if keeps:
                 self._kept.append((batch._replace(values=[]), self._vectors(batch, dim)))
-            last_keys = [str(column[-1]) for column in batch.keys]
+            last_keys = [str(column[-1]) for column in batch.keys if self._is_spread]
             for index, (role, at) in enumerate(self._keys.items()):
                 keys = table.keys(batch, index, at, role)
                 if role == "ids":
@@ -191,7 +194,7 @@ class _Reading:
         fresh = ((x, self._vectors(x, dim)) for x in self._batches(self._roles.vectors, step))
         for batch, vectors in kept if self._kept else fresh:
             done += len(vectors)
-            if self._is_spread and table.unit == "line" and table.settings.footer != 0:
+            if self._is_spread and table.settings.footer != 0:
                 sums += vectors.sum(axis=0, dtype=np.float64)
                 last, is_last = vectors[-1], done == self._count and done > _LEAST_SUMMED_ROWS
                 if is_last and last.any() and dim > 1 and np.allclose(sums - last, last, 1e-4):

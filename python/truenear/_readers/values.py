@@ -35,17 +35,28 @@ def is_spark_vector(members: set[str]) -> bool:
     return {"type", "values"} <= members <= _SPARK_VECTOR
 
 
+def is_one_column(members: set[str]) -> bool:
+    """Whether an object with these members is a vector, dense or sparse."""
+    return is_spark_vector(members) or {"indices", "values"} <= members
+
+
 def field_of(name: str, sample: Any) -> Field:
     """A column that has a type, judged by that and by its first values."""
     data_type = getattr(sample.type, "storage_type", sample.type)
     if _holds_vectors(data_type):
         return Field(name, Kind.VECTOR)
-    if pa.types.is_nested(data_type) or pa.types.is_temporal(data_type):
+    if pa.types.is_nested(data_type):
+        return Field(name, Kind.OPAQUE)
+    if pa.types.is_temporal(data_type) or pa.types.is_boolean(data_type):
         return Field(name, Kind.OTHER)
     values = sample.drop_null().to_pylist()
     if _is_number(data_type):
         is_whole = pa.types.is_integer(data_type) or getattr(data_type, "scale", None) == 0
-        return Field(name, Kind.WHOLE if is_whole else Kind.REAL, list(map(float, values)))
+        return Field(
+            name,
+            Kind.WHOLE if is_whole else Kind.REAL,
+            [float(each) for each in values if each == each],
+        )
     if is_text(data_type):
         # Numbers that are stored as text are meant as text, and so are dates such as "1 2 2024".
         kind = text_field(name, values).kind if values else Kind.TEXT
@@ -54,7 +65,7 @@ def field_of(name: str, sample: Any) -> Field:
     if is_uuid(name, sample.type):
         return Field(name, Kind.TEXT)
     lengths = {len(value) for value in values if isinstance(value, bytes)}
-    return Field(name, Kind.PACKED if len(lengths) == 1 else Kind.OTHER if values else Kind.EMPTY)
+    return Field(name, Kind.PACKED if len(lengths) == 1 else Kind.OPAQUE if values else Kind.EMPTY)
 
 
 def is_uuid(name: str, data_type: Any) -> bool:

@@ -91,8 +91,7 @@ def _text_source(file: TextFile, dim: int, promised: int | None) -> Source:
 
     if dim < 1:
         raise file.no_vectors()
-    # "total" is a word like any other here.
-    settings = replace(file.settings, footer=file.settings.footer or 0, ids_from=None)
+    settings = replace(file.settings, ids_from=None)
     fields = [Field("id", Kind.TEXT), Field("vector", Kind.VECTOR)]
     table = Table(file.path, settings, fields, read, "line", notes={"dim": str(dim)})
     return replace(table_source(table), origins={"ids": "its words"})
@@ -115,7 +114,7 @@ def _split(file: TextFile, number: int, line: str, dim: int, has_header: bool) -
 def _is_value(token: str, values: list[str], has_header: bool) -> bool:
     """Where a header gives the dimension, the numbers in "route 66" and "web 2.0" are no values."""
     kind = kind_of(token)
-    is_short = len(token) + 2 < min(map(len, values))
+    is_short = token[0] in "123456789" and len(token) + 2 < min(map(len, values))
     return kind in _NUMBER_KINDS and not (has_header and (kind is Kind.WHOLE or is_short))
 
 

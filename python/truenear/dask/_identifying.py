@@ -75,7 +75,7 @@ def _one_to_one(
     progress: Progress | None,
 ) -> Matches:
     """A query gains nothing from labels below a free one or the threshold, so few are fetched."""
-    metric, depth, stats = searcher.whole.metric, 2, []
+    metric, depth, stats = searcher.whole.metric, 2, list[SearchStats]()
     with np.errstate(over="ignore"):
         worst = costs(np.array([rules["threshold"]], np.float32), metric)
     while True:
