@@ -119,8 +119,8 @@ class Chooser(FieldFinder):
         """The longest series of columns that are named like v0, v1, v2, if it holds numbers."""
         all_series = defaultdict(list)
         for at in self.free if self.noun == "column" else ():
-            if match := _NUMBERED.fullmatch(self.fields[at].name.strip().casefold()):
-                all_series[match[1]].append(at)
+            if parts := _stem_and_number(self.fields[at]):
+                all_series[parts[0]].append(at)
 
         def numeric(series: list[int]) -> int:
             return sum(self.fields[at].is_numeric for at in series)
@@ -203,11 +203,15 @@ class Chooser(FieldFinder):
 
     def _in_order(self, vectors: list[int]) -> list[int]:
         """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
-        matches = (_NUMBERED.fullmatch(self.fields[at].name.strip().casefold()) for at in vectors)
-        parts = [(match[1], int(match[2])) for match in matches if match]
+        parts = list(filter(None, (_stem_and_number(self.fields[at]) for at in vectors)))
         if len(set(parts)) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
             return vectors
         return [at for _, at in sorted(zip(parts, vectors, strict=True))]
+
+
+def _stem_and_number(field: Field) -> tuple[str, int] | None:
+    match = _NUMBERED.fullmatch(field.name.strip().casefold())
+    return (match[1], int(match[2])) if match else None
 
 
 def _is_whole(field: Field) -> bool:

@@ -1,46 +1,38 @@
 """word2vec and GloVe files: for each word, which is its id, the word and then its values."""
 
-import functools
 import itertools
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
-from truenear._errors import FileError, InputError
 from truenear._keys import KeyArray
 from truenear._readers.arrays import refuse_choices
+from truenear._readers.binary_words import COUNT_AND_DIM, binary_source
 from truenear._readers.delimited import delimited_source
 from truenear._readers.fields import Field, Kind
 from truenear._readers.keys import KeyFile, typed_keys
 from truenear._readers.numerals import kind_of
 from truenear._readers.records import SAMPLE_LINES, SPACE, find_delimiter
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import Part, Source, rows_per_batch, spans
+from truenear._readers.source import Source, rows_per_batch
 from truenear._readers.table import Batch, Table, table_source
 from truenear._readers.text_file import TextFile
 
-_COUNT_AND_DIM = re.compile(r"\s*([0-9]{1,18})[ \t]+([1-9][0-9]{0,8})\s*")
-_NOT_TEXT = re.compile(rb"[^ -~\t\r\n]")
-_TEXT_ROW = re.compile(rb"\S*[ \t]+[-+.\d][-+.\deE \t]{2,}(\r|\n|$)")
 _NUMBER_KINDS = (Kind.WHOLE, Kind.REAL)
-_LONGEST_WORD = 1 << 16
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     file = TextFile(path, settings)
-    if (shape := _binary_shape(file)) is not None:
+    if (source := binary_source(file)) is not None:
         refuse_choices(path, settings)
-        parts = functools.partial(_binary_parts, file, *shape)
-        return Source(path, *shape, parts, id_type=str, origins={"ids": "its words"})
+        return source
     sample = file.first_lines(SAMPLE_LINES)
     if not sample:
         raise file.no_vectors()
-    header = _COUNT_AND_DIM.fullmatch(sample[0]) if settings.format != "glove" else None
+    header = COUNT_AND_DIM.fullmatch(sample[0]) if settings.format != "glove" else None
     if settings.format == "txt":
         # Such a name is also given to tables, such as those of numpy.savetxt.
         if header and len(sample) > 1 and all(len(_tokens(line)) == 2 for line in sample[1:]):
@@ -132,41 +124,3 @@ def _is_glove(sample: list[str]) -> bool:
     starts_as_glove = bool(values) and all(kind_of(value) in _NUMBER_KINDS for value in values)
     has_points = not any("," in value for value in values)
     return starts_as_glove and has_points and 2 * sum(map(_starts_with_word, sample)) > len(sample)
-
-
-def _binary_shape(file: TextFile) -> tuple[int, int] | None:
-    """The binary format has the same first line as the text, and then float32 values."""
-    with file.unpacked() as (data, _):
-        header = _COUNT_AND_DIM.fullmatch(data.readline(64).decode("latin-1"))
-        start = data.read(_LONGEST_WORD).lstrip()
-    if header is None:
-        if ".bin" in file.path.suffixes[-2:] and file.settings.format == "word2vec":
-            advice = file.settings.spell("format", "fbin")
-            raise InputError(f"{file.path}: not a word2vec file; name its format, as with {advice}")
-        return None
-    count, dim = map(int, header.groups())
-    if not _NOT_TEXT.search(start.partition(b" ")[2][: 4 * dim]) or _TEXT_ROW.match(start):
-        return None
-    return count, dim
-
-
-def _binary_parts(file: TextFile, count: int, dim: int, step: int) -> Iterator[Part]:
-    encoding = file.settings.encoding or "utf-8"
-    with file.unpacked() as (data, _):
-        data.readline()
-        for span in spans(count, step):
-            words, values = list[str](), bytearray()
-            for row in range(span.start, span.stop):
-                word = b"".join(itertools.takewhile(bool, iter(lambda: data.read(1), b" ")))
-                values += data.read(4 * dim)
-                if len(values) < 4 * dim * (len(words) + 1):
-                    raise FileError(f"{file.path}, row {row}: cut short")
-                try:
-                    words.append(word.lstrip(b"\n").decode(encoding))
-                except UnicodeError as error:
-                    advice = file.settings.spell("encoding", "latin-1")
-                    problem = f"the word is damaged, or needs an encoding, as with {advice}"
-                    raise FileError(f"{file.path}, row {row}: {problem}") from error
-            yield Part(np.frombuffer(values, "<f4").reshape(-1, dim), np.array(words, object))
-        if data.read(_LONGEST_WORD).strip():
-            raise FileError(f"{file.path}: too long; its first line promises {count:,} words")
