@@ -151,7 +151,7 @@ def test_salvage_says_what_was_lost():
         ("export g.tn -o missing/out.npz", "missing/out.npz"),
         ("export g.tn -o missing/out.npz --salvage", "missing"),
         *[(f"{name} none.tn", "no such file") for name in ("info", "verify", "compact", "export")],
-        ("info .", "--input-format npy or --input-format tn"),
+        ("info .", "ids.npy: its name says that it holds no vectors"),
         (os.fsdecode(b"info caf\xe9.tn"), "no such file"),
     ],
 )

@@ -71,11 +71,11 @@ def _in_folder(folder: Path, settings: Settings) -> tuple[list[Path], list[str]]
     formats = {each: format_of(each, Settings()) for each in inside if each.is_file()}
     known = sorted(filter(None, set(formats.values())))
     wanted = format_of(folder, settings) if settings.format else None
-    if wanted is None and len(known) > 1:
+    # These are as often notes or settings beside the shards.
+    if wanted is None and len(known) > 1 and {"json", "txt"} & {*known}:
         advice = " or ".join(settings.spell("format", name) for name in known)
         raise InputError(f"{folder}: holds files of several formats; give {advice}, or a glob")
-    wanted = wanted or next(iter(known), "")
-    files = [each for each, name in formats.items() if name == wanted]
+    files = [each for each, name in formats.items() if name and wanted in (name, None)]
     files = files or (list(formats) if settings.format else [])
     if not files:
         raise MissingFileError(f"{folder}: this folder holds no file of a known format")

@@ -75,7 +75,9 @@ def _on_workers(watch: Watch, calls: list[Callable[[], Any]]) -> list[Any]:
 
 def _find_shards(folder: Path, patterns: list[Path], settings: Settings) -> list[Path]:
     try:
-        files, _ = expand(patterns, settings, folder)
+        files, others = expand(patterns, settings, folder)
+        if unread := [each for each in others if each.startswith("file")]:
+            raise InputError(f"{unread[0]} is no shard; name the shards with a glob")
         for path in files:
             with naming(path):
                 path.stat()
