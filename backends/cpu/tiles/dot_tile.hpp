@@ -51,33 +51,30 @@ struct DotTile {
   }
 
   TRUENEAR_INLINE void start(const uint32_t (&starts)[kQueries]) {
-#pragma GCC unroll 32
-    for (size_t sum = 0; sum < kSums; ++sum) {
+    repeat<kSums>([&](auto sum) TRUENEAR_INLINED {
       Set::fill(sums[0][sum], starts[query_of(sum)]);
       if constexpr (kChains == 2) sums[1][sum] = Integers{};
-    }
+    });
   }
 
   // Two steps, whose codes are at `word` among each query's words.
   TRUENEAR_INLINE void add(const uint8_t* rows, const uint32_t* const (&words)[kQueries],
                            size_t word) {
-#pragma GCC unroll 2
-    for (size_t step = 0; step < 2; ++step, rows += kStepBytes) {
+    repeat<2>([&](auto step) TRUENEAR_INLINED {
       Integers bytes[kVectors];
       typename Set::Factor factors[kQueries];
-#pragma GCC unroll 32
-      for (size_t sum = 0; sum < kSums; ++sum) {
+      repeat<kSums>([&](auto sum) TRUENEAR_INLINED {
         // Each operand is loaded at its first use.
-        const size_t query = query_of(sum);
-        const size_t vector = vector_of(sum);
-        if (query == 0) {
-          load_lanes(bytes[vector], rows + vector * sizeof(Integers));
-          if constexpr (Set::kKind == Lanes::k32BitSigned) bytes[vector] ^= 0x80808080U;
+        constexpr size_t kQuery = query_of(sum);
+        constexpr size_t kVector = vector_of(sum);
+        if constexpr (kQuery == 0) {
+          load_lanes(bytes[kVector], rows + step * kStepBytes + kVector * sizeof(Integers));
+          if constexpr (Set::kKind == Lanes::k32BitSigned) bytes[kVector] ^= 0x80808080U;
         }
-        if (vector == 0) Set::load_factor(factors[query], words[query] + word + step);
-        Set::add_dots(sums[step % kChains][sum], bytes[vector], factors[query]);
-      }
-    }
+        if constexpr (kVector == 0) Set::load_factor(factors[kQuery], words[kQuery] + word + step);
+        Set::add_dots(sums[step % kChains][sum], bytes[kVector], factors[kQuery]);
+      });
+    });
   }
 
   TRUENEAR_INLINE void get(Integers& out, size_t query, size_t vector) const {

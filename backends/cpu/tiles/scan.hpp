@@ -120,12 +120,13 @@ class Window {
       if (const Stage* next = multiply_streams(stage); next != stage) return next;
     }
     Span span{stage, stage + 1};
-    if constexpr (Set::kKind == Lanes::k16Bit) {
-      // Only where stages are folded one by one does unrolling them repay its code.
-      if (stage->steps == kNarrowSteps) return multiply_runs<kNarrowSteps, kIsFirst>(span);
-      if (stage->steps == kStageSteps) return multiply_runs<kStageSteps, kIsFirst>(span);
-    } else if (leg_.has_one_multiplier) {
+    if (Set::kKind != Lanes::k16Bit && leg_.has_one_multiplier) {
       span.end = stage + std::min<ptrdiff_t>(kStreams, leg_.end - stage);
+    } else if (stage->steps == kNarrowSteps) {
+      // Only where stages are folded one by one does unrolling them repay its code.
+      return multiply_runs<kNarrowSteps, kIsFirst>(span);
+    } else if (stage->steps == kStageSteps) {
+      return multiply_runs<kStageSteps, kIsFirst>(span);
     }
     return multiply_runs<0, kIsFirst>(span);
   }
