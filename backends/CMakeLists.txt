@@ -4,6 +4,7 @@ truenear_inner_library(truenear_codes STATIC
   cpu/avx2/multiply.cpp
   cpu/avx2/multiply_narrow.cpp
   cpu/avx2/scan.cpp
+  cpu/avx512_vnni/multiply.cpp
   cpu/avx512_vnni/scan.cpp
   cpu/avx_vnni/scan.cpp
   cpu/basis.cpp

@@ -82,6 +82,7 @@ truenear_inner_library(truenear_core OBJECT
   search/scan_worker.cpp
   search/score.cpp
   search/score_avx2.cpp
+  search/score_avx512.cpp
   search/search.cpp
   search/sweep.cpp
   search/top_k.cpp

@@ -41,21 +41,17 @@ QueryHead head_of(const Session& session, const Basis& basis, const CentredQuery
 
 // A stage's codes count in units of scale * multiplier / (factor * gain), so that its integer
 // product, times the multiplier, is in the same units as every other stage's.
-codes::QueryTerms code(const CodedQueries& queries, Lanes lanes, const CentredQuery& centred,
+codes::QueryTerms code(const Basis& basis, Lanes lanes, const CentredQuery& centred,
                        const double* values, std::span<codes::Extent> extents, uint32_t* words) {
-  const Basis& basis = *queries.basis;
   const codes::CodeLimits limits = lanes == Lanes::k16Bit ? k16BitQueryLimits : codes::kNoLimits;
   double sum = 0;
-  double largest = 0;
   for (size_t index = 0; index < extents.size(); ++index) {
     const Stage& stage = basis.stages[index];
     extents[index] = codes::measure(values + stage.first_dim(), stage.steps, limits);
     extents[index].least_unit *= centred.factor * basis.gains[index];
     sum += extents[index].least_unit;
-    largest = std::max(largest, extents[index].least_unit);
   }
-  const float scale =
-      to_normal_float(queries.has_one_multiplier ? largest : sum / kMultiplierTarget);
+  const float scale = to_normal_float(sum / kMultiplierTarget);
 
   codes::Doubles lost{};
   double square = 0;
@@ -63,8 +59,7 @@ codes::QueryTerms code(const CodedQueries& queries, Lanes lanes, const CentredQu
     const Stage& stage = basis.stages[index];
     const double needed = std::ceil(extents[index].least_unit / scale);
     // In this order, the NaN of a forged cache gives 1.
-    const double multiplier =
-        queries.has_one_multiplier ? 1 : std::min(kMultiplierTarget + 1, std::max(1.0, needed));
+    const double multiplier = std::min(kMultiplierTarget + 1, std::max(1.0, needed));
     uint32_t* codes = words + stage.query_at + kQueryStageWords;
     codes::quantise(values + stage.first_dim(), stage.steps,
                     scale * multiplier / (centred.factor * basis.gains[index]), lost,
@@ -84,7 +79,6 @@ codes::QueryTerms code(const CodedQueries& queries, Lanes lanes, const CentredQu
 CodedQueries::CodedQueries(const Session& session, const Basis& coordinates, const float* queries,
                            size_t count)
     : basis(&coordinates),
-      has_one_multiplier(!basis->is_fitted && session.kernel.lanes != Lanes::k16Bit),
       words(count * basis->stages.query_words()),
       terms(count),
       heads(basis->is_fitted ? count : 0) {
@@ -109,7 +103,7 @@ CodedQueries::CodedQueries(const Session& session, const Basis& coordinates, con
             values[index][column] /= basis->weights[column];
           }
         }
-        terms[query] = code(*this, session.kernel.lanes, centred[index], values[index], extents,
+        terms[query] = code(*basis, session.kernel.lanes, centred[index], values[index], extents,
                             &words[query * basis->stages.query_words()]);
       }
     });

@@ -55,13 +55,10 @@ struct CodedQueries {
     return {.first = &stages[first],
             .end = &stages[end - 1] + 1,
             .is_last = end == stages.size(),
-            .has_one_multiplier = has_one_multiplier,
             .words = words.data()};
   }
 
   const Basis* basis;
-  // Stages of a plain basis are alike, and 32-bit lanes then save the work of keeping them apart.
-  bool has_one_multiplier;
   core::Scratch<uint32_t> words;
   core::Scratch<codes::QueryTerms> terms;
   core::Scratch<QueryHead> heads;  // with a fitted basis

@@ -52,8 +52,7 @@ struct Leg {
   const Stage* first;  // sums start from 0 at the row's first stage
   const Stage* end;
   bool is_last;
-  bool has_one_multiplier;  // for all the stages of a query
-  const uint32_t* words;    // of all the queries
+  const uint32_t* words;  // of all the queries
 };
 
 // How a kernel adds up products, which decides the words that a query needs.
@@ -111,5 +110,6 @@ template <core::Isa kIsa>
 const Kernel& kernel_of();
 void multiply_portable(const Product& product);
 void multiply_avx2(const Product& product);
+void multiply_avx512(const Product& product);
 
 }  // namespace truenear::cpu

@@ -47,6 +47,9 @@ void sum_each(std::span<Pairing> pairings, size_t dim, RowsAhead& ahead) {
 }
 
 const SumKernels* sums_for([[maybe_unused]] Isa isa) {
+#ifdef TRUENEAR_AVX512_VNNI
+  if (isa == Isa::kAvx512Vnni) return &kAvx512Sums;
+#endif
 #ifdef TRUENEAR_AVX2
   if (includes_avx2(isa)) return &kAvx2Sums;
 #endif

@@ -16,6 +16,8 @@ namespace truenear::core {
 
 inline constexpr size_t kRunningSums = 16;
 
+enum class Terms { kProducts, kProductsAndSquares, kSquaredDifferences };
+
 // The defined sums in one instruction set. Every set gives the same bits.
 struct SumKernels {
   using Kernel = void (*)(std::span<Pairing> pairings, size_t dim, RowsAhead& ahead);
@@ -28,6 +30,9 @@ struct SumKernels {
 extern const SumKernels kScalarSums;
 #ifdef TRUENEAR_AVX2
 extern const SumKernels kAvx2Sums;
+#endif
+#ifdef TRUENEAR_AVX512_VNNI
+extern const SumKernels kAvx512Sums;
 #endif
 
 // The scalar form, for single pairs.

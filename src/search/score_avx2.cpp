@@ -9,8 +9,6 @@
 namespace truenear::core {
 namespace {
 
-enum class Terms { kProducts, kProductsAndSquares, kSquaredDifferences };
-
 // The 16 running sums, four to a register.
 struct Sums {
   __m256d quarters[4];

@@ -54,7 +54,7 @@ truenear_inner_library(simde_kernels OBJECT
 target_include_directories(simde_kernels SYSTEM PRIVATE ${SIMDE_INCLUDE_DIR})
 target_compile_options(simde_kernels PRIVATE
   -O1 -mavx2 -mfma -Wno-psabi -include ${CMAKE_CURRENT_SOURCE_DIR}/simde/prelude.hpp)
-truenear_test_program(simde_test truenear_internal simde/cpu_report.cpp
+truenear_test_program(simde_test truenear_internal simde/cpu_report.cpp simde/sums.cpp
   $<TARGET_OBJECTS:simde_kernels> $<TARGET_OBJECTS:scan_tests> $<TARGET_OBJECTS:conformance_tests>)
 foreach(isa avx-vnni avx512-vnni)
   truenear_kernel_test(simde_${isa} ${isa} "Scan.;${end_to_end}" simde_test)

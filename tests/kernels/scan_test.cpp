@@ -31,7 +31,6 @@ struct Shapes {
   size_t queries;
   size_t dim;
   bool is_sorted = false;
-  bool has_one_multiplier = false;
 };
 
 // Scales are powers of two and the other terms whole numbers, so fusing changes no margin.
@@ -65,7 +64,7 @@ class Trial {
       set_thresholds(end);
       const Survivors wanted = by_plain_arithmetic(end);
       const cpu::Leg leg{&stages_[first], &stages_[end - 1] + 1, end == stages_.size(),
-                         shapes_.has_one_multiplier, words_.data()};
+                         words_.data()};
       pairs_.resize(
           kernel_.advance(leg, {pairs_.data(), pairs_.size(), visits_.data(), sums_.data()}));
       Survivors found;
@@ -114,8 +113,7 @@ class Trial {
       std::generate_n(reinterpret_cast<int8_t*>(words + stage.query_at + cpu::kQueryStageWords),
                       stage.steps * kStepDims, [&] { return static_cast<int8_t>(coder(query)); });
       const size_t most = cpu::kMultiplierSum / stages_.size();
-      const size_t multiplier =
-          shapes_.has_one_multiplier || query == 0 ? most : 1 + random_.below(most);
+      const size_t multiplier = query == 0 ? most : 1 + random_.below(most);
       multipliers_[query * stages_.size() + index] = static_cast<int64_t>(multiplier);
       cpu::complete_stage(kernel_.lanes, stage, static_cast<uint32_t>(multiplier),
                           index + 1 < stages_.size() ? whole() : 0, words);
@@ -236,7 +234,7 @@ TEST_P(Scan, TakesEveryKindOfStageAndLeg) {
   for (size_t dim = 1; dim <= 600 && !HasFailure(); dim += dim < 70 ? 7 : 53) {
     for (const size_t queries : {1U, 2U, 7U}) {
       for (const size_t longest_leg : {1U, 5U, 20U}) {
-        expect_right({2, queries, dim, dim % 2 == 0, dim % 4 == 1}, longest_leg);
+        expect_right({2, queries, dim, dim % 2 == 0}, longest_leg);
       }
     }
   }
@@ -256,7 +254,7 @@ TEST_P(Scan, HoldsTheLargestCodesWithTheLargestMultipliers) {
   const Coder rows = [&](size_t row) { return largest_row_code_ * (row % 3 == 0 ? -1 : 1); };
   const Coder signs = [&](size_t query) { return largest_query_code_ * (query % 4 < 2 ? 1 : -1); };
   for (const Shapes shapes :
-       {Shapes{2, 1, TN_MAX_DIM}, Shapes{1, 3, TN_MAX_DIM, false, true}, Shapes{1, 9, 64}}) {
+       {Shapes{2, 1, TN_MAX_DIM}, Shapes{1, 3, TN_MAX_DIM}, Shapes{1, 9, 64}}) {
     Trial(*kernel_, shapes, rows, signs).expect_right(SIZE_MAX);
   }
 }

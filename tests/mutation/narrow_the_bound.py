@@ -47,7 +47,7 @@ CHECK = ("floats",)
 SMALL_CORE = """
 set_property(TARGET truenear_core PROPERTY SOURCES api/library.cpp base/cores.cpp
   base/last_error.cpp base/log.cpp base/thread_pool.cpp registry/host.cpp
-  search/float_check.cpp search/score.cpp search/score_avx2.cpp)
+  search/float_check.cpp search/score.cpp search/score_avx2.cpp search/score_avx512.cpp)
 target_compile_options(truenear_core PRIVATE -ffunction-sections)
 target_compile_options(truenear_test_support PRIVATE -ffunction-sections)
 target_link_options(bound_test PRIVATE LINKER:--gc-sections)

@@ -66,7 +66,7 @@ constexpr Costs kCosts{
 template <>
 const Kernel& kernel_of<core::Isa::kAvx512Vnni>() {
   static constexpr Kernel kKernel{"i8-32x8-avx512-vnni", Avx512Vnni::kKind, kCosts,
-                                  advance_avx512_vnni, multiply_avx2};
+                                  advance_avx512_vnni, multiply_avx512};
   return kKernel;
 }
 

@@ -18,13 +18,7 @@ struct Stream {
   bool is_first;
 };
 
-// One stage, or for 32-bit lanes several that have one multiplier.
-struct Span {
-  const Stage* first;
-  const Stage* end;
-};
-
-// `words` are those of query 0 for the span's first stage.
+// `words` are those of query 0 for the stage.
 template <class Set, size_t kQueries>
 class PairTile {
  public:
@@ -38,20 +32,21 @@ class PairTile {
     });
   }
 
-  // kSteps is that of the span's one stage, whose codes are at `rows`; or 0 for any span.
+  // A stage whose codes are at `rows`. kSteps is its number of steps, or 0 for any.
   template <size_t kSteps, bool kIsFirst>
-  TRUENEAR_INLINE void multiply(const Span& span, const Panel& panel, const uint8_t* rows) {
+  TRUENEAR_INLINE void multiply(size_t steps, const uint8_t* rows) {
 #pragma GCC unroll 1
     for (size_t row = 0; row < kPanelRows; row += Tile::kRows) {
       Tile tile;
+      start(tile);
+      const auto add = [&](size_t step) TRUENEAR_INLINED {
+        tile.add(rows + row * kStepDims + step * kStepBytes, words_, kQueryStageWords + step);
+      };
       if constexpr (kSteps != 0) {
-        start(tile);
-        repeat<kSteps / 2>([&](auto half) TRUENEAR_INLINED {
-          tile.add(rows + row * kStepDims + 2 * half * kStepBytes, words_,
-                   kQueryStageWords + 2 * half);
-        });
+        repeat<kSteps / 2>([&](auto half) TRUENEAR_INLINED { add(2 * half); });
       } else {
-        add_any(tile, span, panel, row);
+#pragma GCC unroll 1
+        for (size_t step = 0; step < steps; step += 2) add(step);
       }
       fold<kIsFirst>(tile, row);
     }
@@ -91,25 +86,6 @@ class PairTile {
     repeat<kQueries>([&](auto query)
                          TRUENEAR_INLINED { starts[query] = words_[query][kStartWord]; });
     tile.start(starts);
-  }
-
-  TRUENEAR_INLINE void add_any(Tile& tile, const Span& span, const Panel& panel, size_t row) const {
-    uint32_t starts[kQueries] = {};
-    for (const Stage* stage = span.first; stage != span.end; ++stage) {
-#pragma GCC unroll 8
-      for (size_t query = 0; query < kQueries; ++query) {
-        starts[query] += words_[query][stage->query_at - span.first->query_at];
-      }
-    }
-    tile.start(starts);
-    for (const Stage* stage = span.first; stage != span.end; ++stage) {
-      const uint8_t* rows = panel.codes(*stage) + row * kStepDims;
-      const size_t word = stage->query_at - span.first->query_at + kQueryStageWords;
-#pragma GCC unroll 1
-      for (size_t step = 0; step < stage->steps; step += 2) {
-        tile.add(rows + step * kStepBytes, words_, word + step);
-      }
-    }
   }
 
   // Adds the tile to the pairs' sums.

@@ -119,16 +119,9 @@ class Window {
     if (count_ <= kMostStreamedPairs * run_count_) {
       if (const Stage* next = multiply_streams(stage); next != stage) return next;
     }
-    Span span{stage, stage + 1};
-    if (Set::kKind != Lanes::k16Bit && leg_.has_one_multiplier) {
-      span.end = stage + std::min<ptrdiff_t>(kStreams, leg_.end - stage);
-    } else if (stage->steps == kNarrowSteps) {
-      // Only where stages are folded one by one does unrolling them repay its code.
-      return multiply_runs<kNarrowSteps, kIsFirst>(span);
-    } else if (stage->steps == kStageSteps) {
-      return multiply_runs<kStageSteps, kIsFirst>(span);
-    }
-    return multiply_runs<0, kIsFirst>(span);
+    if (stage->steps == kNarrowSteps) return multiply_runs<kNarrowSteps, kIsFirst>(stage);
+    if (stage->steps == kStageSteps) return multiply_runs<kStageSteps, kIsFirst>(stage);
+    return multiply_runs<0, kIsFirst>(stage);
   }
 
   // Takes several stages of each pair side by side or, where the panels lie one after another, one
@@ -167,15 +160,16 @@ class Window {
   }
 
   template <size_t kSteps, bool kIsFirst>
-  TRUENEAR_INLINE const Stage* multiply_runs(const Span span) {
-    const Stage stage = *span.first;
+  TRUENEAR_INLINE const Stage* multiply_runs(const Stage* own) {
+    const Stage stage = *own;
+    const Stage* const next = own + 1;
     const size_t lead = std::min(kLead, run_count_);
     const uint8_t* codes[kMostPairs + kLead];
     for (size_t index = 0; index < run_count_; ++index)
       codes[index] = runs_[index].visit->panel.codes(stage);
     for (size_t index = 0; index < lead; ++index) {
-      codes[run_count_ + index] = span.end != leg_.end ? runs_[index].visit->panel.codes(*span.end)
-                                                       : panel_after(index).codes(*leg_.first);
+      codes[run_count_ + index] = next != leg_.end ? runs_[index].visit->panel.codes(*next)
+                                                   : panel_after(index).codes(*leg_.first);
     }
     const uint32_t* words = leg_.words + stage.query_at;
     for (size_t index = 0; index < run_count_; ++index) {
@@ -184,16 +178,16 @@ class Window {
       if (kSteps != 0 && count == 1) {
         prefetch<kSteps * kStepBytes>(codes[index + lead]);
         PairTile<Set, 1>(words, list_.sums, run.first)
-            .template multiply<kSteps, kIsFirst>(span, run.visit->panel, codes[index]);
+            .template multiply<kSteps, kIsFirst>(kSteps, codes[index]);
         continue;
       }
       const auto halvings = std::bit_width(core::divide_up(count, Set::kMostQueries)) - 1;
       Lookahead ahead{codes[index + lead], std::max(kCacheLine, stage.bytes() >> halvings),
                       codes[index + lead] + stage.bytes()};
-      multiply_tiles<Set::kMostQueries, kSteps, kIsFirst>(
-          span, run.visit->panel, codes[index], words, run.first, run.first + count, ahead);
+      multiply_tiles<Set::kMostQueries, kSteps, kIsFirst>(stage.steps, codes[index], words,
+                                                          run.first, run.first + count, ahead);
     }
-    return span.end;
+    return next;
   }
 
   // Spreads the fetching of a stage over a run's tiles.
@@ -212,17 +206,16 @@ class Window {
 
   // In tiles of kQueries, and then one of the rest.
   template <size_t kQueries, size_t kSteps, bool kIsFirst>
-  TRUENEAR_INLINE void multiply_tiles(const Span& span, const Panel& panel, const uint8_t* rows,
-                                      const uint32_t* words, const Pair* pairs, const Pair* end,
-                                      Lookahead& ahead) {
+  TRUENEAR_INLINE void multiply_tiles(size_t steps, const uint8_t* rows, const uint32_t* words,
+                                      const Pair* pairs, const Pair* end, Lookahead& ahead) {
     for (; end - pairs >= static_cast<ptrdiff_t>(kQueries); pairs += kQueries) {
       ahead.advance();
       PairTile<Set, kQueries>(words, list_.sums, pairs)
-          .template multiply<kSteps, kIsFirst>(span, panel, rows);
+          .template multiply<kSteps, kIsFirst>(steps, rows);
     }
     if constexpr (kQueries > 1) {
       if (pairs != end)
-        multiply_tiles<kQueries - 1, kSteps, kIsFirst>(span, panel, rows, words, pairs, end, ahead);
+        multiply_tiles<kQueries - 1, kSteps, kIsFirst>(steps, rows, words, pairs, end, ahead);
     }
   }
 

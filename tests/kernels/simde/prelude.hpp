@@ -13,3 +13,5 @@
 #undef TRUENEAR_AVX512_VNNI
 #define TRUENEAR_AVX_VNNI
 #define TRUENEAR_AVX512_VNNI
+// The float32 product is not emulated.
+#define multiply_avx512 multiply_avx2
