@@ -31,7 +31,7 @@ truenear_inner_library(truenear_codes STATIC
 target_link_libraries(truenear_codes PUBLIC truenear_base)
 
 truenear_inner_library(truenear_builtin_backends OBJECT
-  cpu/audit.cpp cpu/backend.cpp cpu/stored_form.cpp reference/backend.cpp)
+  bits/backend.cpp bits/kernel.cpp cpu/audit.cpp cpu/backend.cpp cpu/stored_form.cpp reference/backend.cpp)
 
 # The bounds hold with fused arithmetic too, and nothing in these files is part of a score.
 set_source_files_properties(cpu/coded_queries.cpp cpu/layout/fit.cpp

@@ -19,7 +19,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m bench", description="Time truenear beside its peers and its last release."
     )
-    parser.add_argument("suite", nargs="*", help=f"{', '.join(suites.names())} (default: all)")
+    parser.add_argument(
+        "suite", nargs="*", help=f"{', '.join(suites.names())} (default: all but large)"
+    )
     parser.add_argument(
         "--only",
         default="",
@@ -51,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"{option}: {path} is a folder")
     if arguments.from_json and (arguments.suite or arguments.only or arguments.json):
         parser.error("--from-json measures nothing, so it takes no suite, --only or --json")
-    arguments.suite = arguments.suite or suites.names()
+    arguments.suite = arguments.suite or [name for name in suites.names() if name != "large"]
     if arguments.chart and (arguments.alone or "search" not in arguments.suite):
         parser.error("--chart needs the search suite, with its peers")
     try:
@@ -65,6 +67,9 @@ def prepare_environment(threads: int) -> None:
     # Left over from another machine, these would make OpenBLAS pick slower kernels.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    # The one in FAISS's wheel takes a CPU that it does not know for one without AVX.
+    if (cpu := Path("/proc/cpuinfo")).exists() and "avx512vl" in cpu.read_text():
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[name] = str(threads)
 

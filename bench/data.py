@@ -79,12 +79,12 @@ def minilm_tokens() -> Dataset:
     return _split_text(load_or_make(MINILM_TOKENS, _embed_glosses))
 
 
-def mpnet() -> Dataset:
-    """Embeddings of 50,000 glosses in 768 dimensions, as many bytes as `minilm` has."""
-    name = "mpnet-wordnet-v1.npy"
+def mpnet(row_count: int = MINILM_ROWS // 2) -> Dataset:
+    """Embeddings of glosses in 768 dimensions; by default, as many bytes as `minilm` has."""
+    name = f"mpnet-wordnet-{row_count}-v1.npy"
 
     def make() -> dict[str, Vectors]:
-        sentences = glosses.read_glosses(MINILM_ROWS // 2 + TEXT_QUERIES)
+        sentences = glosses.read_glosses(row_count + TEXT_QUERIES)
         return {name: normalise(glosses.mpnet_sentences(sentences))}
 
     return _split_text(load_or_make(name, make))

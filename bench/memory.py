@@ -30,6 +30,17 @@ def private() -> int:
     return _field("/proc/self/status", "RssAnon")
 
 
+def private_of_child(pid: int) -> int:
+    try:
+        return _field(f"/proc/{pid}/status", "RssAnon")
+    except SetupError:  # It has just ended.
+        return 0
+
+
+def mapped() -> int:
+    return _field("/proc/self/status", "RssFile")
+
+
 def available() -> int:
     return _field("/proc/meminfo", "MemAvailable")
 

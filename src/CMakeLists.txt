@@ -2,6 +2,7 @@
 truenear_inner_library(truenear_base STATIC
   base/cpu_report.cpp
   base/crc32c.cpp
+  base/elements.cpp
   base/isa.cpp
   base/pages.cpp
   base/scratch.cpp
@@ -48,6 +49,7 @@ truenear_inner_library(truenear_core OBJECT
   identity/assignment.cpp
   identity/calibration.cpp
   identity/cluster.cpp
+  identity/duplicates.cpp
   identity/identify.cpp
   identity/label_review.cpp
   identity/leave_one_out.cpp
@@ -55,6 +57,7 @@ truenear_inner_library(truenear_core OBJECT
   identity/one_to_one.cpp
   identity/pair_stream.cpp
   identity/pairs.cpp
+  identity/pigeonholes.cpp
   identity/promotion.cpp
   identity/promotion_policy.cpp
   identity/rules.cpp
@@ -68,6 +71,7 @@ truenear_inner_library(truenear_core OBJECT
   registry/session.cpp
   search/collector.cpp
   search/corpus.cpp
+  search/cursor.cpp
   search/dense.cpp
   search/dense_finish.cpp
   search/distinct.cpp
@@ -75,8 +79,10 @@ truenear_inner_library(truenear_core OBJECT
   search/float_check.cpp
   search/judge.cpp
   search/judge_tile.cpp
+  search/neighbors.cpp
   search/plan.cpp
   search/rescorer.cpp
+  search/result.cpp
   search/scan.cpp
   search/scan_parts.cpp
   search/scan_worker.cpp
@@ -91,6 +97,7 @@ truenear_inner_library(truenear_core OBJECT
   storage/file_rows.cpp
   storage/format.cpp
   storage/gallery_file.cpp
+  storage/gallery_file_codes.cpp
   storage/gallery_file_writing.cpp
   storage/inspection.cpp
   storage/log_reader.cpp

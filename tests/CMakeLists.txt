@@ -49,6 +49,7 @@ add_library(conformance_tests OBJECT
   cpp/conformance/cases_test.cpp
   cpp/conformance/changes_test.cpp
   cpp/conformance/crowds_test.cpp
+  cpp/conformance/dtypes_test.cpp
   cpp/conformance/exactness_test.cpp
   cpp/conformance/files_test.cpp
   cpp/conformance/filters_test.cpp
@@ -130,6 +131,7 @@ truenear_test(bound_test truenear_internal
   cpp/staged_bound_test.cpp)
 target_link_libraries(bound_test PRIVATE truenear_blas_code truenear_codes)
 truenear_test(best_last_test truenear_internal cpp/best_last_test.cpp)
+truenear_test(elements_test truenear_internal cpp/elements_test.cpp)
 truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal

@@ -17,7 +17,10 @@ constexpr size_t kLeastStepRows = 1024;
 
 struct Session {
   explicit Session(const tn_session_config& config)
-      : cblas(Cblas::instance()), dim(config.dim), bound(config.dim, config.metric) {}
+      : cblas(Cblas::instance()),
+        dim(config.dim),
+        dtype(config.dtype),
+        bound(config.dim, config.metric) {}
 
   static void probe(const plugin::Probe& probe) {
     probe.set_remedy(
@@ -39,26 +42,29 @@ struct Session {
 
   const Cblas& cblas;
   size_t dim;
+  tn_dtype dtype;
   Bound bound;
 };
 
 struct Segment {
-  Segment(const Session& owner, const float* values, size_t /*capacity*/)
-      : session(owner), rows(values) {}
+  Segment(const Session& owner, const void* values, size_t /*capacity*/)
+      : session(owner), rows(values, owner.dim, owner.dtype) {}
 
   void append(size_t first_row, size_t row_count, size_t /*threads*/) {
     terms.resize(first_row + row_count);
+    core::Scratch<float> room;
     for (size_t row = first_row; row < terms.size(); ++row) {
-      terms[row] = session.bound.row_terms(rows + row * session.dim);
+      terms[row] = session.bound.row_terms(rows.from(row).fetch(1, room));
     }
   }
 
   void multiply(const tn_multiply_request& request) const {
-    session.cblas.multiply(plugin::Product::of(request, rows, session.dim));
+    plugin::for_each_product(
+        request, rows, [&](const plugin::Product& product) { session.cblas.multiply(product); });
   }
 
   const Session& session;
-  const float* rows;
+  core::RowView rows;
   std::vector<Terms> terms;
 };
 
@@ -126,8 +132,8 @@ class Scanner {
 
 // It reads four times the bytes that `cpu` does, so "auto" has no use for it.
 const tn_backend& backend() {
-  static constexpr tn_backend kTable =
-      plugin::Table<Session, Segment, Scanner>::make("blas", TN_BACKEND_ONLY_WHEN_NAMED);
+  static constexpr tn_backend kTable = plugin::Table<Session, Segment, Scanner>::make(
+      "blas", TN_BACKEND_ONLY_WHEN_NAMED, core::kNumericDtypes);
   return kTable;
 }
 

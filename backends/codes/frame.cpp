@@ -33,10 +33,13 @@ double norm_of(const Value* values, size_t count) {
 }  // namespace
 
 Frame::Frame(const RowSource& rows, tn_metric metric)
-    : centre(step_count(rows.dim) * kStepDims), axis(centre.size()) {
-  const size_t dim = rows.dim;
+    : centre(step_count(rows.view.dim()) * kStepDims), axis(centre.size()) {
+  const size_t dim = rows.view.dim();
   const size_t sample_size = std::min(rows.count, kSampleSize);
-  const auto sampled = [&](size_t index) { return rows[index * rows.count / sample_size]; };
+  core::Scratch<float> room;
+  const auto sampled = [&](size_t index) {
+    return rows.fetch(index * rows.count / sample_size, room);
+  };
   std::array<double, kSampleSize> norms{};
   for (size_t index = 0; index < sample_size; ++index) norms[index] = norm_of(sampled(index), dim);
   std::array<double, kSampleSize> ordered = norms;

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/elements.hpp"
+
 namespace truenear::codes {
 
 // Packed rows, as coding reads them. An erased row may hold anything, so another stands in for it.
@@ -14,17 +16,16 @@ struct RowSource {
   [[nodiscard]] bool is_all_erased() const { return next_whole(0) == count; }
 
   // Not if all are erased. The stand-ins are scattered, so that they weigh on no statistic.
-  const float* operator[](size_t row) const {
+  const float* fetch(size_t row, core::Scratch<float>& room) const {
     if (is_erased(row)) {
       row = next_whole(((row + 1) * 0x9E3779B97F4A7C15U >> 40U) % count);
       if (row == count) row = next_whole(0);
     }
-    return values + row * dim;
+    return view.from(row).fetch(1, room);
   }
 
-  const float* values;
+  core::RowView view;
   size_t count;
-  size_t dim;
   const uint64_t* erased = nullptr;  // a bit for each row, or null
 
  private:

@@ -101,7 +101,8 @@ bool Segment::bounds_its_rows(size_t first_panel, size_t end_panel, const uint64
   const Basis& basis = *basis_;
   if (first_panel == 0 && !is_valid(basis, session_.dim)) return false;
   const codes::Centring centring{session_.dim, session_.metric, basis.frame};
-  const codes::RowSource rows{rows_, capacity_, session_.dim, removed};
+  const codes::RowSource rows{rows_, capacity_, removed};
+  core::Scratch<float> room;
   Vectors vectors(1, session_.dim);
   double* values = vectors[0];
   for (size_t place = first_panel * kPanelRows; place < std::min(capacity_, end_panel * kPanelRows);
@@ -112,7 +113,7 @@ bool Segment::bounds_its_rows(size_t first_panel, size_t end_panel, const uint64
     const size_t lane = place % kPanelRows;
     const size_t summary_lane = index % kSummaryLanes;
     std::fill_n(values, std::max(Vectors::width_for(session_.dim), kHeadDims), 0);
-    const float bias = centring.row(rows[row], values);
+    const float bias = centring.row(rows.fetch(row, room), values);
     const double square = codes::dot(values, values, basis.frame.centre.size());
     const float stored_bias = panel(index).terms().bias[lane];
     if (basis.is_fitted) {

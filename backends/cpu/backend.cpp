@@ -26,7 +26,8 @@ void Session::probe(const plugin::Probe& probe) {
 }
 
 const tn_backend& backend() {
-  static constexpr tn_backend kTable = plugin::Table<Session, Segment, Scanner>::make("cpu", 0);
+  static constexpr tn_backend kTable =
+      plugin::Table<Session, Segment, Scanner>::make("cpu", 0, core::kNumericDtypes);
   return kTable;
 }
 

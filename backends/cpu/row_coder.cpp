@@ -14,6 +14,7 @@ using codes::to_normal_float;
 RowCoder::RowCoder(const Session& session, const Basis& basis)
     : session_(session),
       basis_(basis),
+      room_(session.dtype == TN_DTYPE_FLOAT32 ? 0 : session.dim),
       values_(basis.is_fitted ? kPanelRows : 1, session.dim),
       stage_squares_(basis.stages.size()) {}
 
@@ -61,7 +62,8 @@ void RowCoder::append(const Segment& segment, size_t panel, const codes::RowSour
   const Panel destination = segment.panel(panel);
   core::vectorised(session_.isa, [&] {
     for (size_t row = first; row < end; ++row) {
-      code(values_[0], centring.row(rows[panel * kPanelRows + row], values_[0]), destination, row);
+      code(values_[0], centring.row(rows.fetch(panel * kPanelRows + row, room_), values_[0]),
+           destination, row);
     }
   });
   summarise_errors(segment, panel, end);
@@ -72,7 +74,7 @@ void RowCoder::load(const codes::RowSource& rows, std::span<const uint16_t> memb
   row_count_ = members.size();
   core::vectorised(session_.isa, [&] {
     for (size_t row = 0; row < row_count_; ++row) {
-      biases_[row] = centring.row(rows[members[row]], values_[row]);
+      biases_[row] = centring.row(rows.fetch(members[row], room_), values_[row]);
     }
   });
   basis_.rotation.apply(values_, row_count_, session_.isa);

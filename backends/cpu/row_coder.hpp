@@ -31,6 +31,7 @@ class RowCoder {
 
   const Session& session_;
   const Basis& basis_;
+  core::Scratch<float> room_;  // for a row that is not float32
   Vectors values_;
   std::vector<double> stage_squares_;
 

@@ -30,10 +30,10 @@ Segment::Offsets::Offsets(size_t dim, const Header& header) : end(sizeof(Header)
   bands = take(panels * Stages(dim, is_layout).panel_bytes());
 }
 
-Segment::Segment(const Session& session, const float* rows, size_t capacity,
+Segment::Segment(const Session& session, const void* rows, size_t capacity,
                  std::shared_ptr<const Basis> basis, const std::byte* cache)
     : session_(session),
-      rows_(rows),
+      rows_(session.view(rows)),
       capacity_(capacity),
       panel_count_(core::divide_up(capacity, kPanelRows)),
       basis_(std::move(basis)),
@@ -46,16 +46,16 @@ Segment::Segment(const Session& session, const float* rows, size_t capacity,
   basis_->write(bytes_ + offsets_.basis);
 }
 
-Segment::Segment(const Session& session, const float* rows, size_t capacity)
+Segment::Segment(const Session& session, const void* rows, size_t capacity)
     : Segment(session, rows, capacity, std::make_shared<Basis>(session.dim, false), nullptr) {}
 
-Segment::Segment(const Session& session, const float* rows, std::shared_ptr<const Basis> basis,
+Segment::Segment(const Session& session, const void* rows, std::shared_ptr<const Basis> basis,
                  std::span<const uint16_t> order)
     : Segment(session, rows, order.size(), std::move(basis), nullptr) {
   std::memcpy(bytes_ + offsets_.order, order.data(), order.size_bytes());
 }
 
-std::unique_ptr<Segment> Segment::from_cache(const Session& session, const float* rows,
+std::unique_ptr<Segment> Segment::from_cache(const Session& session, const void* rows,
                                              size_t row_count, std::span<const std::byte> cache,
                                              const Segment* like) {
   Header header{};
@@ -87,7 +87,7 @@ void Segment::describe(tn_segment_info& info) const {
 void Segment::append(size_t first_row, size_t row_count, size_t threads,
                      const std::shared_ptr<const Basis>& like) {
   const size_t end_row = first_row + row_count;
-  const codes::RowSource rows{rows_, end_row, session_.dim, erased_};
+  const codes::RowSource rows{rows_, end_row, erased_};
   if (rows.is_all_erased()) return;
   std::shared_ptr<const Basis> basis = basis_;
   if (auto frame = basis_->frame.successor(rows, first_row, session_.metric)) {

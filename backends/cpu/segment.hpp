@@ -38,11 +38,11 @@ class Segment {
     size_t end;
   };
 
-  Segment(const Session& session, const float* rows, size_t capacity);
+  Segment(const Session& session, const void* rows, size_t capacity);
   // A layout of the rows in this order, whose panels are yet to be coded.
-  Segment(const Session& session, const float* rows, std::shared_ptr<const Basis> basis,
+  Segment(const Session& session, const void* rows, std::shared_ptr<const Basis> basis,
           std::span<const uint16_t> order);
-  static std::unique_ptr<Segment> from_cache(const Session& session, const float* rows,
+  static std::unique_ptr<Segment> from_cache(const Session& session, const void* rows,
                                              size_t row_count, std::span<const std::byte> cache,
                                              const Segment* like);
   // In layout/build.cpp. Null if a layout would not scan faster.
@@ -54,7 +54,7 @@ class Segment {
               const std::shared_ptr<const Basis>& like = nullptr);
   void describe(tn_segment_info& info) const;
   void multiply(const tn_multiply_request& request) const {
-    session_.kernel.multiply(Product::of(request, rows_, session_.dim));
+    plugin::for_each_product(request, rows_, session_.kernel.multiply);
   }
 
   // In audit.cpp: whether these panels' codes are true to the rows that have no bit in `removed`.
@@ -83,11 +83,11 @@ class Segment {
 
  private:
   // Without `cache`, it allocates.
-  Segment(const Session& session, const float* rows, size_t capacity,
+  Segment(const Session& session, const void* rows, size_t capacity,
           std::shared_ptr<const Basis> basis, const std::byte* cache);
 
   const Session& session_;
-  const float* rows_;
+  core::RowView rows_;
   const uint64_t* erased_ = nullptr;
   size_t capacity_;
   size_t panel_count_;

@@ -6,6 +6,7 @@ Session::Session(const tn_session_config& config)
     : host(*config.host),
       dim(config.dim),
       metric(config.metric),
+      dtype(config.dtype),
       isa(core::choose_isa()),
       kernel(kernel_for(isa)) {}
 

@@ -10,13 +10,27 @@ constexpr size_t kLeastBlasMultiplications = size_t{1} << 18;
 
 }  // namespace
 
+// `place` counts the buffer's rows.
+void DenseRows::upload(Lane& lane, Buffer& buffer, size_t place, size_t first_row,
+                       size_t count) const {
+  const size_t step =
+      rows_.dtype() == TN_DTYPE_FLOAT32 ? count : core::divide_up(kSlabBytes / 16, row_bytes());
+  core::Scratch<float> room;
+  for (size_t done = 0; done < count; done += step) {
+    const size_t some = std::min(step, count - done);
+    lane.upload(buffer, (place + done) * row_bytes(),
+                std::as_bytes(
+                    std::span(rows_.from(first_row + done).fetch(some, room), some * rows_.dim())));
+  }
+}
+
 const Buffer* DenseRows::make_resident(Lane& lane) {
   const std::lock_guard guard(mutex_);
   if (!resident_) resident_.emplace(session_.residency, capacity_ * row_bytes());
   Buffer* buffer = resident_->buffer();
   if (buffer == nullptr) session_.note_no_room("float32 rows");
   if (buffer == nullptr || uploaded_ >= row_count_) return buffer;
-  lane.upload(*buffer, uploaded_ * row_bytes(), bytes_of(uploaded_, row_count_ - uploaded_));
+  upload(lane, *buffer, uploaded_, uploaded_, row_count_ - uploaded_);
   lane.wait();
   uploaded_ = row_count_;
   return buffer;
@@ -60,7 +74,7 @@ void DenseRows::multiply(const tn_multiply_request& request) {
     const Buffer* rows = resident;
     if (rows == nullptr) {
       lane->slab.reserve(device, count * row_bytes());
-      lane->upload(*lane->slab, 0, bytes_of(first_row, count));
+      upload(*lane, *lane->slab, 0, first_row, count);
       rows = &*lane->slab;
       first_row = 0;
     }

@@ -8,12 +8,12 @@
 
 namespace truenear::gpu {
 
-// A segment's float32 rows, for scores(). They take four times the room of the codes, so they go to
-// the device only on the first call, and stay if there is room.
+// A segment's rows as float32, for scores(). They take four times the room of the codes, so they go
+// to the device only on the first call, and stay if there is room.
 class DenseRows {
  public:
-  DenseRows(Session& session, const float* rows, size_t capacity)
-      : session_(session), rows_(rows), capacity_(capacity) {}
+  DenseRows(Session& session, const void* rows, size_t capacity)
+      : session_(session), rows_(session.coding.view(rows)), capacity_(capacity) {}
 
   void note_append(size_t first_row, size_t end_row) {
     uploaded_ = std::min(uploaded_, first_row);
@@ -26,13 +26,10 @@ class DenseRows {
   const Buffer* make_resident(Lane& lane);
   void run(Stream& stream, const Gemm& gemm) const;
   [[nodiscard]] size_t row_bytes() const { return session_.coding.dim * sizeof(float); }
-  [[nodiscard]] std::span<const std::byte> bytes_of(size_t first_row, size_t count) const {
-    return {reinterpret_cast<const std::byte*>(rows_) + first_row * row_bytes(),
-            count * row_bytes()};
-  }
+  void upload(Lane& lane, Buffer& buffer, size_t place, size_t first_row, size_t count) const;
 
   Session& session_;
-  const float* rows_;
+  core::RowView rows_;
   size_t capacity_;
   std::mutex mutex_;
   std::optional<Residency::Allocation> resident_;

@@ -28,7 +28,8 @@ int32_t may_have_device() {
 const tn_backend* tn_plugin_entry(uint32_t /*core_abi*/) {
   using namespace truenear::gpu;
   static const tn_backend table = [] {
-    tn_backend made = truenear::plugin::Table<Session, Segment, Scanner>::make(kVendor.name, 0);
+    tn_backend made = truenear::plugin::Table<Session, Segment, Scanner>::make(
+        kVendor.name, 0, truenear::core::kNumericDtypes);
     made.may_have_device = may_have_device;
     return made;
   }();

@@ -36,7 +36,7 @@ std::vector<float> tapered(size_t count, size_t dim) {
 std::unique_ptr<Segment> simple_layout(Session& session, const float* rows, size_t row_count) {
   const cpu::Session& coding = session.coding;
   auto basis = std::make_shared<cpu::Basis>(coding.dim, true);
-  basis->frame = codes::Frame({rows, row_count, coding.dim}, coding.metric);
+  basis->frame = codes::Frame({coding.view(rows), row_count}, coding.metric);
   for (size_t stage = 0; stage < basis->gains.size(); ++stage)
     basis->gains[stage] = 1 / static_cast<double>(1 + stage);
   std::vector<uint16_t> order(row_count);
@@ -44,7 +44,7 @@ std::unique_ptr<Segment> simple_layout(Session& session, const float* rows, size
   auto codes = std::make_unique<cpu::Segment>(coding, rows, basis, order);
   cpu::RowCoder coder(coding, *basis);
   for (size_t row = 0; row < row_count; row += cpu::kPanelRows) {
-    coder.load({rows, row_count, coding.dim},
+    coder.load({coding.view(rows), row_count},
                std::span(order).subspan(row, std::min(cpu::kPanelRows, row_count - row)));
     coder.store(*codes, row / cpu::kPanelRows);
   }

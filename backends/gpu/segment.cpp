@@ -15,12 +15,12 @@ size_t capacity_of(const cpu::Segment& codes) {
 
 }  // namespace
 
-Segment::Segment(Session& session, const float* rows, size_t capacity)
+Segment::Segment(Session& session, const void* rows, size_t capacity)
     : Segment(session, rows, std::make_unique<cpu::Segment>(session.coding, rows, capacity), 0) {
   require_room();
 }
 
-Segment::Segment(Session& session, const float* rows, std::unique_ptr<cpu::Segment> codes,
+Segment::Segment(Session& session, const void* rows, std::unique_ptr<cpu::Segment> codes,
                  size_t row_count)
     : session_(session),
       codes_(std::move(codes)),
@@ -31,7 +31,7 @@ Segment::Segment(Session& session, const float* rows, std::unique_ptr<cpu::Segme
   catch_up();
 }
 
-std::unique_ptr<Segment> Segment::from_cache(Session& session, const float* rows, size_t row_count,
+std::unique_ptr<Segment> Segment::from_cache(Session& session, const void* rows, size_t row_count,
                                              std::span<const std::byte> cache,
                                              const Segment* like) {
   auto codes = cpu::Segment::from_cache(session.coding, rows, row_count, cache,
@@ -50,8 +50,8 @@ std::unique_ptr<Segment> Segment::lay_out(Session& session, tn_layout_request re
   }
   auto codes = cpu::Segment::lay_out(session.coding, request);
   if (!codes) return nullptr;
-  auto layout = std::make_unique<Segment>(session, static_cast<const float*>(request.rows),
-                                          std::move(codes), request.row_count);
+  auto layout =
+      std::make_unique<Segment>(session, request.rows, std::move(codes), request.row_count);
   return layout->is_resident() ? std::move(layout) : nullptr;
 }
 

@@ -12,11 +12,11 @@ class Segment {
  public:
   static constexpr const char* kCacheFormat = cpu::Segment::kCacheFormat;
 
-  Segment(Session& session, const float* rows, size_t capacity);
+  Segment(Session& session, const void* rows, size_t capacity);
   // With the codes of `row_count` rows in place.
-  Segment(Session& session, const float* rows, std::unique_ptr<cpu::Segment> codes,
+  Segment(Session& session, const void* rows, std::unique_ptr<cpu::Segment> codes,
           size_t row_count);
-  static std::unique_ptr<Segment> from_cache(Session& session, const float* rows, size_t row_count,
+  static std::unique_ptr<Segment> from_cache(Session& session, const void* rows, size_t row_count,
                                              std::span<const std::byte> cache, const Segment* like);
   static std::unique_ptr<Segment> lay_out(Session& session, tn_layout_request request);
 

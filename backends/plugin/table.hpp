@@ -44,7 +44,7 @@ class Probe {
 template <class Session, class Segment, class Scanner>
 class Table {
  public:
-  static constexpr tn_backend make(const char* name, uint32_t flags) {
+  static constexpr tn_backend make(const char* name, uint32_t flags, uint32_t dtypes) {
     tn_backend table{.struct_size = sizeof(tn_backend),
                      .abi = TN_PLUGIN_ABI,
                      .flags = flags,
@@ -60,7 +60,8 @@ class Table {
                      .scanner_free = destroy<Scanner>,
                      .kernel_name = kernel_name,
                      .multiply = multiply,
-                     .work_shape = work_shape};
+                     .work_shape = work_shape,
+                     .dtypes = dtypes};
     if constexpr (requires { Segment::kCacheFormat; }) {
       table.segment_info = segment_info;
       table.cache_format = Segment::kCacheFormat;
@@ -92,8 +93,8 @@ class Table {
   static tn_status create(tn_session* session, const Value* vectors, size_t count,
                           Handle** handle) {
     return guarded([&] {
-      *handle = reinterpret_cast<Handle*>(new Object(*reinterpret_cast<Session*>(session),
-                                                     static_cast<const float*>(vectors), count));
+      *handle = reinterpret_cast<Handle*>(
+          new Object(*reinterpret_cast<Session*>(session), vectors, count));
     });
   }
 
@@ -142,8 +143,8 @@ class Table {
                                       tn_segment** segment) {
     return guarded([&] {
       std::unique_ptr<Segment> made =
-          Segment::from_cache(*reinterpret_cast<Session*>(session), static_cast<const float*>(rows),
-                              row_count, std::span(static_cast<const std::byte*>(bytes), size),
+          Segment::from_cache(*reinterpret_cast<Session*>(session), rows, row_count,
+                              std::span(static_cast<const std::byte*>(bytes), size),
                               reinterpret_cast<const Segment*>(like));
       *segment = reinterpret_cast<tn_segment*>(made.release());
     });

@@ -3,34 +3,37 @@
 #include <limits>
 #include <vector>
 
+#include "base/elements.hpp"
 #include "plugin/table.hpp"
 
 namespace truenear::reference {
 namespace {
 
 struct Session {
-  explicit Session(const tn_session_config& config) : dim(config.dim) {}
+  explicit Session(const tn_session_config& config)
+      : format{config.dim, config.metric, config.dtype} {}
   static void probe(const plugin::Probe& probe) {
     probe.add_device({.description = "the plain scalar oracle"});
   }
   static const char* kernel_name(size_t /*query_count*/) { return "f64-scalar"; }
 
-  size_t dim;
+  core::RowFormat format;
 };
 
 class Segment {
  public:
-  Segment(const Session& session, const float* rows, size_t /*capacity*/)
-      : rows_(rows), dim_(session.dim) {}
+  Segment(const Session& session, const void* rows, size_t /*capacity*/)
+      : rows_(session.format.view(rows)) {}
   static void append(size_t /*first_row*/, size_t /*row_count*/, size_t /*threads*/) {}
 
   void multiply(const tn_multiply_request& request) const {
-    for (size_t query = 0; query < request.query_count; ++query) {
-      for (size_t row = 0; row < request.row_count; ++row) {
+    core::Scratch<float> room;
+    for (size_t row = 0; row < request.row_count; ++row) {
+      const float* right = rows_.from(request.first_row + row).fetch(1, room);
+      for (size_t query = 0; query < request.query_count; ++query) {
         const float* left = request.queries + query * request.query_stride;
-        const float* right = rows_ + (request.first_row + row) * dim_;
         double sum = 0;
-        for (size_t column = 0; column < dim_; ++column)
+        for (size_t column = 0; column < rows_.dim(); ++column)
           sum += double{left[column]} * right[column];
         request.products[query * request.product_stride + row] = static_cast<float>(sum);
       }
@@ -38,8 +41,7 @@ class Segment {
   }
 
  private:
-  const float* rows_;
-  size_t dim_;
+  core::RowView rows_;
 };
 
 class Scanner {
@@ -72,7 +74,7 @@ class Scanner {
 
 const tn_backend& backend() {
   static constexpr tn_backend kTable = plugin::Table<Session, Segment, Scanner>::make(
-      "reference", TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE);
+      "reference", TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE, core::kEveryDtype);
   return kTable;
 }
 

@@ -6,7 +6,8 @@
  * A back end narrows a search down; the core scores what is left and orders it. The back end sees
  * each metric as a *merit*, for which higher is always better: the float64 value of
  * docs/exactness.md before it is rounded to float32 for cosine and dot, and minus the float64
- * squared distance for l2 and l2sq.
+ * squared distance for l2 and l2sq, and minus the distance for hamming and jaccard. Queries are
+ * always float32; for rows of bits, each of their values is 0 or 1.
  *
  * No function may throw or end the process. One that fails calls host->set_error on the same thread
  * and returns the status. Structs with a struct_size only ever gain fields at their end. */
@@ -20,10 +21,6 @@ extern "C" {
 #endif
 
 #define TN_PLUGIN_ABI 2
-
-/* How the values of rows are stored. Queries are always float32. */
-typedef int32_t tn_element_type;
-enum { TN_ELEMENT_FLOAT32 = 0 };
 
 /* What the core does for a back end. It lives as long as the process. */
 typedef struct tn_host {
@@ -89,7 +86,7 @@ typedef struct tn_session_config {
   /* The bytes of a module file to take the kernels from, valid during session_new; or null. */
   const void* module;
   size_t module_size;
-  tn_element_type element_type; /* of the rows; always one of tn_backend::element_types */
+  tn_dtype dtype; /* of the rows; always one of tn_backend::dtypes */
   /* If nonzero, a segment that the device has no room for fails with TN_ERROR_MEMORY, and is not
    * served in a slower way. */
   int32_t must_fit;
@@ -218,7 +215,8 @@ typedef struct tn_backend {
   tn_status (*session_new)(const tn_session_config* config, tn_session** session);
   void (*session_free)(tn_session* session);
 
-  /* rows has room for capacity x dim elements, and stays where it is until segment_free. */
+  /* rows has room for `capacity` rows of the session's dtype, and stays where it is until
+   * segment_free. */
   tn_status (*segment_new)(tn_session* session, const void* rows, size_t capacity,
                            tn_segment** segment);
   /* The rows before first_row are as they were, the next row_count are new, and any after those are
@@ -270,8 +268,8 @@ typedef struct tn_backend {
   /* A quick guess that opens nothing, made before probe. On 0, "auto" does not probe. */
   int32_t (*may_have_device)(void);
 
-  /* Bit t is set if the back end takes rows of the tn_element_type t. All take float32. */
-  uint32_t element_types;
+  /* Bit t is set if the back end takes rows of the tn_dtype t. All take float32. */
+  uint32_t dtypes;
 
   /* A row that is erased from a file is never eligible again, and may hold anything at any time.
    * A back end for which that matters is given a bit for each row here, after segment_new. The bits

@@ -1,4 +1,4 @@
-/* The C ABI of libtruenear: exact similarity search over a gallery of float32 rows.
+/* The C ABI of libtruenear: exact similarity search over a gallery of vectors.
  *
  * Errors     Every function that can fail returns a tn_status and leaves its message in
  *            tn_last_error(). A call that fails changes nothing and writes no output.
@@ -48,12 +48,36 @@ enum {
   TN_ERROR_INTERNAL = 6
 };
 
-/* Higher is better for cosine and dot, lower for l2 and l2sq. docs/exactness.md defines each. */
+/* Higher is better for cosine and dot, and lower for the rest. Rows of bits take the last two,
+ * which no other rows do. docs/exactness.md defines each. */
 typedef int32_t tn_metric;
-enum { TN_METRIC_COSINE = 0, TN_METRIC_DOT = 1, TN_METRIC_L2 = 2, TN_METRIC_L2SQ = 3 };
+enum {
+  TN_METRIC_COSINE = 0,
+  TN_METRIC_DOT = 1,
+  TN_METRIC_L2 = 2,
+  TN_METRIC_L2SQ = 3,
+  TN_METRIC_HAMMING = 4,
+  TN_METRIC_JACCARD = 5
+};
+
+/* How values are stored. A score has the same bits as for the rows' float32 copy. A row of bits
+ * takes (dim + 7) / 8 bytes, each with its first bit highest, and with zeros after the last bit.
+ *
+ * Rows may be given in any type. A gallery of float16 or bfloat16 rounds them to the nearest; any
+ * other value that its type cannot hold is an error. Queries are never rounded. */
+typedef int32_t tn_dtype;
+enum {
+  TN_DTYPE_FLOAT32 = 0,
+  TN_DTYPE_FLOAT16 = 1,
+  TN_DTYPE_BFLOAT16 = 2,
+  TN_DTYPE_INT8 = 3,
+  TN_DTYPE_UINT8 = 4,
+  TN_DTYPE_BIT = 5
+};
 
 /* Vectors in the caller's memory. Value j of row i is data[i * row_stride + j * column_stride];
- * strides count floats and may be zero or negative. */
+ * strides count floats and may be zero or negative. Where the call's options name another dtype,
+ * `data` points to values of that type, and strides count those, or bytes for bits. */
 typedef struct tn_matrix {
   const float* data;
   size_t rows;
@@ -65,6 +89,13 @@ typedef struct tn_matrix {
 /* Describes rows that lie one after another. */
 static inline tn_matrix tn_dense(const float* data, size_t rows, size_t dim) {
   const tn_matrix matrix = {data, rows, dim, (ptrdiff_t)dim, 1};
+  return matrix;
+}
+
+/* The same for rows of any type, which the call's options must name too. */
+static inline tn_matrix tn_dense_of(tn_dtype dtype, const void* data, size_t rows, size_t dim) {
+  const size_t stride = dtype == TN_DTYPE_BIT ? (dim + 7) / 8 : dim;
+  const tn_matrix matrix = {(const float*)data, rows, dim, (ptrdiff_t)stride, 1};
   return matrix;
 }
 
@@ -104,9 +135,12 @@ TN_API const char* tn_last_error(void);
  * EWOULDBLOCK one that another writer holds. */
 TN_API int tn_last_errno(void);
 
-/* "cosine", "dot", "l2" or "l2sq"; null for any other value. */
+/* "cosine", "dot", "l2", "l2sq", "hamming" or "jaccard"; null for any other value. */
 TN_API const char* tn_metric_name(tn_metric metric);
 TN_API tn_status tn_metric_from_name(const char* name, tn_metric* metric);
+/* "float32", "float16", "bfloat16", "int8", "uint8" or "bit"; null for any other value. */
+TN_API const char* tn_dtype_name(tn_dtype dtype);
+TN_API tn_status tn_dtype_from_name(const char* name, tn_dtype* dtype);
 
 /* ---- Logging ---- */
 
@@ -235,6 +269,7 @@ typedef struct tn_gallery_options {
   const tn_module* module;
   uint64_t next_id;     /* where default ids start in a new gallery */
   tn_progress progress; /* of opening a file */
+  tn_dtype dtype;       /* of a new gallery's rows; hamming and jaccard imply bits */
 } tn_gallery_options;
 
 /* Set struct_size before the call. The strings live as long as the gallery. */
@@ -254,6 +289,7 @@ typedef struct tn_gallery_info {
   int32_t writable;       /* 0 if its file is open for reading only */
   size_t annex_size;      /* provisional rows, which `size` does not count */
   float threshold;        /* from tn_gallery_set_threshold; NaN if it has none */
+  tn_dtype dtype;
 } tn_gallery_info;
 
 typedef struct tn_write_options {
@@ -262,21 +298,24 @@ typedef struct tn_write_options {
   /* That made the vectors. It is an error if the gallery names another, and a gallery that names
    * none takes this one on with the rows. */
   const char* model;
+  tn_dtype dtype; /* of the values in the call's matrix */
 } tn_write_options;
 
 /* Rows copied out of a gallery. */
 typedef struct tn_rows {
   size_t count;
   size_t dim;
-  const float* vectors; /* count x dim, as they were added; null unless asked for */
+  const float* vectors; /* count x dim, as float32; null unless asked for */
   tn_keys ids;
   tn_keys labels;
   /* From tn_annex_get: that of the policy that admitted each row, or NaN. Otherwise null. */
   const float* thresholds;
+  const void* elements; /* the vectors as the gallery stores them; null unless asked for */
+  tn_dtype dtype;
 } tn_rows;
 
 /* What tn_gallery_get copies; combine with |. */
-enum { TN_GET_VECTORS = 1, TN_GET_IDS = 2, TN_GET_LABELS = 4 };
+enum { TN_GET_VECTORS = 1, TN_GET_IDS = 2, TN_GET_LABELS = 4, TN_GET_ELEMENTS = 8 };
 
 TN_API tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options* options,
                                 tn_gallery** gallery);
@@ -390,8 +429,8 @@ TN_API void tn_file_report_free(tn_file_report* report);
 /* ---- Search ---- */
 
 /* A row is eligible if it passes every filter that is not null. An empty only_* list passes
- * nothing, and ids or labels that the gallery does not hold match nothing. An entry of only_labels
- * without a value matches unlabelled rows. */
+ * nothing, and ids or labels that the gallery does not hold match nothing. An entry of a list of
+ * labels without a value matches unlabelled rows. */
 typedef struct tn_search_options {
   size_t struct_size;
   const tn_keys* only_ids;
@@ -402,6 +441,8 @@ typedef struct tn_search_options {
    * a gallery that has rows but no label is an error. */
   int32_t distinct;
   const char* model; /* that made the queries; an error if the gallery names another */
+  const tn_keys* exclude_labels;
+  tn_dtype dtype; /* of the values in the queries' matrix */
 } tn_search_options;
 
 /* The hits of query i are entries offsets[i] to offsets[i + 1] of scores, ids and labels: best
@@ -442,7 +483,7 @@ TN_API void tn_result_free(tn_result* result);
 /* ---- Identities ---- */
 
 /* From here to the dense score matrix, a threshold is a score and is inclusive. It must be finite,
- * within [-1, 1] for cosine and at least 0 for l2 and l2sq. docs/identities.md has the rules. */
+ * within [-1, 1] for cosine and at least 0 for distances. docs/identities.md has the rules. */
 
 typedef int32_t tn_reason;
 enum {
@@ -479,10 +520,12 @@ typedef struct tn_identify_options {
   const char* model; /* as in tn_search_options */
   /* Null, or each query's track, as in tn_pool_tracks. There is then an entry for each track, whose
    * score against a row is the mean of its members' scores (for l2, the root of their mean square).
-   */
+   * Bits cannot be pooled. */
   const size_t* tracks;
   size_t track_count;
   int32_t uses_own_threshold; /* nonzero: the gallery's, in place of the argument */
+  tn_dtype dtype;             /* these two as in tn_search_options */
+  const tn_keys* exclude_labels;
 } tn_identify_options;
 
 /* Entry i of each list is about query i. The candidate is the label that was weighed, also where
@@ -572,6 +615,14 @@ typedef struct tn_survey_options {
   /* For calibrate: null, or embeddings of people who are not in the gallery, and their model. */
   const tn_matrix* strangers;
   const char* model;
+  tn_dtype dtype; /* of the values in their matrix */
+  /* For neighbors. Nonzero: a row's neighbours have other labels than its own, or none. */
+  int32_t other_labels;
+  /* The filters of tn_search_options, for all but calibrate. Rows that fail one take no part. */
+  const tn_keys* only_ids;
+  const tn_keys* only_labels;
+  const tn_keys* exclude_ids;
+  const tn_keys* exclude_labels;
 } tn_survey_options;
 
 /* Each labelled row is left out in turn. Against the other labels it stands for a stranger, and
@@ -614,7 +665,6 @@ TN_API tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_ac
 /* Accepts null. */
 TN_API void tn_calibration_free(tn_calibration* calibration);
 
-/* The left id of a pair is the lower one. */
 typedef struct tn_pairs {
   size_t count;
   const float* scores;
@@ -631,21 +681,33 @@ typedef struct tn_pair_cursor {
   uint64_t state[4]; /* the library's */
 } tn_pair_cursor;
 
-/* Every pair of rows whose score is as good as the threshold, once, best first and then by ids.
- * Over TN_MAX_HITS is a TN_ERROR_MEMORY. With a cursor, each call gives the next page, ordered in
- * itself: a page may be empty, and has at most about a million pairs or one row's. Adding or
- * removing rows between pages is an error. */
+/* Every pair of rows whose score is as good as the threshold, once and with the lower id on the
+ * left, best first and then by ids. Over TN_MAX_HITS is a TN_ERROR_MEMORY. With a cursor, each call
+ * gives the next page, ordered in itself: a page may be empty, and has at most about a million
+ * pairs or one row's. Adding or removing rows between pages is an error. */
 TN_API tn_status tn_gallery_pairs(const tn_gallery* gallery, float threshold,
                                   tn_pair_cursor* cursor, const tn_survey_options* options,
                                   tn_pairs** pairs);
+/* The rows to drop so that no two of one label are as good as the threshold against each other. In
+ * the gallery's order, a row is dropped if it is so near an earlier row of its label that is kept.
+ * Each is the left of a pair, whose right is the best such row. `clashes` has in the same way the
+ * rows that are kept though they are near a kept row of another label, and may be null. */
+TN_API tn_status tn_gallery_duplicates(const tn_gallery* gallery, float threshold,
+                                       const tn_survey_options* options, tn_pairs** drops,
+                                       tn_pairs** clashes);
 /* Accepts null. */
 TN_API void tn_pairs_free(tn_pairs* pairs);
 
-/* A search for each row, in the gallery's order, among the others. */
+/* A search for each row, in the gallery's order, among the others. Every row gets as many hits as
+ * the one that has the fewest to choose from, up to k. */
 TN_API tn_status tn_gallery_neighbors(const tn_gallery* gallery, size_t k,
                                       const tn_survey_options* options, tn_result** result);
+/* The same for the next rows, as far as some millions of hits. The cursor is as for pairs. */
+TN_API tn_status tn_gallery_neighbors_page(const tn_gallery* gallery, size_t k,
+                                           tn_pair_cursor* cursor, const tn_survey_options* options,
+                                           tn_result** result);
 
-/* Entry i of each list is about row i of the gallery's order. */
+/* Entry i of each list is about the i-th row that takes part, in the gallery's order. */
 typedef struct tn_clusters {
   size_t count;
   size_t cluster_count;
@@ -668,7 +730,8 @@ typedef struct tn_scores_options {
   size_t struct_size;
   size_t query_stride; /* floats from one query's scores to the next's; 0: `columns` */
   tn_progress progress;
-  const char* model; /* as in tn_search_options */
+  const char* model; /* these two as in tn_search_options */
+  tn_dtype dtype;
 } tn_scores_options;
 
 /* Writes the score of every query against every row, with the accuracy of a float32 matrix product
@@ -680,8 +743,8 @@ typedef struct tn_scores_options {
  * size. Otherwise *row_count receives the size that this call saw, and the call writes no scores
  * (and succeeds) if that is more than `columns`; so a caller can race with a writer.
  *
- * On cpu the call allocates nothing, once the pool's threads have started and provided that each
- * query's values lie one after another. */
+ * On cpu the call allocates nothing, once the pool's threads have started and provided that the
+ * rows and queries are float32, and each query's values lie one after another. */
 TN_API tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
                                    float* scores, size_t columns, const tn_scores_options* options,
                                    size_t* row_count);

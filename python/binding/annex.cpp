@@ -39,7 +39,7 @@ tn_promotion_policy to_native(const Policy& policy) {
 Promotions promote(Gallery& gallery, nb::handle vectors, const Keys* ids, const Keys& labels,
                    const std::optional<Policy>& policy, const std::optional<std::string>& model,
                    nb::handle on_progress) {
-  const BorrowedMatrix matrix(vectors);
+  const BorrowedMatrix matrix(vectors, gallery.rows);
   const tn_keys label_keys = labels.view();
   const tn_promotion_policy rules = policy ? to_native(*policy) : tn_promotion_policy{};
   tn_promotions* promotions = nullptr;
@@ -47,7 +47,7 @@ Promotions promote(Gallery& gallery, nb::handle vectors, const Keys* ids, const 
     return tn_annex_promote(gallery.handle.get(), matrix.get(), OptionalKeys(ids).get(),
                             &label_keys, policy ? &rules : nullptr, options, &promotions);
   };
-  run_with_options(on_progress, write, text_or_null(model));
+  run_with_options(on_progress, write, text_or_null(model), matrix.dtype());
   return Promotions(promotions);
 }
 

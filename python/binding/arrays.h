@@ -9,14 +9,27 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/elements.hpp"
+
 namespace truenear::python {
 
-// Borrows an aligned, native float32 array of one or two dimensions, as as_vectors() returns.
+// Of a gallery's rows.
+struct RowType {
+  tn_dtype dtype = TN_DTYPE_FLOAT32;
+  size_t dim = 0;
+
+  [[nodiscard]] size_t bytes() const { return core::row_bytes(dtype, dim); }
+};
+
+// Borrows an aligned, native array of one or two dimensions, as _vectors.py makes them. It holds
+// float32, or else values of the gallery's own type.
 // The buffer protocol is used directly because it costs a fraction of a DLPack exchange.
 class BorrowedMatrix {
  public:
   // `access` is 0, or PyBUF_WRITABLE to allow writable_data().
-  explicit BorrowedMatrix(nanobind::handle array, int access = 0);
+  explicit BorrowedMatrix(nanobind::handle array, int access = 0)
+      : BorrowedMatrix(array, {}, access) {}
+  BorrowedMatrix(nanobind::handle array, const RowType& own, int access = 0);
   BorrowedMatrix(const BorrowedMatrix&) = delete;
   BorrowedMatrix(BorrowedMatrix&&) = delete;
   BorrowedMatrix& operator=(const BorrowedMatrix&) = delete;
@@ -24,12 +37,14 @@ class BorrowedMatrix {
   ~BorrowedMatrix() { PyBuffer_Release(&buffer_); }
 
   [[nodiscard]] const tn_matrix* get() const { return &matrix_; }
+  [[nodiscard]] tn_dtype dtype() const { return dtype_; }
   [[nodiscard]] float* writable_data() const { return static_cast<float*>(buffer_.buf); }
   [[nodiscard]] bool is_single_vector() const { return buffer_.ndim == 1; }
 
  private:
   Py_buffer buffer_{};
   tn_matrix matrix_{};
+  tn_dtype dtype_ = TN_DTYPE_FLOAT32;
 };
 
 struct Shape {

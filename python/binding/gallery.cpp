@@ -30,19 +30,34 @@ tn_gallery_options options_from(const std::optional<std::string>& model, const c
           .module = module != nullptr ? module->handle.get() : nullptr};
 }
 
+tn_gallery_info describe(const Gallery& gallery) {
+  tn_gallery_info info{};
+  info.struct_size = sizeof(info);
+  Call().run([&] { return tn_gallery_describe(gallery.handle.get(), &info); });
+  return info;
+}
+
+Gallery adopt(tn_gallery* handle) {
+  Gallery gallery{.handle{handle, {}}};
+  const tn_gallery_info info = describe(gallery);
+  gallery.rows = {info.dtype, info.dim};
+  return gallery;
+}
+
 Gallery create(const std::optional<nb::bytes>& path, size_t dim, const char* metric_name,
-               uint64_t next_id, const std::optional<std::string>& model, const char* backend,
-               size_t threads, const DeviceModule* module) {
+               const char* dtype_name, uint64_t next_id, const std::optional<std::string>& model,
+               const char* backend, size_t threads, const DeviceModule* module) {
   tn_metric metric{};
   check(tn_metric_from_name(metric_name, &metric));
   tn_gallery_options options = options_from(model, backend, threads, module);
   options.next_id = next_id;
+  check(tn_dtype_from_name(dtype_name, &options.dtype));
   tn_gallery* gallery = nullptr;
   Call().run([&, name = path ? path->c_str() : nullptr] {
     return name != nullptr ? tn_gallery_create(name, dim, metric, &options, &gallery)
                            : tn_gallery_new(dim, metric, &options, &gallery);
   });
-  return {.handle{gallery, {}}};
+  return adopt(gallery);
 }
 
 Gallery open(const nb::bytes& path, bool writable, const std::optional<std::string>& model,
@@ -55,20 +70,14 @@ Gallery open(const nb::bytes& path, bool writable, const std::optional<std::stri
   call.run([&, name = path.c_str()] {
     return tn_gallery_open(name, writable ? TN_OPEN_WRITE : TN_OPEN_READ, &options, &gallery);
   });
-  return {.handle{gallery, {}}};
-}
-
-tn_gallery_info describe(const Gallery& gallery) {
-  tn_gallery_info info{};
-  info.struct_size = sizeof(info);
-  Call().run([&] { return tn_gallery_describe(gallery.handle.get(), &info); });
-  return info;
+  return adopt(gallery);
 }
 
 nb::tuple settings(const Gallery& gallery) {
   const tn_gallery_info info = describe(gallery);
-  return nb::make_tuple(info.dim, tn_metric_name(info.metric), info.threads,
-                        optional_text(info.path, PyUnicode_DecodeFSDefault), info.writable != 0);
+  return nb::make_tuple(info.dim, tn_metric_name(info.metric), tn_dtype_name(info.dtype),
+                        info.threads, optional_text(info.path, PyUnicode_DecodeFSDefault),
+                        info.writable != 0);
 }
 
 std::optional<float> threshold(const Gallery& gallery) {
@@ -123,8 +132,11 @@ OwnedRows provisional(const Gallery& gallery, uint32_t fields) {
   return own(rows);
 }
 
+// As bytes, since NumPy lacks some of the types.
 nb::object vectors_of(const OwnedRows& copy) {
-  return view_of(copy.rows->vectors, Shape::table(copy.rows->count, copy.rows->dim), copy.owner);
+  const RowType type{copy.rows->dtype, copy.rows->dim};
+  return view_of(static_cast<const uint8_t*>(copy.rows->elements),
+                 Shape::table(copy.rows->count, type.bytes()), copy.owner);
 }
 
 nb::object ids_of(const OwnedRows& copy) {
@@ -145,7 +157,7 @@ nb::object all_with_thresholds(const OwnedRows& copy) {
 }
 
 nb::object vectors(const Gallery& gallery, const Keys& ids) {
-  return vectors_of(get(gallery, &ids, TN_GET_VECTORS));
+  return vectors_of(get(gallery, &ids, TN_GET_ELEMENTS));
 }
 
 // The method that copies `fields` of the permanent or provisional rows, and converts them.
@@ -154,7 +166,7 @@ auto reader(OwnedRows (*copy)(const Gallery&, uint32_t), uint32_t fields,
   return [=](const Gallery& gallery) { return convert(copy(gallery, fields)); };
 }
 
-constexpr uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
+constexpr uint32_t kAllFields = TN_GET_ELEMENTS | TN_GET_IDS | TN_GET_LABELS;
 
 }  // namespace
 
@@ -171,8 +183,8 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
   const auto required = nb::arg();
   const auto nullable = nb::arg().none();
   return nb::class_<Gallery>(module, "Gallery")
-      .def_static("create", &create, nullable, required, required, required, nullable, required,
-                  required, nullable)
+      .def_static("create", &create, nullable, required, required, required, required, nullable,
+                  required, required, nullable)
       .def_static("open", &open, required, required, nullable, required, required, nullable,
                   nullable)
       .def("settings", &settings)
@@ -190,7 +202,7 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
       .def("labels", reader(permanent, TN_GET_LABELS, labels_of))
       .def("annex_size", [](const Gallery& gallery) { return describe(gallery).annex_size; })
       .def("annex_rows", reader(provisional, kAllFields, all_with_thresholds))
-      .def("annex_vectors", reader(provisional, TN_GET_VECTORS, vectors_of))
+      .def("annex_vectors", reader(provisional, TN_GET_ELEMENTS, vectors_of))
       .def("annex_ids", reader(provisional, TN_GET_IDS, ids_of))
       .def("annex_labels", reader(provisional, TN_GET_LABELS, labels_of));
 }

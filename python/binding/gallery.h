@@ -6,6 +6,8 @@
 
 #include <memory>
 
+#include "arrays.h"
+
 namespace truenear::python {
 
 struct Gallery {
@@ -19,6 +21,7 @@ struct Gallery {
   }
 
   std::unique_ptr<tn_gallery, Free> handle;
+  RowType rows;
   nanobind::object claim = {};  // a truenear._claim.Claim, while a transaction is open
 };
 

@@ -25,15 +25,15 @@ using Matches = Owned<tn_matches, tn_matches_free>;
 Matches identify(const Gallery& gallery, nb::handle queries, std::optional<double> threshold,
                  double margin, bool one_to_one, bool explain,
                  const std::optional<Keys::Column<size_t>>& tracks, size_t track_count,
-                 const Keys* only_ids, const Keys* only_labels, const Keys* exclude_ids,
-                 const std::optional<std::string>& model, nb::handle on_progress) {
-  const BorrowedMatrix matrix(queries);
+                 const Filters* filters, const std::optional<std::string>& model,
+                 nb::handle on_progress) {
+  const BorrowedMatrix matrix(queries, gallery.rows);
   if (tracks && tracks->size() != matrix.get()->rows) {
     throw nb::value_error("expected a track for each query");
   }
-  const Filters filters(only_ids, only_labels, exclude_ids);
   Call call(on_progress);
-  auto options = filters.options<tn_identify_options>(call.progress());
+  auto options = options_with<tn_identify_options>(filters, call.progress());
+  options.dtype = matrix.dtype();
   options.margin = rounded(margin);
   options.one_to_one = one_to_one ? 1 : 0;
   options.decide_only = explain ? 0 : 1;
@@ -91,7 +91,7 @@ void bind_identity(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def("runner_up_scores", Matches::values(&tn_matches::runner_up_scores))
       .def("stats", [](const Matches& self) { return stats_of(*self); });
   gallery.def("identify", &identify, required, nullable, required, required, required, nullable,
-              required, nullable, nullable, nullable, nullable, nullable);
+              required, nullable, nullable, nullable);
 }
 
 }  // namespace truenear::python

@@ -129,6 +129,15 @@ nb::object keys_to_array(const tn_keys& keys, const Shape& shape, nb::handle own
 }
 
 void bind_keys(nb::module_& module) {
+  const auto list = nb::arg().none();
+  nb::class_<Filters>(module, "Filters")
+      .def_static(
+          "of",
+          [](const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels) {
+            return Filters(ids, labels, other_ids, other_labels);
+          },
+          list, list, list, list, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
+          nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>());
   nb::class_<Keys>(module, "Keys")
       .def_static("absent", &Keys::absent)
       .def_static("integers", &Keys::integers, nb::arg(), nb::arg().none())

@@ -57,27 +57,28 @@ class OptionalKeys {
   tn_keys view_;
 };
 
-// The filters of a search.
-class Filters {
- public:
-  Filters(const Keys* only_ids, const Keys* only_labels, const Keys* exclude_ids)
-      : only_ids_(only_ids), only_labels_(only_labels), exclude_ids_(exclude_ids) {}
+// The filters of a search. Their lists must outlive this.
+struct Filters {
+  Filters(const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels)
+      : only_ids(ids), only_labels(labels), exclude_ids(other_ids), exclude_labels(other_labels) {}
 
-  // The options point into this object.
-  template <typename Options>
-  [[nodiscard]] Options options(tn_progress progress) const {
-    return {.struct_size = sizeof(Options),
-            .only_ids = only_ids_.get(),
-            .only_labels = only_labels_.get(),
-            .exclude_ids = exclude_ids_.get(),
-            .progress = progress};
-  }
-
- private:
-  OptionalKeys only_ids_;
-  OptionalKeys only_labels_;
-  OptionalKeys exclude_ids_;
+  OptionalKeys only_ids;
+  OptionalKeys only_labels;
+  OptionalKeys exclude_ids;
+  OptionalKeys exclude_labels;
 };
+
+// The options point into the filters, which may be null.
+template <typename Options>
+Options options_with(const Filters* filters, tn_progress progress) {
+  Options options{.struct_size = sizeof(Options), .progress = progress};
+  if (filters == nullptr) return options;
+  options.only_ids = filters->only_ids.get();
+  options.only_labels = filters->only_labels.get();
+  options.exclude_ids = filters->exclude_ids.get();
+  options.exclude_labels = filters->exclude_labels.get();
+  return options;
+}
 
 // A 1-D object array, with None for absent entries.
 nanobind::object keys_to_objects(const tn_keys& keys);

@@ -17,7 +17,7 @@ namespace {
 // written when it is larger.
 size_t scores(const Gallery& gallery, nb::handle queries, nb::handle out, bool any_size,
               const std::optional<std::string>& model, nb::handle on_progress) {
-  const BorrowedMatrix matrix(queries);
+  const BorrowedMatrix matrix(queries, gallery.rows);
   const BorrowedMatrix destination(out, PyBUF_WRITABLE);
   const tn_matrix& layout = *destination.get();
   if (layout.rows != matrix.get()->rows) {
@@ -30,7 +30,8 @@ size_t scores(const Gallery& gallery, nb::handle queries, nb::handle out, bool a
       .struct_size = sizeof(tn_scores_options),
       .query_stride = has_stride ? static_cast<size_t>(layout.row_stride) : 0,
       .progress = call.progress(),
-      .model = text_or_null(model)};
+      .model = text_or_null(model),
+      .dtype = matrix.dtype()};
   size_t row_count = layout.dim;
   call.run([&] {
     return tn_gallery_scores(gallery.handle.get(), matrix.get(), destination.writable_data(),

@@ -22,11 +22,10 @@ using Pairs = Owned<tn_pairs, tn_pairs_free>;
 
 // Runs function(gallery, arguments..., options, &output).
 template <typename Output, typename Function, typename... Arguments>
-Output* survey(Function function, const Gallery& gallery, nb::handle on_progress,
-               Arguments... arguments) {
+Output* survey(Function function, const Gallery& gallery, const Filters* filters,
+               nb::handle on_progress, Arguments... arguments) {
   Call call(on_progress);
-  const tn_survey_options options{.struct_size = sizeof(tn_survey_options),
-                                  .progress = call.progress()};
+  const auto options = options_with<tn_survey_options>(filters, call.progress());
   Output* output = nullptr;
   call.run([&] { return function(gallery.handle.get(), arguments..., &options, &output); });
   return output;
@@ -36,32 +35,55 @@ Calibration calibrate(const Gallery& gallery, std::optional<double> false_accept
                       nb::handle strangers, const std::optional<std::string>& model,
                       nb::handle on_progress) {
   std::optional<BorrowedMatrix> held_out;
-  if (!strangers.is_none()) held_out.emplace(strangers);
+  if (!strangers.is_none()) held_out.emplace(strangers, gallery.rows);
   const auto run = [&](const tn_gallery* handle, const tn_survey_options* given,
                        tn_calibration** output) {
     tn_survey_options options = *given;
     options.strangers = held_out ? held_out->get() : nullptr;
+    options.dtype = held_out ? held_out->dtype() : TN_DTYPE_FLOAT32;
     options.model = text_or_null(model);
     return tn_gallery_calibrate(handle, false_accept_rate.value_or(TN_STRICTEST_RATE), &options,
                                 output);
   };
-  return Calibration(survey<tn_calibration>(run, gallery, on_progress));
+  return Calibration(survey<tn_calibration>(run, gallery, nullptr, on_progress));
 }
 
-Pairs pairs(const Gallery& gallery, double threshold, tn_pair_cursor* cursor,
-            nb::handle on_progress) {
-  return Pairs(
-      survey<tn_pairs>(tn_gallery_pairs, gallery, on_progress, rounded(threshold), cursor));
+Pairs pairs(const Gallery& gallery, double threshold, const Filters* filters,
+            tn_pair_cursor* cursor, nb::handle on_progress) {
+  return Pairs(survey<tn_pairs>(tn_gallery_pairs, gallery, filters, on_progress, rounded(threshold),
+                                cursor));
 }
 
-Hits neighbors(const Gallery& gallery, size_t k, nb::handle on_progress) {
-  return hits_as_table(survey<tn_result>(tn_gallery_neighbors, gallery, on_progress, k));
+// The drops and the clashes.
+nb::tuple duplicates(const Gallery& gallery, double threshold, const Filters* filters,
+                     nb::handle on_progress) {
+  tn_pairs* clashing = nullptr;
+  const auto run = [&](const tn_gallery* handle, const tn_survey_options* options,
+                       tn_pairs** drops) {
+    return tn_gallery_duplicates(handle, rounded(threshold), options, drops, &clashing);
+  };
+  Pairs drops(survey<tn_pairs>(run, gallery, filters, on_progress));
+  Pairs clashes(clashing);
+  return nb::make_tuple(std::move(drops), std::move(clashes));
 }
 
-Clusters cluster(const Gallery& gallery, double threshold, size_t min_size,
+// With a cursor, it gives one page.
+Hits neighbors(const Gallery& gallery, size_t k, bool other_labels, const Filters* filters,
+               tn_pair_cursor* cursor, nb::handle on_progress) {
+  const auto run = [&](const tn_gallery* handle, const tn_survey_options* given,
+                       tn_result** output) {
+    tn_survey_options options = *given;
+    options.other_labels = other_labels ? 1 : 0;
+    return cursor != nullptr ? tn_gallery_neighbors_page(handle, k, cursor, &options, output)
+                             : tn_gallery_neighbors(handle, k, &options, output);
+  };
+  return hits_as_table(survey<tn_result>(run, gallery, filters, on_progress));
+}
+
+Clusters cluster(const Gallery& gallery, double threshold, size_t min_size, const Filters* filters,
                  nb::handle on_progress) {
-  return Clusters(
-      survey<tn_clusters>(tn_gallery_cluster, gallery, on_progress, rounded(threshold), min_size));
+  return Clusters(survey<tn_clusters>(tn_gallery_cluster, gallery, filters, on_progress,
+                                      rounded(threshold), min_size));
 }
 
 nb::tuple summary(const Calibration& self) {
@@ -116,9 +138,10 @@ void bind_survey(nb::module_& module, nb::class_<Gallery>& gallery) {
       .def("done", [](const tn_pair_cursor& self) { return self.done != 0; })
       .def("share_done", [](const tn_pair_cursor& self) { return self.share_done; });
   gallery.def("calibrate", &calibrate, nullable, nullable, nullable, nullable)
-      .def("pairs", &pairs, required, nullable, nullable)
-      .def("neighbors", &neighbors, required, nullable)
-      .def("cluster", &cluster, required, required, nullable);
+      .def("pairs", &pairs, required, nullable, nullable, nullable)
+      .def("duplicates", &duplicates, required, nullable, nullable)
+      .def("neighbors", &neighbors, required, required, nullable, nullable, nullable)
+      .def("cluster", &cluster, required, required, nullable, nullable);
 }
 
 }  // namespace truenear::python

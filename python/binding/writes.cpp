@@ -17,32 +17,32 @@ namespace {
 
 template <typename Write>
 void change(const Gallery& gallery, nb::handle on_progress, const Write& write,
-            const char* model = nullptr) {
+            const char* model = nullptr, tn_dtype dtype = TN_DTYPE_FLOAT32) {
   gallery.require_own_transaction();
-  run_with_options(on_progress, write, model);
+  run_with_options(on_progress, write, model, dtype);
 }
 
 int64_t add(Gallery& gallery, nb::handle vectors, const Keys* ids, const Keys* labels,
             const std::optional<std::string>& model, nb::handle on_progress) {
-  const BorrowedMatrix matrix(vectors);
+  const BorrowedMatrix matrix(vectors, gallery.rows);
   int64_t first_id = 0;
   const auto write = [&](const tn_write_options* options) {
     return tn_gallery_add(gallery.handle.get(), matrix.get(), OptionalKeys(ids).get(),
                           OptionalKeys(labels).get(), options, &first_id);
   };
-  change(gallery, on_progress, write, text_or_null(model));
+  change(gallery, on_progress, write, text_or_null(model), matrix.dtype());
   return first_id;
 }
 
 void upsert(Gallery& gallery, nb::handle vectors, const Keys& ids, const Keys* labels,
             const std::optional<std::string>& model, nb::handle on_progress) {
-  const BorrowedMatrix matrix(vectors);
+  const BorrowedMatrix matrix(vectors, gallery.rows);
   const tn_keys id_keys = ids.view();
   const auto write = [&](const tn_write_options* options) {
     return tn_gallery_upsert(gallery.handle.get(), matrix.get(), &id_keys,
                              OptionalKeys(labels).get(), options);
   };
-  change(gallery, on_progress, write, text_or_null(model));
+  change(gallery, on_progress, write, text_or_null(model), matrix.dtype());
 }
 
 size_t remove(Gallery& gallery, const Keys* ids, const Keys* labels, bool missing_ok,

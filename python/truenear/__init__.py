@@ -23,7 +23,7 @@ from truenear._errors import (
 from truenear._files import FileReport, create, open, salvage, verify
 from truenear._folders import get_include, get_library_dir
 from truenear._gallery import Gallery
-from truenear._groups import Clusters, Pairs
+from truenear._groups import Clusters, Duplicates, Pairs
 from truenear._identity import Matches
 from truenear._logging import start_logging as _start_logging
 from truenear._module import FunctionInfo, Module, compile
@@ -41,6 +41,7 @@ __all__ = [
     "Calibration",
     "Clusters",
     "DeviceInfo",
+    "Duplicates",
     "Error",
     "ErrorCurve",
     "ExistingFileError",

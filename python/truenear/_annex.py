@@ -3,12 +3,14 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
 from truenear._arguments import Progress, as_count, as_number, as_progress, describe
+from truenear._dtypes import RowType
 from truenear._errors import InputError
 from truenear._identity import MATCH, REASONS
 from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, to_native
@@ -16,7 +18,7 @@ from truenear._lazy import Lazy, LazyResult
 from truenear._setup import as_model
 from truenear._tabular import Columns, Lines, cut
 from truenear._text import counted
-from truenear._vectors import as_vectors, count_vectors
+from truenear._vectors import count_vectors
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,8 @@ class Annex:
     with it, unless the label has another that would have admitted it.
     """
 
-    def __init__(self, native: _core.Gallery, dim: int) -> None:
-        self._native, self._dim = native, dim
+    def __init__(self, native: _core.Gallery, row_type: RowType) -> None:
+        self._native, self._type = native, row_type
 
     @property
     def ids(self) -> KeyArray:
@@ -112,9 +114,9 @@ class Annex:
         return self._native.annex_labels()
 
     @property
-    def vectors(self) -> NDArray[np.float32]:
+    def vectors(self) -> NDArray[Any]:
         """A copy of the vectors, in the order of `ids`."""
-        return self._native.annex_vectors()
+        return self._type.typed(self._native.annex_vectors())
 
     def __len__(self) -> int:
         return self._native.annex_size()
@@ -141,7 +143,7 @@ class Annex:
         None are passed over, so `Matches.labels` can be given as it is. Without `ids` the rows get
         the next default ids, or "annex-0", "annex-1"... where ids are strings.
         """
-        rows = as_vectors(vectors, "vectors", self._dim)
+        rows = self._type.rows(vectors)
         promotions = self._native.promote(
             rows,
             None if ids is None else to_native(as_ids(ids)),
@@ -162,7 +164,7 @@ class Annex:
 
     def _restore(
         self,
-        vectors: NDArray[np.float32],
+        vectors: NDArray[Any],
         ids: KeyArray | None,
         labels: KeyArray,
         thresholds: NDArray[np.float32],
@@ -175,11 +177,16 @@ class Annex:
             policy = None if limit is None else (limit, 0.0, None, 0, True)
             some_ids = None if ids is None else to_native(ids[span])
             self._native.promote(
-                vectors[span], some_ids, to_native(labels[span]), policy, None, None
+                self._type.rows(vectors[span]),
+                some_ids,
+                to_native(labels[span]),
+                policy,
+                None,
+                None,
             )
 
 
-def _native_labels(labels: Labels, rows: NDArray[np.float32]) -> _core.Keys:
+def _native_labels(labels: Labels, rows: NDArray[Any]) -> _core.Keys:
     # This runs once for each frame of a film, where checking each label in Python would show.
     items = labels.tolist() if type(labels) is np.ndarray and labels.dtype.kind in "iOU" else labels
     keys = _core.Keys.plain(items) if type(items) is list else None

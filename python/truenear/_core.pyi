@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-_Vectors: TypeAlias = NDArray[np.float32]
+_Vectors: TypeAlias = NDArray[Any]
+_Bytes: TypeAlias = NDArray[np.uint8]
 _Progress: TypeAlias = Callable[[float], object] | None
 _Device: TypeAlias = tuple[str, str, int, str | None]
 _Backend: TypeAlias = tuple[str, bool, str | None, str | None, list[_Device], str | None]
@@ -118,12 +119,23 @@ class Transaction:
     def __enter__(self) -> None: ...
     def __exit__(self, kind: object, error: object, traceback: object, /) -> None: ...
 
+class Filters:
+    @staticmethod
+    def of(
+        only_ids: Keys | None,
+        only_labels: Keys | None,
+        exclude_ids: Keys | None,
+        exclude_labels: Keys | None,
+        /,
+    ) -> Filters: ...
+
 class Gallery:
     @staticmethod
     def create(
         path: bytes | None,
         dim: int,
         metric: str,
+        dtype: str,
         next_id: int,
         model: str | None,
         backend: str,
@@ -148,18 +160,18 @@ class Gallery:
     def refresh(self, progress: _Progress, /) -> None: ...
     def close(self) -> None: ...
     def transaction(self) -> Transaction: ...
-    def settings(self) -> tuple[int, str, int, str | None, bool]: ...
+    def settings(self) -> tuple[int, str, str, int, str | None, bool]: ...
     def model(self) -> str | None: ...
     def threshold(self) -> float | None: ...
     def set_threshold(self, threshold: float | None, /) -> None: ...
     def key_kinds(self) -> tuple[str | None, str | None]: ...
     def next_id(self) -> int: ...
     def removed(self) -> int: ...
-    def rows(self) -> tuple[_Vectors, NDArray[Any], NDArray[Any]]: ...
+    def rows(self) -> tuple[_Bytes, NDArray[Any], NDArray[Any]]: ...
     def backend(self) -> str: ...
     def size(self) -> int: ...
     def contains(self, id: Keys, /) -> bool: ...
-    def vectors(self, ids: Keys, /) -> _Vectors: ...
+    def vectors(self, ids: Keys, /) -> _Bytes: ...
     def ids(self) -> NDArray[Any]: ...
     def labels(self) -> NDArray[Any]: ...
     def add(
@@ -197,9 +209,7 @@ class Gallery:
         self,
         queries: _Vectors,
         k: int,
-        only_ids: Keys | None,
-        only_labels: Keys | None,
-        exclude_ids: Keys | None,
+        filters: Filters | None,
         distinct: bool,
         model: str | None,
         progress: _Progress,
@@ -209,9 +219,7 @@ class Gallery:
         self,
         queries: _Vectors,
         threshold: float,
-        only_ids: Keys | None,
-        only_labels: Keys | None,
-        exclude_ids: Keys | None,
+        filters: Filters | None,
         distinct: bool,
         model: str | None,
         first_query: int | None,
@@ -227,16 +235,14 @@ class Gallery:
         explain: bool,
         tracks: NDArray[np.uintp] | None,
         track_count: int,
-        only_ids: Keys | None,
-        only_labels: Keys | None,
-        exclude_ids: Keys | None,
+        filters: Filters | None,
         model: str | None,
         progress: _Progress,
         /,
     ) -> Matches: ...
     def annex_size(self) -> int: ...
-    def annex_rows(self) -> tuple[_Vectors, NDArray[Any], NDArray[Any], NDArray[np.float32]]: ...
-    def annex_vectors(self) -> _Vectors: ...
+    def annex_rows(self) -> tuple[_Bytes, NDArray[Any], NDArray[Any], NDArray[np.float32]]: ...
+    def annex_vectors(self) -> _Bytes: ...
     def annex_ids(self) -> NDArray[Any]: ...
     def annex_labels(self) -> NDArray[Any]: ...
     def promote(
@@ -260,7 +266,25 @@ class Gallery:
         /,
     ) -> Calibration: ...
     def pairs(
-        self, threshold: float, cursor: PairCursor | None, progress: _Progress, /
+        self,
+        threshold: float,
+        filters: Filters | None,
+        cursor: PairCursor | None,
+        progress: _Progress,
+        /,
     ) -> Pairs: ...
-    def neighbors(self, k: int, progress: _Progress, /) -> Hits: ...
-    def cluster(self, threshold: float, min_size: int, progress: _Progress, /) -> Clusters: ...
+    def duplicates(
+        self, threshold: float, filters: Filters | None, progress: _Progress, /
+    ) -> tuple[Pairs, Pairs]: ...
+    def neighbors(
+        self,
+        k: int,
+        other_labels: bool,
+        filters: Filters | None,
+        cursor: PairCursor | None,
+        progress: _Progress,
+        /,
+    ) -> Hits: ...
+    def cluster(
+        self, threshold: float, min_size: int, filters: Filters | None, progress: _Progress, /
+    ) -> Clusters: ...

@@ -5,6 +5,7 @@ from typing import Literal, SupportsIndex
 
 from truenear import _core
 from truenear._arguments import FilePath, Progress, as_path, as_progress, describe
+from truenear._dtypes import DType
 from truenear._errors import InputError
 from truenear._gallery import Gallery
 from truenear._module import Module
@@ -29,18 +30,20 @@ class FileReport:
 def create(
     path: FilePath,
     dim: SupportsIndex,
-    metric: str = "cosine",
+    metric: str | None = None,
     backend: str = "auto",
     threads: SupportsIndex | None = None,
     model: str | None = None,
     module: Module | FilePath | None = None,
+    *,
+    dtype: DType | None = None,
 ) -> Gallery:
     """Makes a gallery that lives in a new file, with the settings of `Gallery`.
 
     Each change is durable when its call returns. A file that exists is an error.
     """
     setup = Setup.checked(backend, threads, module)
-    return Gallery._around(setup.create(dim, metric, model, path=as_path(path)), setup)
+    return Gallery._around(setup.create(dim, metric, dtype, model, path=as_path(path)), setup)
 
 
 def open(

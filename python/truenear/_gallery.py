@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from truenear import _core
 from truenear._annex import Annex
 from truenear._arguments import FilePath, Progress, as_flag, as_path, as_progress, as_threshold
+from truenear._dtypes import FLOAT32, DType, RowType
 from truenear._errors import Error, InputError
 from truenear._gallery_queries import Queries
 from truenear._gallery_surveys import Surveys
 from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, id_set, is_single, to_native
 from truenear._module import Module
 from truenear._setup import Setup, as_model
-from truenear._vectors import as_vectors, count_vectors
+from truenear._vectors import count_vectors
 
 
 class Gallery(Queries, Surveys):
@@ -30,27 +31,33 @@ class Gallery(Queries, Surveys):
     that it raises cancels the call.
 
     Args:
-        dim: The length of each vector, from 1 to 65,536.
-        metric: "cosine" or "dot" (higher is better), "l2" or "l2sq" (lower is better).
+        dim: The length of each vector, from 1 to 65,536. For bits, it counts bits.
+        metric: "cosine" or "dot" (higher is better), "l2" or "l2sq" (lower is better); and for
+            bits, "hamming" or "jaccard" (lower is better). By default "cosine", or "hamming".
         backend: "auto", or a back end or device that `backends()` lists. Searches give the same
             answers on all.
         threads: The most that one call uses. By default, the cores that this process may use.
         model: The name of the embedding model. A call that names another is an error.
         module: A `Module`, or the path of one, to use in place of the plug-in's own kernels.
             "auto" then means the module's back end.
+        dtype: How rows are stored: "float32" by default, "float16", "bfloat16", "int8", "uint8" or
+            "bit". The two short floats round what is added; any other value that the type cannot
+            hold is an error. Bits, in rows and queries, are the bytes of `numpy.packbits`.
     """
 
     def __init__(
         self,
         dim: SupportsIndex,
-        metric: str = "cosine",
+        metric: str | None = None,
         backend: str = "auto",
         threads: SupportsIndex | None = None,
         model: str | None = None,
         module: Module | FilePath | None = None,
+        *,
+        dtype: DType | None = None,
     ) -> None:
         setup = Setup.checked(backend, threads, module)
-        self._adopt(setup.create(dim, metric, model), setup)
+        self._adopt(setup.create(dim, metric, dtype, model), setup)
 
     @classmethod
     def _around(cls, native: _core.Gallery, setup: Setup) -> "Gallery":
@@ -60,15 +67,21 @@ class Gallery(Queries, Surveys):
 
     def _adopt(self, native: _core.Gallery, setup: Setup) -> None:
         self._native, self._setup, self._closed = native, setup, False
-        self._dim, self._metric, self._threads, path, self._writable = native.settings()
+        dim, self._metric, dtype, self._threads, path, self._writable = native.settings()
+        self._type = RowType(dim, dtype)
         self._model = native.model()
         self._path = None if path is None else Path(path)
-        self._annex = Annex(native, self._dim)
+        self._annex = Annex(native, self._type)
 
     @property
     def dim(self) -> int:
         """The length of each vector."""
-        return self._dim
+        return self._type.dim
+
+    @property
+    def dtype(self) -> str:
+        """The name of the type that the rows are stored in."""
+        return self._type.dtype
 
     @property
     def metric(self) -> str:
@@ -147,9 +160,10 @@ class Gallery(Queries, Surveys):
         where = "" if self._path is None else f", path={str(self._path)!r}"
         if self._closed:
             return f"<truenear.Gallery, closed{where}>"
+        dtype = "" if self.dtype == FLOAT32 else f", dtype={self.dtype!r}"
         return (
-            f"<truenear.Gallery of {len(self)} rows, dim={self._dim}, "
-            f"metric={self._metric!r}, backend={self.backend!r}{where}>"
+            f"<truenear.Gallery of {len(self)} rows, dim={self.dim}, "
+            f"metric={self._metric!r}{dtype}, backend={self.backend!r}{where}>"
         )
 
     def __enter__(self) -> "Gallery":
@@ -160,13 +174,14 @@ class Gallery(Queries, Surveys):
 
     def __getstate__(self) -> dict[str, Any]:
         # Read before the rows, so that a commit in between repeats rows and loses none.
-        annex = self._native.annex_rows()
+        provisional, *annex = self._native.annex_rows()
         vectors, ids, labels = self._native.rows()
         return {
-            "vectors": vectors,
+            "vectors": self._type.typed(vectors),
             "ids": ids,
             "labels": labels,
-            "annex": annex,
+            "annex": (self._type.typed(provisional), *annex),
+            "type": tuple(self._type),
             "metric": self._metric,
             "model": self.model,
             "threshold": self.threshold,
@@ -187,16 +202,17 @@ class Gallery(Queries, Surveys):
         return self.__copy__()
 
     def _restore(self, state: dict[str, Any], setup: Setup) -> None:
-        dim = state["vectors"].shape[1]
-        self._adopt(setup.create(dim, state["metric"], state["model"], state["next_id"]), setup)
+        # The first release's pickles have no type, and neither threshold.
+        dim, dtype = state.get("type", (state["vectors"].shape[1], None))
+        native = setup.create(dim, state["metric"], dtype, state["model"], state["next_id"])
+        self._adopt(native, setup)
         self.add(state["vectors"], state["ids"], state["labels"])
-        # The first release's pickles have neither threshold.
         self.threshold = state.get("threshold")
         self._restore_annex(*state["annex"])
 
     def _restore_annex(
         self,
-        vectors: NDArray[np.float32],
+        vectors: NDArray[Any],
         ids: KeyArray,
         labels: KeyArray,
         thresholds: NDArray[np.float32] | None = None,
@@ -224,7 +240,7 @@ class Gallery(Queries, Surveys):
         label goes to all the rows. `model` names what made the vectors; it is an error if the
         gallery names another, and a gallery that names none keeps this name.
         """
-        rows = as_vectors(vectors, "vectors", self._dim)
+        rows = self._type.rows(vectors)
         count = count_vectors(rows)
         # Made before the rows go in, so that nothing can fail afterwards.
         new_ids = np.arange(count, dtype=np.int64) if ids is None else as_ids(ids)
@@ -252,7 +268,7 @@ class Gallery(Queries, Surveys):
 
         Without `labels`, replaced rows keep theirs.
         """
-        rows = as_vectors(vectors, "vectors", self._dim)
+        rows = self._type.rows(vectors)
         self._native.upsert(
             rows,
             to_native(as_ids(ids)),
@@ -323,7 +339,7 @@ class Gallery(Queries, Surveys):
         self._native.close()
         self._closed = True
 
-    def get(self, ids: Ids) -> NDArray[np.float32]:
-        """A copy of the vectors as they were added: (len(ids), dim), or 1-D for a single id."""
-        vectors = self._native.vectors(to_native(as_ids(ids)))
-        return vectors.reshape(self._dim) if is_single(ids) else vectors
+    def get(self, ids: Ids) -> NDArray[Any]:
+        """A copy of the vectors in the gallery's dtype: one to a row, or 1-D for a single id."""
+        vectors = self._type.typed(self._native.vectors(to_native(as_ids(ids))))
+        return vectors.reshape(-1) if is_single(ids) else vectors

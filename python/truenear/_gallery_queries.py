@@ -3,19 +3,21 @@
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from typing import SupportsFloat, SupportsIndex
+from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truenear import _core
 from truenear._arguments import Progress, as_count, as_flag, as_number, as_progress, as_threshold
+from truenear._dtypes import RowType
+from truenear._filters import as_filters
 from truenear._identity import Matches, number_tracks
-from truenear._keys import Ids, Labels, id_set, label_set
+from truenear._keys import Ids, Labels
 from truenear._results import RangeResult, SearchResult
 from truenear._scores import check_out, new_scores
 from truenear._setup import as_model
-from truenear._vectors import as_vectors, count_vectors
+from truenear._vectors import count_vectors
 
 # Takes the first query of a page, or None for all.
 _FindRange = Callable[[int | None, Progress | None], _core.Hits]
@@ -24,7 +26,7 @@ _FindRange = Callable[[int | None, Progress | None], _core.Hits]
 class Queries:
     # The usual values are recognised inline, as each function call shows in a small search.
     _native: _core.Gallery
-    _dim: int
+    _type: RowType
     _metric: str
 
     def search(
@@ -36,22 +38,21 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best rows for each query, best first and equal scores by rising id.
 
-        Only rows that pass every given filter are eligible. None inside `only_labels` stands for
+        Only rows that pass every given filter are eligible. None in a list of labels stands for
         the rows without a label. With `distinct`, each label has only its best row, so `k` counts
         labels, and rows without one are left out. `model` names what made the queries, here and in
         the other searches; it is an error if the gallery names another.
         """
         hits = self._native.search(
-            as_vectors(queries, "queries", self._dim),
+            self._type.queries(queries),
             k if type(k) is int and 0 < k <= sys.maxsize else as_count(k, "k"),
-            None if only_ids is None else id_set(only_ids, "only_ids"),
-            None if only_labels is None else label_set(only_labels, "only_labels"),
-            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
             distinct if type(distinct) is bool else as_flag(distinct, "distinct"),
             None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
@@ -67,6 +68,7 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> RangeResult:
@@ -76,8 +78,9 @@ class Queries:
         result always finds its row, even after being printed and read back. Over 100 million hits
         are refused; `iter_search_range` has no limit.
         """
-        vectors = as_vectors(queries, "queries", self._dim)
-        find = self._range(vectors, threshold, only_ids, only_labels, exclude_ids, distinct, model)
+        vectors = self._type.queries(queries)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        find = self._range(vectors, threshold, filters, distinct, model)
         return RangeResult._around(find(None, as_progress(progress)))
 
     def iter_search_range(
@@ -89,6 +92,7 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[RangeResult]:
@@ -96,17 +100,16 @@ class Queries:
 
         A page answers the queries from its `first_query` on, as far as some millions of hits.
         """
-        vectors = as_vectors(queries, "queries", self._dim)
-        find = self._range(vectors, threshold, only_ids, only_labels, exclude_ids, distinct, model)
+        vectors = self._type.queries(queries)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        find = self._range(vectors, threshold, filters, distinct, model)
         return _pages(find, count_vectors(vectors), as_progress(progress))
 
     def _range(
         self,
-        vectors: NDArray[np.float32],
+        vectors: NDArray[Any],
         threshold: SupportsFloat,
-        only_ids: Ids | None,
-        only_labels: Labels | None,
-        exclude_ids: Ids | None,
+        filters: _core.Filters | None,
         distinct: bool,
         model: str | None,
     ) -> _FindRange:
@@ -114,9 +117,7 @@ class Queries:
             self._native.search_range,
             vectors,
             as_threshold(threshold),
-            None if only_ids is None else id_set(only_ids, "only_ids"),
-            None if only_labels is None else label_set(only_labels, "only_labels"),
-            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            filters,
             as_flag(distinct, "distinct"),
             as_model(model),
         )
@@ -133,6 +134,7 @@ class Queries:
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Matches:
@@ -150,7 +152,7 @@ class Queries:
         for, which is several times as fast. Labels and reasons are the same, but such a candidate
         or runner-up is `None`.
         """
-        vectors = as_vectors(queries, "queries", self._dim)
+        vectors = self._type.queries(queries)
         places = keys = None
         if tracks is not None:
             places, keys = number_tracks(tracks, count_vectors(vectors))
@@ -162,9 +164,7 @@ class Queries:
             explain if type(explain) is bool else as_flag(explain, "explain"),
             places,
             0 if keys is None else len(keys),
-            None if only_ids is None else id_set(only_ids, "only_ids"),
-            None if only_labels is None else label_set(only_labels, "only_labels"),
-            None if exclude_ids is None else id_set(exclude_ids, "exclude_ids"),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
             None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
         )
@@ -188,7 +188,7 @@ class Queries:
         `out` is filled and returned in place of a new array. It must be float32, of the result's
         shape and contiguous along its last axis, as a column slice of a wider buffer is.
         """
-        vectors = as_vectors(queries, "queries", self._dim)
+        vectors = self._type.queries(queries)
         if out is None:
             return new_scores(self._native, vectors, as_model(model), as_progress(progress))
         check_out(out, vectors, self._native.size())

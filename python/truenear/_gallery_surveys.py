@@ -1,24 +1,32 @@
-"""The methods that compare a gallery with itself. They leave the annex out."""
+"""The methods that compare a gallery with itself. They leave the annex out.
 
-from collections.abc import Iterator
+All but `calibrate` take the filters of `search`. A row that fails one takes no part at all.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sized
 from pathlib import Path
-from typing import SupportsFloat, SupportsIndex
+from typing import SupportsFloat, SupportsIndex, TypeVar
 
 from numpy.typing import ArrayLike
 
 from truenear import _core
-from truenear._arguments import Progress, as_count, as_number, as_progress, as_threshold
+from truenear._arguments import Progress, as_count, as_flag, as_number, as_progress, as_threshold
 from truenear._calibration import Calibration
+from truenear._dtypes import RowType
 from truenear._errors import InputError
-from truenear._groups import Clusters, Pairs
+from truenear._filters import as_filters
+from truenear._groups import Clusters, Duplicates, Pairs
+from truenear._keys import Ids, Labels
 from truenear._results import SearchResult
 from truenear._setup import as_model
-from truenear._vectors import as_vectors
+
+_Page = TypeVar("_Page", bound=Sized)
 
 
 class Surveys:
     _native: _core.Gallery
-    _dim: int
+    _type: RowType
     _metric: str
     _path: Path | None
 
@@ -43,41 +51,134 @@ class Surveys:
             rate = as_number(false_accept_rate, "false_accept_rate")
             if not 0 < rate < 1:
                 raise InputError(f"the false_accept_rate is {rate:g}; it must be between 0 and 1")
-        held_out = None if strangers is None else as_vectors(strangers, "strangers", self._dim)
+        held_out = None if strangers is None else self._type.queries(strangers, "strangers")
         native = self._native.calibrate(rate, held_out, as_model(model), as_progress(progress))
         return Calibration._of(native, self._metric, self._path)
 
-    def pairs(self, threshold: SupportsFloat, *, progress: Progress | None = None) -> Pairs:
+    def pairs(
+        self,
+        threshold: SupportsFloat,
+        *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> Pairs:
         """Every pair of rows whose score is as good as `threshold` or better, each once.
 
         Over 100 million pairs are refused; `iter_pairs` has no limit.
         """
-        return Pairs._around(
-            self._native.pairs(as_threshold(threshold), None, as_progress(progress))
-        )
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        return self._pairs(as_threshold(threshold), filters, None, as_progress(progress))
 
     def iter_pairs(
-        self, threshold: SupportsFloat, *, progress: Progress | None = None
+        self,
+        threshold: SupportsFloat,
+        *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
     ) -> Iterator[Pairs]:
         """The pairs of `pairs` in pages, each ordered in itself, so that memory stays bounded.
 
         A page is never empty, and has at most about a million pairs or those of one row. Adding or
         removing rows between pages is an error.
         """
-        return _pages(self._native, as_threshold(threshold), as_progress(progress))
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        return _pages(
+            functools.partial(self._pairs, as_threshold(threshold), filters), as_progress(progress)
+        )
 
-    def neighbors(self, k: SupportsIndex, *, progress: Progress | None = None) -> SearchResult:
-        """The `k` best other rows for each row. `query_ids` says whose each line of hits is."""
-        hits = self._native.neighbors(as_count(k, "k"), as_progress(progress))
-        result = SearchResult._around(hits)
-        result.query_ids = hits.query_ids()
-        return result
+    def _pairs(
+        self,
+        threshold: float,
+        filters: _core.Filters | None,
+        cursor: _core.PairCursor | None,
+        progress: Progress | None,
+    ) -> Pairs:
+        return Pairs._around(self._native.pairs(threshold, filters, cursor, progress))
+
+    def duplicates(
+        self,
+        threshold: SupportsFloat,
+        *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> Duplicates:
+        """The rows to drop so that no two of one label are as good as `threshold` to each other.
+
+        In the order of `ids`, a row is dropped if it is so near an earlier row of its label that is
+        kept. Rows without a label count as one label. The gallery is not changed.
+        """
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        found = self._native.duplicates(as_threshold(threshold), filters, as_progress(progress))
+        return Duplicates._of(*found)
+
+    def neighbors(
+        self,
+        k: SupportsIndex,
+        *,
+        other_labels: bool = False,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> SearchResult:
+        """The `k` best other rows for each row. `query_ids` says whose each line of hits is.
+
+        With `other_labels`, a row's own label is left out, which gives its hard negatives. Every
+        row gets as many hits as the one that has the fewest to choose from, up to `k`.
+        """
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        return self._neighbors(k, other_labels, filters)(None, as_progress(progress))
+
+    def iter_neighbors(
+        self,
+        k: SupportsIndex,
+        *,
+        other_labels: bool = False,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[SearchResult]:
+        """The hits of `neighbors` in pages of the next rows, so that memory stays bounded.
+
+        Adding or removing rows between pages is an error.
+        """
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        return _pages(self._neighbors(k, other_labels, filters), as_progress(progress))
+
+    def _neighbors(
+        self, k: SupportsIndex, other_labels: bool, filters: _core.Filters | None
+    ) -> Callable[[_core.PairCursor | None, Progress | None], SearchResult]:
+        count, is_other = as_count(k, "k"), as_flag(other_labels, "other_labels")
+
+        def find(cursor: _core.PairCursor | None, progress: Progress | None) -> SearchResult:
+            hits = self._native.neighbors(count, is_other, filters, cursor, progress)
+            result = SearchResult._around(hits)
+            result.query_ids = hits.query_ids()
+            return result
+
+        return find
 
     def cluster(
         self,
         threshold: SupportsFloat,
         min_size: SupportsIndex = 3,
         *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
         progress: Progress | None = None,
     ) -> Clusters:
         """DBSCAN, with a result that does not depend on the order of the rows.
@@ -86,15 +187,20 @@ class Surveys:
         against it. Any other row joins the lowest-numbered cluster that has a core so near.
         """
         found = self._native.cluster(
-            as_threshold(threshold), as_count(min_size, "min_size"), as_progress(progress)
+            as_threshold(threshold),
+            as_count(min_size, "min_size"),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
+            as_progress(progress),
         )
         return Clusters(found.ids(), found.labels(), found.clusters(), found.core())
 
 
-def _pages(gallery: _core.Gallery, threshold: float, progress: Progress | None) -> Iterator[Pairs]:
+def _pages(
+    find: Callable[[_core.PairCursor, Progress | None], _Page], progress: Progress | None
+) -> Iterator[_Page]:
     cursor = _core.PairCursor.start()
     while not cursor.done():
-        page = Pairs._around(gallery.pairs(threshold, cursor, progress))
+        page = find(cursor, progress)
         # A page may be too quick to report anything itself.
         if progress is not None:
             progress(cursor.share_done())

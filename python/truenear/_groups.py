@@ -1,4 +1,4 @@
-"""What `pairs` and `cluster` return."""
+"""What `pairs`, `duplicates` and `cluster` return."""
 
 from dataclasses import dataclass
 from typing import SupportsIndex
@@ -66,6 +66,44 @@ class Pairs(LazyResult, Lines):
     def _columns(self, lines: slice) -> Columns:
         ids = cut(lines, left_id=self.left_ids, right_id=self.right_ids, score=self.scores)
         return ids | cut(lines, left_label=self.left_labels, right_label=self.right_labels)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Duplicates(Lines):
+    """The rows to drop, in the gallery's order. `gallery.remove(found.ids)` drops them.
+
+    Attributes:
+        ids: The rows.
+        kept_ids: For each, the best of the earlier rows of its label that are kept.
+        scores: The exact scores of the two.
+        labels: The rows' labels, with None for no label.
+        kept_labels: Those of `kept_ids`.
+        clashes: In the same form, the rows that are kept though they are as near a kept row of
+            another label. One of the two labels may be wrong.
+    """
+
+    ids: KeyArray
+    kept_ids: KeyArray
+    scores: NDArray[np.float32]
+    labels: KeyArray
+    kept_labels: KeyArray
+    clashes: "Duplicates | None" = None
+
+    @classmethod
+    def _of(cls, pairs: _core.Pairs, clashes: _core.Pairs | None = None) -> "Duplicates":
+        keys = pairs.left_ids(), pairs.right_ids()
+        labels = pairs.left_labels(), pairs.right_labels()
+        return cls(*keys, pairs.scores(), *labels, None if clashes is None else cls._of(clashes))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _title(self) -> str:
+        return f"Duplicates: {counted(len(self), 'row')}"
+
+    def _columns(self, lines: slice) -> Columns:
+        ids = cut(lines, id=self.ids, kept_id=self.kept_ids, score=self.scores)
+        return ids | cut(lines, label=self.labels, kept_label=self.kept_labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,9 +11,10 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 
 from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress
+from truenear._dtypes import FLOAT32, DType, as_dtype
 from truenear._keys import KeyArray
 from truenear._readers.opening import open_source
-from truenear._readers.settings import Settings
+from truenear._readers.settings import STORED, Settings
 from truenear._readers.source import KeyType, Rows, Source, naming
 
 _Batches: TypeAlias = Callable[[int | None], Iterator[Rows]]
@@ -34,6 +35,7 @@ def read(
     encoding: str | None = None,
     text_keys: bool = False,
     footer: int | None = None,
+    dtype: DType = FLOAT32,
     progress: Progress | None = None,
 ) -> Rows:
     """Reads a whole file of vectors, with its ids and labels if it has any.
@@ -52,11 +54,13 @@ def read(
         encoding: That of a text file with no byte-order mark. By default, UTF-8.
         text_keys: Give ids and labels as strings even if they are all integers.
         footer: How many rows at the end of a table to leave out, such as a total.
+        dtype: That of the vectors, as for a `Gallery`; or "stored" for the file's own, if it is
+            one of those. A value that it cannot hold is an error.
         progress: Called now and then with the share that is done.
     """
     choices = (format, vectors_from, ids_from, labels_from)
     settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
-    settings = replace(settings, is_read_whole=True)
+    settings = replace(settings, dtype=_as_dtype(dtype), is_read_whole=True)
     with _reading(as_paths(path), settings, as_progress(progress)) as (source, batches):
         with naming(source.path):
             vectors = np.empty((source.count, source.dim), source.dtype)
@@ -83,6 +87,7 @@ def read_batches(
     encoding: str | None = None,
     text_keys: bool = False,
     footer: int | None = None,
+    dtype: DType = FLOAT32,
     progress: Progress | None = None,
 ) -> Generator[Rows, None, None]:
     """Like `read`, but a batch at a time, so that the file may be larger than memory.
@@ -92,8 +97,13 @@ def read_batches(
     """
     choices = (format, vectors_from, ids_from, labels_from)
     settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
+    settings = replace(settings, dtype=_as_dtype(dtype))
     most_rows = None if batch_rows is None else as_count(batch_rows, "batch_rows")
     return _stream(as_paths(path), settings, as_progress(progress), most_rows)
+
+
+def _as_dtype(dtype: DType) -> str:
+    return STORED if isinstance(dtype, str) and dtype == STORED else as_dtype(dtype)
 
 
 def _stream(

@@ -1,5 +1,7 @@
 """The array that a dense score matrix goes into: the caller's, or a new one."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +13,7 @@ from truenear._vectors import reject_masked
 
 def new_scores(
     gallery: _core.Gallery,
-    queries: NDArray[np.float32],
+    queries: NDArray[Any],
     model: str | None,
     progress: Progress | None,
 ) -> NDArray[np.float32]:
@@ -30,7 +32,7 @@ def new_scores(
     return trimmed
 
 
-def check_out(out: object, queries: NDArray[np.float32], row_count: int) -> None:
+def check_out(out: object, queries: NDArray[Any], row_count: int) -> None:
     if not isinstance(out, np.ndarray):
         raise InputError(f"out must be a NumPy array, not a {type(out).__name__}")
     reject_masked(out, "out")
@@ -60,7 +62,7 @@ def _check_strides(out: NDArray[np.float32]) -> None:
         raise InputError(f"out must have each row after the one before, not strided {out.strides}")
 
 
-def _allocate(queries: NDArray[np.float32], columns: int) -> NDArray[np.float32]:
+def _allocate(queries: NDArray[Any], columns: int) -> NDArray[np.float32]:
     shape = (*queries.shape[:-1], columns)
     try:
         return np.empty(shape, np.float32)

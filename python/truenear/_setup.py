@@ -4,6 +4,7 @@ from typing import NamedTuple, SupportsIndex
 
 from truenear import _core
 from truenear._arguments import FilePath, as_count, as_text
+from truenear._dtypes import DType, metric_and_dtype
 from truenear._module import Module, native_module
 
 
@@ -31,16 +32,19 @@ class Setup(NamedTuple):
     def create(
         self,
         dim: SupportsIndex,
-        metric: str,
+        metric: str | None,
+        dtype: DType | None,
         model: str | None,
         next_id: int = 0,
         path: bytes | None = None,
     ) -> _core.Gallery:
         """An empty gallery, in memory unless there is a path."""
+        metric_name, dtype_name = metric_and_dtype(metric, dtype)
         return _core.Gallery.create(
             path,
             as_count(dim, "dim", _core.MAX_DIM),
-            as_text(metric, "metric"),
+            metric_name,
+            dtype_name,
             next_id,
             as_model(model),
             *self,

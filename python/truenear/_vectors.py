@@ -21,34 +21,46 @@ def as_vectors(values: ArrayLike, name: str, dim: int) -> NDArray[np.float32]:
     `dim` only gives an empty list its shape; the library checks the dimension.
     """
     if type(values) is np.ndarray and values.dtype is _FLOAT32 and values.flags.aligned:
-        array = values
-    else:
-        try:
-            array = _to_float32(values, name)
-        except MemoryError as error:
-            raise OutOfMemoryError(f"out of memory converting {name} to float32") from error
+        return _shaped(values, name, dim)
+    array = as_real_array(values, name, dim)
+    try:
+        # A value beyond float32 becomes infinite, and the library then names its row.
+        with np.errstate(all="ignore"), DefaultFloats():
+            return array.astype(_FLOAT32, copy=not array.flags.aligned)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"out of memory converting {name} to float32") from error
+
+
+def as_real_array(values: ArrayLike, name: str, width: int) -> NDArray[Any]:
+    """The same in whatever type the numbers have."""
+    try:
+        with np.errstate(all="ignore"), DefaultFloats():
+            array = values if type(values) is np.ndarray else _to_array(values, name)
+            if not is_real(array.dtype):
+                array = stack_rows(array, name) if holds_rows(array) else widen(array)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"out of memory converting {name} to an array") from error
+    if not is_real(array.dtype):
+        raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values")
+    return _shaped(array, name, width)
+
+
+def is_real(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in REAL_KINDS or dtype.name == "bfloat16"
+
+
+def count_vectors(vectors: NDArray[Any]) -> int:
+    return 1 if vectors.ndim == 1 else len(vectors)
+
+
+def _shaped(array: NDArray[Any], name: str, width: int) -> NDArray[Any]:
     if array.ndim == 1:
-        return array if array.size else array.reshape(0, dim)
+        return array if array.size else array.reshape(0, width)
     if array.ndim != 2:
         raise InputError(
             f"{name} must be one vector or a 2-D array of them, not of shape {array.shape}"
         )
     return array
-
-
-def count_vectors(vectors: NDArray[np.float32]) -> int:
-    return 1 if vectors.ndim == 1 else len(vectors)
-
-
-def _to_float32(values: ArrayLike, name: str) -> NDArray[np.float32]:
-    # A value beyond float32 becomes infinite, and the library then names its row.
-    with np.errstate(all="ignore"), DefaultFloats():
-        array = values if type(values) is np.ndarray else _to_array(values, name)
-        if array.dtype.kind not in REAL_KINDS:
-            array = stack_rows(array, name) if holds_rows(array) else widen(array)
-        if array.dtype.kind not in REAL_KINDS:
-            raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values")
-        return array.astype(_FLOAT32, copy=not array.flags.aligned)
 
 
 def _to_array(values: ArrayLike, name: str) -> NDArray[Any]:

@@ -14,7 +14,7 @@ tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const 
     std::optional<KeyList> given_ids;
     if (ids != nullptr) given_ids = id_list(ids);
     const auto run = [&] {
-      auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors),
+      auto result = promote(turn.gallery(), row_input(turn.gallery(), vectors, known.dtype),
                             given_ids ? &*given_ids : nullptr, label_list(labels),
                             policy != nullptr ? &known_policy : nullptr, turn.progress());
       if (promotions != nullptr) *promotions = result.release();

@@ -96,14 +96,14 @@ inline KeyList label_list(const tn_keys* labels) {
   return {required(labels, "labels"), "labels", KeyList::Gaps::kAllowed};
 }
 
-inline VectorInput row_input(const Gallery& gallery, const tn_matrix* vectors) {
-  return {required(vectors, "vectors"), gallery.rows().dim(), gallery.rows().metric(), "row"};
+inline VectorInput row_input(const Gallery& gallery, const tn_matrix* vectors, tn_dtype given) {
+  return {required(vectors, "vectors"), given, gallery.rows().format(), "row"};
 }
 
 inline size_t query_count(const tn_matrix* queries) { return required(queries, "queries").rows; }
 
-inline VectorInput query_input(const Gallery& gallery, const tn_matrix* queries) {
-  return {required(queries, "queries"), gallery.rows().dim(), gallery.rows().metric(), "query"};
+inline VectorInput query_input(const Gallery& gallery, const tn_matrix* queries, tn_dtype given) {
+  return {required(queries, "queries"), given, query_format(gallery.rows().format()), "query"};
 }
 
 }  // namespace truenear::core

@@ -7,7 +7,7 @@ using namespace truenear::core;
 namespace {
 
 void require_known(uint32_t fields) {
-  if (fields > CopiedRows::kAllFields) {
+  if (fields >= 2 * TN_GET_ELEMENTS) {
     fail_input("fields is ", fields, ", which is no combination of the TN_GET_* flags");
   }
 }
@@ -35,7 +35,8 @@ tn_status tn_gallery_describe(const tn_gallery* gallery, tn_gallery_info* info) 
          .path = gallery->path().empty() ? nullptr : gallery->path().c_str(),
          .writable = gallery->is_writable() ? 1 : 0,
          .annex_size = contents.annex() != nullptr ? contents.annex()->rows().live_count() : 0,
-         .threshold = gallery->threshold().value_or(NAN)},
+         .threshold = gallery->threshold().value_or(NAN),
+         .dtype = rows.format().dtype},
         required(info, "info"));
   });
 }

@@ -65,8 +65,8 @@ tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metric,
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
     const tn_gallery_options known = read_options(options);
-    auto header = header_from(dim, metric);
-    output = new tn_gallery(OpenGallery::NewFile{path_from(path)}, std::move(header), known.model,
+    const RowFormat format = format_from(dim, metric, known.dtype);
+    output = new tn_gallery(OpenGallery::NewFile{path_from(path)}, format, known.model,
                             settings_from(known, dim), first_id_from(known));
   });
 }

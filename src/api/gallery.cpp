@@ -37,9 +37,9 @@ tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options*
   return api_call([&] {
     tn_gallery*& output = required(gallery, "gallery");
     const tn_gallery_options known = read_options(options);
-    auto header = header_from(dim, metric);
-    output = new tn_gallery(tn_gallery::InMemory{}, std::move(header), known.model,
-                            settings_from(known, dim), first_id_from(known));
+    const RowFormat format = format_from(dim, metric, known.dtype);
+    output = new tn_gallery(tn_gallery::InMemory{}, format, known.model, settings_from(known, dim),
+                            first_id_from(known));
   });
 }
 
@@ -51,7 +51,7 @@ tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, const tn
   int64_t first = 0;
   const tn_status status =
       change(&tn_gallery::add, gallery, options, [&](Gallery& changed, Progress& progress) {
-        const VectorInput rows = row_input(changed, vectors);
+        const VectorInput rows = row_input(changed, vectors, read_options(options).dtype);
         const KeyList new_ids = ids != nullptr ? id_list(ids) : changed.default_ids(rows.size());
         first = static_cast<int64_t>(changed.next_id());
         put(changed, rows, new_ids, labels, Gallery::OnExistingId::kFail, progress);
@@ -63,8 +63,8 @@ tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, const tn
 tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors, const tn_keys* ids,
                             const tn_keys* labels, const tn_write_options* options) {
   return change(&tn_gallery::edit, gallery, options, [&](Gallery& changed, Progress& progress) {
-    put(changed, row_input(changed, vectors), id_list(ids), labels, Gallery::OnExistingId::kReplace,
-        progress);
+    put(changed, row_input(changed, vectors, read_options(options).dtype), id_list(ids), labels,
+        Gallery::OnExistingId::kReplace, progress);
   });
 }
 

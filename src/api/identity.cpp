@@ -27,7 +27,8 @@ tn_status tn_gallery_identify(const tn_gallery* gallery, const tn_matrix* querie
       if (known.uses_own_threshold != 0 && !gallery->threshold())
         fail_input("no threshold was given, and the gallery keeps none; calibrate finds one");
       if (known.uses_own_threshold != 0) threshold = *gallery->threshold();
-      output = identify(contents, query_input(contents, queries), threshold, known, turn.progress())
+      output = identify(contents, query_input(contents, queries, known.dtype), threshold, known,
+                        turn.progress())
                    .release();
     });
   });
@@ -39,12 +40,13 @@ tn_status tn_pool_tracks(const tn_matrix* vectors, tn_metric metric, const size_
                          size_t track_count, float* pooled) {
   return api_call([&] {
     const tn_matrix& matrix = required(vectors, "vectors");
-    require_shape(matrix.dim, metric);
+    const RowFormat format = format_from(matrix.dim, metric, TN_DTYPE_FLOAT32);
     if (matrix.rows != 0) required(tracks, "tracks");
     if (track_count != 0) required(pooled, "pooled");
-    const std::vector<float> means = pool_tracks({matrix, matrix.dim, metric, "query"}, matrix.dim,
-                                                 metric, {tracks, matrix.rows}, track_count)
-                                         .means;
+    const std::vector<float> means =
+        pool_tracks({matrix, TN_DTYPE_FLOAT32, format, "query"}, matrix.dim, metric,
+                    {tracks, matrix.rows}, track_count)
+            .means;
     std::copy(means.begin(), means.end(), pooled);
   });
 }

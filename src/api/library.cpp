@@ -10,7 +10,18 @@ using namespace truenear::core;
 namespace {
 
 // In the order of tn_metric.
-constexpr std::array<const char*, 4> kMetricNames{"cosine", "dot", "l2", "l2sq"};
+constexpr std::array kMetricNames{"cosine", "dot", "l2", "l2sq", "hamming", "jaccard"};
+
+// The number, from 0, that has this name.
+int32_t number_named(const char* name, const char* (*name_of)(int32_t), const char* noun) {
+  const std::string_view wanted = &required(name, "name");
+  std::string choices;
+  for (int32_t number = 0; name_of(number) != nullptr; ++number) {
+    if (wanted == name_of(number)) return number;
+    choices.append(number == 0 ? "" : ", ").append(name_of(number));
+  }
+  fail_input("there is no ", noun, " '", wanted, "'; choose from: ", choices);
+}
 
 }  // namespace
 
@@ -35,14 +46,16 @@ const char* tn_metric_name(tn_metric metric) {
 }
 
 tn_status tn_metric_from_name(const char* name, tn_metric* metric) {
-  return api_call([&] {
-    const std::string_view wanted = &required(name, "name");
-    const auto* found = std::find(kMetricNames.begin(), kMetricNames.end(), wanted);
-    if (found == kMetricNames.end()) {
-      fail_input("there is no metric '", wanted, "'; choose from: cosine, dot, l2, l2sq");
-    }
-    required(metric, "metric") = static_cast<tn_metric>(found - kMetricNames.begin());
-  });
+  return api_call(
+      [&] { required(metric, "metric") = number_named(name, tn_metric_name, "metric"); });
+}
+
+const char* tn_dtype_name(tn_dtype dtype) {
+  return is_dtype(dtype) ? element_type(dtype).name : nullptr;
+}
+
+tn_status tn_dtype_from_name(const char* name, tn_dtype* dtype) {
+  return api_call([&] { required(dtype, "dtype") = number_named(name, tn_dtype_name, "dtype"); });
 }
 
 tn_log_level tn_get_log_level() { return log_level(); }

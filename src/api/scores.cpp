@@ -12,7 +12,7 @@ tn_status tn_gallery_scores(const tn_gallery* gallery, const tn_matrix* queries,
     turn.scan({ScanCall::Kind::kScores, query_count(queries)}, [&] {
       const Gallery& contents = turn.gallery();
       gallery->require_model(options.model);
-      const VectorInput input = query_input(contents, queries);
+      const VectorInput input = query_input(contents, queries, options.dtype);
       const size_t size = contents.rows().live_count();
       const size_t stride = options.query_stride != 0 ? options.query_stride : columns;
       if (stride < columns) {

@@ -18,7 +18,9 @@ tn_status run(ScanCall call, const tn_gallery* gallery, const tn_matrix* queries
     const auto scan = [&] {
       const Gallery& contents = turn.gallery();
       gallery->require_model(options.model);
-      output = search(contents, query_input(contents, queries), options, turn.progress()).release();
+      output =
+          search(contents, query_input(contents, queries, options.dtype), options, turn.progress())
+              .release();
     };
     const bool is_range = call.kind == ScanCall::Kind::kRange;
     with_remedy_for_size(

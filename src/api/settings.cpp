@@ -4,18 +4,20 @@
 
 namespace truenear::core {
 
-void require_shape(size_t dim, tn_metric metric) {
+RowFormat format_from(size_t dim, tn_metric metric, tn_dtype dtype) {
   if (dim < 1 || dim > TN_MAX_DIM) {
     fail_input("the dimension is ", dim, "; it must be from 1 to ", TN_MAX_DIM);
   }
-  if (metric < TN_METRIC_COSINE || metric > TN_METRIC_L2SQ) {
-    fail_input("there is no metric number ", metric);
+  if (!is_metric(metric)) fail_input("there is no metric number ", metric);
+  if (!is_dtype(dtype)) fail_input("there is no dtype number ", dtype);
+  // That is what options hold when nothing is said.
+  if (is_for_bits(metric) && dtype == TN_DTYPE_FLOAT32) dtype = TN_DTYPE_BIT;
+  if (is_for_bits(metric) != (dtype == TN_DTYPE_BIT)) {
+    fail_input("the metric ", tn_metric_name(metric), " does not go with the dtype ",
+               tn_dtype_name(dtype),
+               "; hamming and jaccard are for bits, and the other metrics for numbers");
   }
-}
-
-storage::Header header_from(size_t dim, tn_metric metric) {
-  require_shape(dim, metric);
-  return {dim, metric};
+  return {dim, metric, dtype};
 }
 
 Settings settings_from(const tn_gallery_options& options, std::optional<size_t> dim) {

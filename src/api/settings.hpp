@@ -7,8 +7,7 @@
 
 namespace truenear::core {
 
-void require_shape(size_t dim, tn_metric metric);
-storage::Header header_from(size_t dim, tn_metric metric);
+RowFormat format_from(size_t dim, tn_metric metric, tn_dtype dtype);
 // The dimension is not known yet when a file is opened.
 Settings settings_from(const tn_gallery_options& options, std::optional<size_t> dim);
 uint64_t first_id_from(const tn_gallery_options& options);

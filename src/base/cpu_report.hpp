@@ -19,11 +19,14 @@ struct CpuReport {
 
 namespace cpu_bit {
 inline constexpr uint32_t kFma = 1U << 12U;
+inline constexpr uint32_t kPopcnt = 1U << 23U;
+inline constexpr uint32_t kF16c = 1U << 29U;
 inline constexpr uint32_t kOsxsave = 1U << 27U;
 inline constexpr uint32_t kAvx = 1U << 28U;
 inline constexpr uint32_t kAvx2 = 1U << 5U;
 inline constexpr uint32_t kAvx512F = 1U << 16U;
 inline constexpr uint32_t kAvx512Vnni = 1U << 11U;
+inline constexpr uint32_t kAvx512Popcount = 1U << 14U;
 inline constexpr uint32_t kAvxVnni = 1U << 4U;
 inline constexpr uint64_t kYmmState = 0x06;
 inline constexpr uint64_t kZmmState = 0xE0;  // the masks, the upper halves, and registers 16 to 31

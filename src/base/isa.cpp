@@ -12,11 +12,16 @@ namespace {
 
 bool has_bits(uint64_t value, uint64_t bits) { return (value & bits) == bits; }
 
+const CpuReport& this_cpu() {
+  static const CpuReport kReport = read_cpu_report();
+  return kReport;
+}
+
 }  // namespace
 
 bool allows(const CpuReport& report, Isa isa) {
   using namespace cpu_bit;
-  const bool avx2 = has_bits(report.leaf1_ecx, kOsxsave | kAvx | kFma) &&
+  const bool avx2 = has_bits(report.leaf1_ecx, kOsxsave | kAvx | kFma | kF16c | kPopcnt) &&
                     has_bits(report.leaf7_ebx, kAvx2) && has_bits(report.xcr0, kYmmState);
   switch (isa) {
     case Isa::kPortable:
@@ -36,9 +41,10 @@ bool allows(const CpuReport& report, Isa isa) {
   return false;
 }
 
-bool can_run(Isa isa) {
-  static const CpuReport kReport = read_cpu_report();
-  return is_built(isa) && allows(kReport, isa);
+bool can_run(Isa isa) { return is_built(isa) && allows(this_cpu(), isa); }
+
+bool has_vector_popcount(Isa isa) {
+  return isa == Isa::kAvx512Vnni && has_bits(this_cpu().leaf7_ecx, cpu_bit::kAvx512Popcount);
 }
 
 Isa best_isa() { return std::ranges::find_if(kIsas, can_run, &NamedIsa::isa)->isa; }

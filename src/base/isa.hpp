@@ -10,12 +10,13 @@
 #include "base/cpu_report.hpp"
 
 #if defined(__x86_64__)
-#define TRUENEAR_AVX2 [[gnu::target("avx2,fma")]]
+#define TRUENEAR_AVX2 [[gnu::target("avx2,fma,f16c,popcnt")]]
 #if __has_include(<avxvnniintrin.h>)
-#define TRUENEAR_AVX_VNNI [[gnu::target("avx2,fma,avxvnni")]]
+#define TRUENEAR_AVX_VNNI [[gnu::target("avx2,fma,f16c,popcnt,avxvnni")]]
 #endif
 #if __has_include(<avx512vnniintrin.h>)
-#define TRUENEAR_AVX512_VNNI [[gnu::target("avx2,fma,avx512f,avx512vnni")]]
+#define TRUENEAR_AVX512_VNNI [[gnu::target("avx2,fma,f16c,popcnt,avx512f,avx512vnni")]]
+#define TRUENEAR_AVX512_POPCOUNT [[gnu::target("avx2,fma,f16c,popcnt,avx512f,avx512vpopcntdq")]]
 #endif
 #elif defined(__AARCH64EL__) && defined(__clang__)
 #define TRUENEAR_NEON_DOTPROD [[gnu::target("dotprod")]]
@@ -85,6 +86,10 @@ constexpr bool includes_avx2(Isa isa) {
 bool allows(const CpuReport& report, Isa isa);
 // Whether this machine allows the set, and this build has code for it.
 bool can_run(Isa isa);
+
+// Whether code marked TRUENEAR_AVX512_POPCOUNT may run where this set was chosen. The first CPUs
+// with AVX-512 VNNI lack it.
+bool has_vector_popcount(Isa isa);
 
 // The best that can run.
 Isa best_isa();

@@ -14,7 +14,11 @@
 namespace truenear::core {
 namespace {
 
-Scorer scorer_of(const RowStore& rows) { return {rows.metric(), rows.dim(), rows.scoring_isa()}; }
+double merit_of(const RowView& vector, const RowStore& rows, Slot slot) {
+  const Scorer scorer(rows.metric(), rows.dim(), rows.scoring_isa());
+  Scratch<float> rooms[2];
+  return scorer.merit(scorer.prepare(vector.fetch(1, rooms[0])), rows.row(slot).fetch(1, rooms[1]));
+}
 
 }  // namespace
 
@@ -27,11 +31,10 @@ void Gallery::find_anchors(std::span<const Seeker> seekers) const {
   if (by_label.empty()) return;
   std::vector<bool> is_wanted(labels_.code_limit());
   for (const auto& entry : by_label) is_wanted[entry.first] = true;
-  const Scorer scorer = scorer_of(rows_);
   rows_.for_each_live([&](Slot slot) {
     if (!is_wanted[rows_.label(slot)]) return;
     for (const Seeker* seeker : by_label[rows_.label(slot)]) {
-      const double merit = scorer.merit(scorer.prepare(seeker->vector), rows_.row(slot));
+      const double merit = merit_of(seeker->vector, rows_, slot);
       std::optional<Anchor>& anchor = seeker->lean->anchor;
       if (!anchor || merit > anchor->merit) anchor = {OwnedKey(rows_.id(slot)), merit};
     }
@@ -63,11 +66,9 @@ void Gallery::forget_earlier_annex() noexcept {
 }
 
 // Nothing if it has gone, or has another vector.
-std::optional<Slot> Gallery::find_anchor(const float* vector, const Anchor& anchor) const {
+std::optional<Slot> Gallery::find_anchor(const RowView& vector, const Anchor& anchor) const {
   const std::optional<Slot> slot = find(anchor.id.key());
-  const Scorer scorer = scorer_of(rows_);
-  if (!slot || scorer.merit(scorer.prepare(vector), rows_.row(*slot)) != anchor.merit)
-    return std::nullopt;
+  if (!slot || merit_of(vector, rows_, *slot) != anchor.merit) return std::nullopt;
   return slot;
 }
 
@@ -112,14 +113,15 @@ std::vector<Gallery::Provisional> Gallery::still_supported(std::vector<Provision
   std::vector<double> old_merits;
   for (Provisional& row : rows) {
     if (!row.lean.anchor) continue;
-    const std::optional<Slot> slot = find_anchor(row.vector.data(), *row.lean.anchor);
+    const RowView vector(row.vector.data(), rows_.dim());
+    const std::optional<Slot> slot = find_anchor(vector, *row.lean.anchor);
     const std::optional<Key> label = slot ? label_of(*slot) : std::nullopt;
     if (label) {
       row.label = OwnedKey(*label);
     } else {
       old_merits.push_back(row.lean.anchor->merit);
       row.lean.anchor.reset();
-      orphans.push_back({row.vector.data(), row.label.key(), &row.lean});
+      orphans.push_back({vector, row.label.key(), &row.lean});
     }
   }
   find_anchors(orphans);
@@ -148,8 +150,8 @@ void Gallery::doom_the_unrecognised(std::span<const Seeker> orphans) const {
   const Eligible eligible(permanent, {.only_labelled = true});
   DistinctCollector top_two(permanent, eligible.count_labels(2));
   const auto load = [&](size_t first, size_t count, float* packed) {
-    for (const Seeker& orphan : orphans.subspan(first, count))
-      packed = std::copy_n(orphan.vector, rows_.dim(), packed);
+    for (size_t index = 0; index < count; ++index)
+      orphans[first + index].vector.copy(1, packed + index * rows_.dim());
   };
   Progress silent;
   sweep({orphans.size(), load}, eligible, top_two, silent, [&](size_t index, auto hits) {

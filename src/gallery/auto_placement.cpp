@@ -130,7 +130,7 @@ bool AutoPlacement::offer_devices(const std::function<bool(const Placement&)>& t
   std::unique_lock lock(ledger_mutex_);
   const double seconds_to_beat = ledger_.mean_cpu_seconds();
   lock.unlock();
-  return offer_fastest_devices(values(), seconds_to_beat, *turn_, take);
+  return offer_fastest_devices(rows_.format().dtype, values(), seconds_to_beat, *turn_, take);
 }
 
 // One thread looks for a device, while the others go on searching.

@@ -11,7 +11,9 @@ CopiedRows::CopiedRows(Room room, const Gallery& gallery, uint32_t fields)
       labels_(wants(TN_GET_LABELS) ? gallery.labels().kind() : TN_KEYS_NONE) {
   count = room.rows;
   dim = gallery.rows().dim();
+  dtype = gallery.rows().format().dtype;
   if (wants(TN_GET_VECTORS)) vectors_.reserve(count * dim);
+  if (wants(TN_GET_ELEMENTS)) elements_.reserve(count * row_bytes(dtype, dim));
   ids_.reserve(count);
   labels_.reserve(count);
 }
@@ -24,6 +26,9 @@ CopiedRows::CopiedRows(const Gallery& gallery, uint32_t fields)
 
 CopiedRows::CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const Slot> slots)
     : CopiedRows(Room{slots.size()}, gallery, fields) {
+  if (wants(TN_GET_VECTORS | TN_GET_ELEMENTS)) {
+    for (const Slot slot : slots) gallery.rows().segment(slot.segment).memory().ask_for(slot.row);
+  }
   for (const Slot slot : slots) copy(gallery, slot);
   finish();
 }
@@ -43,13 +48,21 @@ std::unique_ptr<CopiedRows> CopiedRows::of_annex(const Gallery& gallery, uint32_
 
 void CopiedRows::copy(const Gallery& gallery, Slot slot) {
   const RowStore& rows = gallery.rows();
-  if (wants(TN_GET_VECTORS)) vectors_.insert(vectors_.end(), rows.row(slot), rows.row(slot) + dim);
+  if (wants(TN_GET_VECTORS)) {
+    const float* values = rows.row(slot).fetch(1, room_);
+    vectors_.insert(vectors_.end(), values, values + dim);
+  }
+  if (wants(TN_GET_ELEMENTS)) {
+    const RowView row = rows.row(slot);
+    elements_.insert(elements_.end(), row.stored(), row.stored(1));
+  }
   if (wants(TN_GET_IDS)) ids_.push(rows.id(slot));
   if (wants(TN_GET_LABELS)) labels_.push(gallery.labels().key_of(rows.label(slot)));
 }
 
 void CopiedRows::finish() {
   vectors = vectors_.data();
+  elements = elements_.data();
   ids = ids_.finish();
   labels = labels_.finish();
 }

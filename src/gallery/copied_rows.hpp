@@ -10,8 +10,6 @@ namespace truenear::core {
 // A tn_rows together with the memory that it points to.
 class CopiedRows : public tn_rows {
  public:
-  static constexpr uint32_t kAllFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
-
   // All rows, in the gallery's order.
   CopiedRows(const Gallery& gallery, uint32_t fields);
   CopiedRows(const Gallery& gallery, uint32_t fields, std::span<const Slot> slots);
@@ -29,7 +27,9 @@ class CopiedRows : public tn_rows {
 
   uint32_t fields_;
   std::vector<float> vectors_;
+  std::vector<std::byte> elements_;
   std::vector<float> thresholds_;
+  Scratch<float> room_;
   KeyOutput ids_;
   KeyOutput labels_;
 };

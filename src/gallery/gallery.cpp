@@ -26,15 +26,15 @@ uint64_t next_id_after(uint64_t next_id, const Key& id) {
   return id.integer < 0 ? next_id : std::max(next_id, static_cast<uint64_t>(id.integer) + 1);
 }
 
-Gallery::Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space,
+Gallery::Gallery(const RowFormat& format, const Settings& settings, RowSpace* space,
                  LayoutBuilder& layout_builder)
-    : rows_(settings.placement.value_or(cpu_placement()), dim, metric, settings.threads,
-            settings.module, space),
+    : rows_(settings.placement.value_or(cpu_placement()), format, settings.threads, settings.module,
+            space),
       auto_placement_(rows_, layout_builder, !settings.placement),
       layout_builder_(layout_builder),
       index_(rows_) {
-  log(TN_LOG_INFO, "a gallery of dimension ", dim, " starts on back end '", rows_.placement().name,
-      "'");
+  log(TN_LOG_INFO, "a gallery of dimension ", format.dim, " starts on back end '",
+      rows_.placement().name, "'");
 }
 
 std::vector<Slot> Gallery::slots_of(const KeyList& ids, OnMissing on_missing) const {

@@ -35,7 +35,7 @@ OwnedKey annex_id(uint64_t number, tn_key_kind kind);
 class Gallery {
  public:
   // `space` is null for a resident gallery.
-  Gallery(size_t dim, tn_metric metric, const Settings& settings, RowSpace* space,
+  Gallery(const RowFormat& format, const Settings& settings, RowSpace* space,
           LayoutBuilder& layout_builder);
 
   [[nodiscard]] const RowStore& rows() const { return rows_; }
@@ -150,7 +150,7 @@ class Gallery {
     Lean lean;
   };
   struct Seeker {
-    const float* vector;
+    RowView vector;
     Key label;
     Lean* lean;
   };
@@ -162,7 +162,7 @@ class Gallery {
   [[nodiscard]] std::vector<Provisional> annex_rows() const;
   void replace_annex(const std::vector<Provisional>& rows);
   void find_anchors(std::span<const Seeker> seekers) const;
-  [[nodiscard]] std::optional<Slot> find_anchor(const float* vector, const Anchor& anchor) const;
+  [[nodiscard]] std::optional<Slot> find_anchor(const RowView& vector, const Anchor& anchor) const;
   [[nodiscard]] bool is_annex_in_step() const;
   [[nodiscard]] std::vector<Provisional> still_supported(std::vector<Provisional> rows);
   void doom_the_unrecognised(std::span<const Seeker> orphans) const;

@@ -74,9 +74,9 @@ void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const
 
 void Gallery::put_annex(Progress& progress) {
   if (!annex_) return;
-  const CopiedRows rows(*annex_, CopiedRows::kAllFields);
+  const CopiedRows rows(*annex_, TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS);
   const KeyList labels(rows.labels, "the annex's labels", KeyList::Gaps::kForbidden);
-  put({tn_dense(rows.vectors, rows.count, rows.dim), rows.dim, rows_.metric(), "row"},
+  put({tn_dense(rows.vectors, rows.count, rows.dim), TN_DTYPE_FLOAT32, rows_.format(), "row"},
       {rows.ids, "the annex's ids", KeyList::Gaps::kForbidden}, &labels, OnExistingId::kFail,
       progress);
 }
@@ -90,8 +90,9 @@ void Gallery::clear_annex() noexcept {
 std::vector<Gallery::Provisional> Gallery::annex_rows() const {
   std::vector<Provisional> rows;
   if (!annex_) return rows;
+  Scratch<float> room;
   annex_->rows_.for_each_live([&](Slot slot) {
-    const float* vector = annex_->rows_.row(slot);
+    const float* vector = annex_->rows_.row(slot).fetch(1, room);
     rows.push_back({{vector, vector + rows_.dim()},
                     OwnedKey(annex_->rows_.id(slot)),
                     OwnedKey(*annex_->label_of(slot)),
@@ -117,7 +118,7 @@ void Gallery::replace_annex(const std::vector<Provisional>& rows) {
   }
   Progress silent;
   put_in_annex(
-      {tn_dense(vectors.data(), rows.size(), rows_.dim()), rows_.dim(), rows_.metric(), "row"},
+      {tn_dense(vectors.data(), rows.size(), rows_.dim()), TN_DTYPE_FLOAT32, rows_.format(), "row"},
       {ids.finish(), "the annex's ids", KeyList::Gaps::kForbidden},
       {labels.finish(), "the annex's labels", KeyList::Gaps::kForbidden}, silent);
   leans_ = std::move(leans);

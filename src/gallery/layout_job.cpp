@@ -56,12 +56,34 @@ std::optional<LayoutJob> LayoutJob::next(const Gallery& gallery) {
     job.like_memory_ = segment.shared_memory();
     job.like_ = segment.codes()->sealed;
   });
-  job.session_ = gallery.rows().shared_session();
-  job.memory_ = chosen->shared_memory();
-  job.pin_ = gallery.rows().pin();
-  job.erased_.assign(job.memory_->erased().begin(), job.memory_->erased().end());
-  job.dim_ = gallery.rows().dim();
+  job.take_rows(gallery.rows(), *chosen);
   return job;
+}
+
+void LayoutJob::lay_out_now(const RowStore& rows, size_t index, size_t gallery_rows,
+                            Progress& progress) {
+  const Segment& segment = rows.segment(index);
+  LayoutJob job;
+  job.row_count_ = segment.rows_to_lay_out(segment.memory().capacity(), gallery_rows);
+  if (job.row_count_ == 0 || !rows.session().lays_out()) return;
+  job.gallery_rows_ = gallery_rows;
+  job.like_ = rows.layout_before(index);
+  job.take_rows(rows, segment);
+  job.build(rows.threads(), [&] { progress.report(0.0); });
+  job.publish_to(segment, rows.threads());
+}
+
+void LayoutJob::take_rows(const RowStore& rows, const Segment& segment) {
+  session_ = rows.shared_session();
+  memory_ = segment.shared_memory();
+  pin_ = rows.pin();
+  erased_.assign(memory_->erased().begin(), memory_->erased().end());
+  dim_ = rows.dim();
+}
+
+void LayoutJob::publish_to(const Segment& segment, const ThreadLimit& threads) const {
+  if (layout_) segment.publish(*session_, layout_, false, threads);
+  segment.note_weighed(row_count_, gallery_rows_);
 }
 
 void LayoutJob::build(const ThreadLimit& threads, const std::function<void()>& poll) {
@@ -71,7 +93,7 @@ void LayoutJob::build(const ThreadLimit& threads, const std::function<void()>& p
     memory_->require_sound(first, std::min(first + step, row_count_), threads);
   }
   SegmentHandle handle =
-      session_->new_layout({.rows = memory_->rows(),
+      session_->new_layout({.rows = memory_->rows().stored(),
                             .row_count = row_count_,
                             .gallery_rows = gallery_rows_,
                             .like = like_ ? like_->handle() : nullptr,
@@ -86,9 +108,7 @@ void LayoutJob::build(const ThreadLimit& threads, const std::function<void()>& p
 void LayoutJob::publish(const Gallery& gallery, const ThreadLimit& threads) const {
   if (&gallery.rows().session() != session_.get()) return;
   for_each_committed(gallery, [&](const Segment& segment, size_t /*rows*/) {
-    if (&segment.memory() != memory_.get()) return;
-    if (layout_) segment.publish(*session_, layout_, false, threads);
-    segment.note_weighed(row_count_, gallery_rows_);
+    if (&segment.memory() == memory_.get()) publish_to(segment, threads);
   });
 }
 

@@ -17,6 +17,11 @@ class LayoutJob {
   static size_t rows_due(const Gallery& gallery);
   // The largest segment goes first, since the others may share its basis.
   static std::optional<LayoutJob> next(const Gallery& gallery);
+  // Builds and publishes at once the layout of a segment whose room is all filled. Its rows need
+  // not be committed, if they can only be taken away together. The caller holds the lock for
+  // writing.
+  static void lay_out_now(const RowStore& rows, size_t index, size_t gallery_rows,
+                          Progress& progress);
 
   [[nodiscard]] size_t row_count() const { return row_count_; }
   // Calls `poll` about every millisecond, from any of its threads, and stops if that throws.
@@ -25,6 +30,9 @@ class LayoutJob {
   void publish(const Gallery& gallery, const ThreadLimit& threads) const;
 
  private:
+  void take_rows(const RowStore& rows, const Segment& segment);
+  void publish_to(const Segment& segment, const ThreadLimit& threads) const;
+
   // In the order in which they must outlast one another.
   std::shared_ptr<const Session> session_;
   std::shared_ptr<const RowMemory> memory_;

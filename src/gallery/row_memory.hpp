@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <span>
 
 #include "base/pages.hpp"
+#include "base/progress.hpp"
 #include "gallery/vectors.hpp"
 
 namespace truenear::core {
@@ -17,11 +19,14 @@ class RowMemory {
   RowMemory(const RowMemory&) = delete;
   RowMemory& operator=(const RowMemory&) = delete;
 
-  [[nodiscard]] const float* rows() const { return rows_; }
+  [[nodiscard]] const RowView& rows() const { return rows_; }
   [[nodiscard]] size_t capacity() const { return capacity_; }
 
   virtual void write(size_t first_row, const VectorInput& vectors, size_t first_vector,
                      size_t count, const ThreadLimit& threads) = 0;
+
+  // A hint that the row is about to be used, so that a disk can fetch it beside others.
+  virtual void ask_for(size_t /*row*/) const noexcept {}
 
   // Called before rows are used; fails if they are not as they were written.
   virtual void require_sound(size_t /*row*/) const {}
@@ -33,34 +38,38 @@ class RowMemory {
   [[nodiscard]] virtual std::span<const uint64_t> erased() const { return {}; }
 
  protected:
-  RowMemory(const float* rows, size_t capacity) : rows_(rows), capacity_(capacity) {}
+  RowMemory(const RowView& rows, size_t capacity) : rows_(rows), capacity_(capacity) {}
 
  private:
-  const float* rows_;
+  RowView rows_;
   size_t capacity_;
 };
 
 class ResidentRows final : private Pages, public RowMemory {
  public:
-  ResidentRows(size_t dim, size_t capacity)
-      : Pages(capacity * dim * sizeof(float)), RowMemory(as<float>(), capacity), dim_(dim) {}
+  ResidentRows(const RowFormat& format, size_t capacity)
+      : Pages(capacity * format.row_bytes()), RowMemory(format.view(as<void>()), capacity) {}
 
-  [[nodiscard]] float* writable_rows() { return as<float>(); }
+  // The source has the same format.
+  void put(size_t row, const RowView& source) {
+    std::memcpy(writable(row), source.stored(), source.row_bytes());
+  }
 
   void write(size_t first_row, const VectorInput& vectors, size_t first_vector, size_t count,
              const ThreadLimit& threads) override {
-    vectors.copy(first_vector, count, writable_rows() + first_row * dim_, threads);
+    vectors.store(first_vector, count, writable(first_row), threads);
   }
 
  private:
-  size_t dim_;
+  std::byte* writable(size_t row) { return as<std::byte>() + row * rows().row_bytes(); }
 };
 
 // Provides the memory of new segments, for a gallery that is not resident. Its slots never change.
 class RowSpace {
  public:
   virtual ~RowSpace() = default;
-  virtual std::unique_ptr<RowMemory> allocate(const RowStore& rows, size_t rows_wanted) = 0;
+  virtual std::unique_ptr<RowMemory> allocate(const RowStore& rows, size_t rows_wanted,
+                                              Progress& progress) = 0;
   // While this is held, no row that the gallery has now is erased.
   [[nodiscard]] virtual std::shared_ptr<const void> pin() const = 0;
 };

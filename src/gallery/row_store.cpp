@@ -33,7 +33,7 @@ RowStore::Staged::Staged(RowStore& store, const VectorInput& vectors, const KeyL
                          Progress& progress)
     : Staged(store, ids.kind()) {
   for (size_t done = 0, index = segment_; done < vectors.size(); ++index) {
-    if (index == store.segments_.size()) store.add_segment(vectors.size() - done);
+    if (index == store.segments_.size()) store.add_segment(vectors.size() - done, progress);
     Segment& segment = *store.segments_[index];
     const size_t count = std::min(segment.room(), vectors.size() - done);
     if (count == 0) continue;
@@ -50,8 +50,8 @@ RowStore::Staged::Staged(RowStore& store, std::unique_ptr<RowMemory> memory,
                          std::shared_ptr<const SealedPart> codes, const KeyColumn& ids)
     : Staged(store, store.id_kind_) {
   if (memory) {
-    store.segments_.push_back(std::make_unique<Segment>(store.session(), store.dim_,
-                                                        std::move(memory), std::move(codes)));
+    store.segments_.push_back(
+        std::make_unique<Segment>(store.session(), std::move(memory), std::move(codes)));
   }
   store.segments_.back()->stage(store.session(), ids.size(), id_kind_, ids.text_bytes(),
                                 store.threads_);
@@ -72,19 +72,17 @@ Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
   return {static_cast<uint32_t>(segment_), static_cast<uint32_t>(segment.size() - 1)};
 }
 
-RowStore::RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
+RowStore::RowStore(const Placement& placement, const RowFormat& format, ThreadLimit threads,
                    std::string_view module, RowSpace* space)
-    : dim_(dim),
-      metric_(metric),
+    : format_(format),
       threads_(std::move(threads)),
       space_(space),
       placement_(placement),
-      session_(std::make_shared<Session>(*placement.table, placement.device, dim, metric, module)),
+      session_(std::make_shared<Session>(*placement.table, placement.device, format, module)),
       revision_(first_revision()) {}
 
 RowStore::RowStore(RowStore* leader)
-    : dim_(leader->dim_),
-      metric_(leader->metric_),
+    : format_(leader->format_),
       threads_(leader->threads_),
       isa_(leader->isa_),
       space_(nullptr),
@@ -101,8 +99,8 @@ RowStore::~RowStore() {
 
 void RowStore::move_to(const Placement& placement, Progress& progress) {
   const std::shared_ptr<Session> old_session = session_;  // outlasts its codes
-  const auto session = std::make_shared<Session>(*placement.table, placement.device, dim_, metric_,
-                                                 "", WithoutRoom::kFail);
+  const auto session = std::make_shared<Session>(*placement.table, placement.device, format_, "",
+                                                 WithoutRoom::kFail);
   const bool shares_format =
       !session->cache_format().empty() && session->cache_format() == session_->cache_format();
   std::vector<std::shared_ptr<SegmentCodes>> codes;
@@ -130,22 +128,28 @@ void RowStore::move_to(const Placement& placement, Progress& progress) {
   }
 }
 
+std::shared_ptr<const SealedPart> RowStore::layout_before(size_t index) const {
+  while (index-- > 0) {
+    if (segment(index).laid_out_rows() != 0) return segment(index).codes()->sealed;
+  }
+  return nullptr;
+}
+
 size_t largest_segment(size_t dim) {
   return std::min(size_t{1} << Slot::kRowBits, round_up(kLargestSegmentValues / dim, kRowsPerWord));
 }
 
 // Each segment costs every query a little, so they grow fast; room that is not used stays virtual.
-void RowStore::add_segment(size_t rows_wanted) {
+void RowStore::add_segment(size_t rows_wanted, Progress& progress) {
   if (segments_.size() == kMostSegments) {
     fail_input("the gallery is full: it has ", segments_.size(), " segments");
   }
   const size_t smallest = leader_ != nullptr ? kSmallestFollowerValues : kSmallestSegmentValues;
-  const size_t rows = std::max({rows_wanted, 3 * live_count_, smallest / dim_});
-  const size_t capacity = round_up(std::min(rows, largest_segment(dim_)), kRowsPerWord);
+  const size_t rows = std::max({rows_wanted, 3 * live_count_, smallest / dim()});
+  const size_t capacity = round_up(std::min(rows, largest_segment(dim())), kRowsPerWord);
   segments_.push_back(std::make_unique<Segment>(
-      session(), dim_,
-      space_ != nullptr ? space_->allocate(*this, rows_wanted)
-                        : std::make_unique<ResidentRows>(dim_, capacity)));
+      session(), space_ != nullptr ? space_->allocate(*this, rows_wanted, progress)
+                                   : std::make_unique<ResidentRows>(format_, capacity)));
 }
 
 LabelCode RowStore::pop() noexcept {
@@ -185,12 +189,13 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
   };
   std::unique_ptr<Segment> merged;
   if (live_rows != 0) {
-    auto memory = std::make_unique<ResidentRows>(dim_, round_up(live_rows, kRowsPerWord));
-    float* destination = memory->writable_rows();
-    merged = std::make_unique<Segment>(session(), dim_, std::move(memory));
+    auto memory = std::make_unique<ResidentRows>(format_, round_up(live_rows, kRowsPerWord));
+    ResidentRows& destination = *memory;
+    size_t done = 0;
+    merged = std::make_unique<Segment>(session(), std::move(memory));
     size_t text_bytes = 0;
     for_each_kept([&](const Segment& segment, size_t row) {
-      destination = std::copy_n(segment.row(row), dim_, destination);
+      destination.put(done++, segment.row(row));
       text_bytes += segment.id(row).text.size();
     });
     merged->stage(session(), live_rows, id_kind_, text_bytes, threads_);
@@ -212,7 +217,7 @@ void RowStore::reclaim_removed() {
     size_t end = first;
     size_t live_rows = 0;
     while (end < segments_.size() &&
-           live_rows + segments_[end]->live_count() <= largest_segment(dim_)) {
+           live_rows + segments_[end]->live_count() <= largest_segment(dim())) {
       live_rows += segments_[end++]->live_count();
     }
     if (end - first > 1 || live_rows != segments_[first]->size()) merge(first, end, live_rows);

@@ -53,7 +53,7 @@ class RowStore {
     size_t segment_;  // the first that may have room
   };
 
-  RowStore(const Placement& placement, size_t dim, tn_metric metric, ThreadLimit threads,
+  RowStore(const Placement& placement, const RowFormat& format, ThreadLimit threads,
            std::string_view module, RowSpace* space);
   // A resident store on the leader's back end, wherever that moves, so that one scan covers both.
   // A leader has one follower at a time, and outlives it.
@@ -62,8 +62,9 @@ class RowStore {
   RowStore(const RowStore&) = delete;
   RowStore& operator=(const RowStore&) = delete;
 
-  [[nodiscard]] size_t dim() const { return dim_; }
-  [[nodiscard]] tn_metric metric() const { return metric_; }
+  [[nodiscard]] const RowFormat& format() const { return format_; }
+  [[nodiscard]] size_t dim() const { return format_.dim; }
+  [[nodiscard]] tn_metric metric() const { return format_.metric; }
   [[nodiscard]] const ThreadLimit& threads() const { return threads_; }
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Session& session() const { return *session_; }
@@ -76,6 +77,7 @@ class RowStore {
   // For a store that has the other's live rows, in their order.
   void take_revision_of(const RowStore& other) noexcept { revision_ = other.revision_; }
 
+  [[nodiscard]] bool is_resident() const { return space_ == nullptr; }
   // For reading rows outside the gallery's lock; see RowSpace.
   [[nodiscard]] std::shared_ptr<const void> pin() const {
     return space_ != nullptr ? space_->pin() : nullptr;
@@ -96,12 +98,15 @@ class RowStore {
   [[nodiscard]] size_t segment_count() const { return segments_.size(); }
   [[nodiscard]] const Segment& segment(size_t index) const { return *segments_[index]; }
   // Fails if the row's file is damaged there.
-  [[nodiscard]] const float* row(Slot slot) const {
+  [[nodiscard]] RowView row(Slot slot) const {
     segment(slot.segment).memory().require_sound(slot.row);
     return segment(slot.segment).row(slot.row);
   }
   [[nodiscard]] Key id(Slot slot) const { return segment(slot.segment).id(slot.row); }
   [[nodiscard]] LabelCode label(Slot slot) const { return segment(slot.segment).label(slot.row); }
+
+  // The nearest one, to share a basis with; null if there is none.
+  [[nodiscard]] std::shared_ptr<const SealedPart> layout_before(size_t index) const;
 
   // How many slots come before this one.
   [[nodiscard]] size_t ordinal_of(Slot slot) const {
@@ -139,11 +144,10 @@ class RowStore {
   void reclaim_removed();
 
  private:
-  void add_segment(size_t rows_wanted);
+  void add_segment(size_t rows_wanted, Progress& progress);
   void merge(size_t first, size_t end, size_t live_rows);
 
-  size_t dim_;
-  tn_metric metric_;
+  RowFormat format_;
   ThreadLimit threads_;
   Isa isa_ = choose_isa();
   RowSpace* space_;

@@ -21,11 +21,10 @@ size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim
   return threads.at_most(row_count * dim / kValuesPerThread);
 }
 
-Segment::Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> memory,
+Segment::Segment(const Session& session, std::unique_ptr<RowMemory> memory,
                  std::shared_ptr<const SealedPart> stored)
-    : dim_(dim),
-      memory_(std::move(memory)),
-      codes_(std::make_shared<SegmentCodes>(session, *memory_, dim, std::move(stored))),
+    : memory_(std::move(memory)),
+      codes_(std::make_shared<SegmentCodes>(session, *memory_, std::move(stored))),
       laid_out_rows_(codes_->laid_out_rows()),
       dense_terms_(memory_->capacity()) {
   codes_->is_stored = codes_->sealed != nullptr;
@@ -71,7 +70,7 @@ void Segment::note_weighed(size_t row_count, size_t gallery_rows) const {
 
 std::shared_ptr<SegmentCodes> Segment::code_for(const Session& session, const ThreadLimit& threads,
                                                 std::shared_ptr<const SealedPart> sealed) const {
-  auto codes = std::make_shared<SegmentCodes>(session, *memory_, dim_, std::move(sealed));
+  auto codes = std::make_shared<SegmentCodes>(session, *memory_, std::move(sealed));
   append(session, *codes, 0, size(), threads);
   return codes;
 }
@@ -89,7 +88,7 @@ void Segment::append(const Session& session, const SegmentCodes& codes, size_t f
   const size_t count = end_row - first_row;
   memory_->require_sound(first_row, end_row, threads);
   session.append(codes.growing.get(), first_row - codes.sealed_rows(), count,
-                 encoding_threads(threads, count, dim_));
+                 encoding_threads(threads, count, memory_->rows().dim()));
 }
 
 void Segment::stage(const Session& session, size_t count, tn_key_kind id_kind, size_t id_text_bytes,

@@ -44,7 +44,7 @@ size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim
 class Segment {
  public:
   // `stored` is what the gallery's file holds for the first rows, which are about to be staged.
-  Segment(const Session& session, size_t dim, std::unique_ptr<RowMemory> memory,
+  Segment(const Session& session, std::unique_ptr<RowMemory> memory,
           std::shared_ptr<const SealedPart> stored = nullptr);
 
   // Removed rows count towards the size until the segment is rewritten.
@@ -56,7 +56,7 @@ class Segment {
   }
   [[nodiscard]] RowMemory& memory() const { return *memory_; }
   // Not to be read before RowMemory::require_sound.
-  [[nodiscard]] const float* row(size_t row) const { return memory_->rows() + row * dim_; }
+  [[nodiscard]] RowView row(size_t row) const { return memory_->rows().from(row); }
   [[nodiscard]] Key id(size_t row) const { return ids_[row]; }
   [[nodiscard]] LabelCode label(size_t row) const { return labels_[row]; }
   [[nodiscard]] std::span<const LabelCode> labels() const { return labels_; }
@@ -105,7 +105,6 @@ class Segment {
   void append(const Session& session, const SegmentCodes& codes, size_t first_row, size_t end_row,
               const ThreadLimit& threads) const;
 
-  size_t dim_;
   std::shared_ptr<RowMemory> memory_;
   mutable std::shared_ptr<SegmentCodes> codes_;
   mutable std::atomic<size_t> laid_out_rows_;

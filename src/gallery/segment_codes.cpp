@@ -18,7 +18,7 @@ SealedPart::SealedPart(const Session& session, SegmentHandle layout, size_t row_
 SealedPart::SealedPart(const Session& session, const RowMemory& memory, size_t row_count,
                        Cache cache, const SealedPart* like)
     : cache_(std::move(cache)),
-      handle_(session.segment_from_cache(memory.rows(), row_count, cache_.bytes,
+      handle_(session.segment_from_cache(memory.rows().stored(), row_count, cache_.bytes,
                                          like != nullptr ? like->handle() : nullptr)),
       info_(session.info_of(handle_.get())),
       is_layout_(order() != nullptr) {
@@ -61,13 +61,13 @@ void SealedPart::check_and_index(size_t row_count, size_t capacity) {
   }
 }
 
-SegmentCodes::SegmentCodes(const Session& session, const RowMemory& memory, size_t dim,
+SegmentCodes::SegmentCodes(const Session& session, const RowMemory& memory,
                            std::shared_ptr<const SealedPart> first)
     : sealed(std::move(first)) {
   if (sealed_rows() == memory.capacity()) return;
   const std::span<const uint64_t> erased = memory.erased();
   growing =
-      session.new_segment(memory.rows() + sealed_rows() * dim, memory.capacity() - sealed_rows(),
+      session.new_segment(memory.rows().stored(sealed_rows()), memory.capacity() - sealed_rows(),
                           erased.empty() ? nullptr : &erased[sealed_rows() / 64]);
 }
 

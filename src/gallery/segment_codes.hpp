@@ -52,7 +52,7 @@ class SealedPart {
 
 struct SegmentCodes {
   // The growing part starts empty.
-  SegmentCodes(const Session& session, const RowMemory& memory, size_t dim,
+  SegmentCodes(const Session& session, const RowMemory& memory,
                std::shared_ptr<const SealedPart> first);
 
   [[nodiscard]] size_t sealed_rows() const { return sealed ? sealed->size() : 0; }

@@ -71,11 +71,12 @@ class Density {
 
 }  // namespace
 
-std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, float threshold, size_t min_size,
-                                        Progress& progress) {
+std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, const tn_survey_options& options,
+                                        float threshold, size_t min_size, Progress& progress) {
   require_score(gallery.rows().metric(), threshold, "threshold");
   if (min_size == 0) fail_input("min_size is 0; it must be at least 1");
   const Corpus corpus(gallery, Corpus::Annex::kLeftOut);
+  const Eligible eligible(corpus, Filters::of(options));
   std::vector<size_t> segment_starts{0};
   for (size_t segment = 0; segment < corpus.segment_count(); ++segment) {
     segment_starts.push_back(segment_starts.back() + corpus.segment(segment).size());
@@ -84,13 +85,13 @@ std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, float threshold,
 
   Density density(segment_starts.back(), min_size);
   std::vector<Pair> pairs;
-  for (PairStream stream(corpus, threshold, std::nullopt, progress); !stream.is_done();
+  for (PairStream stream(corpus, eligible, threshold, std::nullopt, progress); !stream.is_done();
        pairs.clear()) {
     stream.next(pairs);
     for (const Pair& pair : pairs) density.link(point_of(pair.left), point_of(pair.right));
   }
 
-  const std::vector<Slot> slots = Eligible(corpus, {}).slots();
+  const std::vector<Slot> slots = eligible.slots();
   std::vector<Slot> by_id = slots;
   std::sort(by_id.begin(), by_id.end(),
             [&](Slot left, Slot right) { return corpus.id(left) < corpus.id(right); });

@@ -17,7 +17,7 @@ struct Clusters : tn_clusters {
 };
 
 // The caller holds the gallery's lock for reading.
-std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, float threshold, size_t min_size,
-                                        Progress& progress);
+std::unique_ptr<Clusters> find_clusters(const Gallery& gallery, const tn_survey_options& options,
+                                        float threshold, size_t min_size, Progress& progress);
 
 }  // namespace truenear::core

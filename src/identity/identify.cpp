@@ -72,8 +72,7 @@ std::unique_ptr<Matches> identify(const Gallery& gallery, const VectorInput& que
   require_score(gallery.rows().metric(), threshold, "threshold");
   require_margin(options.margin);
   const Corpus corpus(gallery, Corpus::Annex::kIncluded);
-  const Eligible eligible(corpus,
-                          {options.only_ids, options.only_labels, options.exclude_ids, true});
+  const Eligible eligible(corpus, Filters::of(options, true));
   const Acceptance acceptance{corpus.scorer().flip(threshold), options.margin,
                               eligible.count() != 0};
   const RowStore& rows = gallery.rows();
@@ -82,8 +81,8 @@ std::unique_ptr<Matches> identify(const Gallery& gallery, const VectorInput& que
   if (options.tracks != nullptr) {
     tracks = pool_tracks(queries, rows.dim(), rows.metric(), {options.tracks, queries.size()},
                          options.track_count);
-    means.emplace(tn_dense(tracks.means.data(), options.track_count, rows.dim()), rows.dim(),
-                  rows.metric(), "track");
+    means.emplace(tn_dense(tracks.means.data(), options.track_count, rows.dim()), TN_DTYPE_FLOAT32,
+                  query_format(rows.format()), "track");
   }
   NamingCollector top_two(corpus, eligible.count_labels(2),
                           options.decide_only != 0

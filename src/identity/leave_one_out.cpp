@@ -68,11 +68,12 @@ class TrialCollector final : public DistinctCollector {
   // cutoff down.
   void seed(size_t query) {
     const size_t index = first_ + query;
-    const Query row = scorer().prepare(corpus().row(self(query)));
+    Scratch<float> rooms[2];
+    const Query row = scorer().prepare(corpus().row(self(query)).fetch(1, rooms[0]));
     std::optional<Hit>& best = seeds_[query];
     size_t mate = next_of_label_[index];
     for (size_t seeds = 0; seeds < kMostSeeds && mate != index; ++seeds) {
-      const double merit = scorer().merit(row, corpus().row(slots_[mate]));
+      const double merit = scorer().merit(row, corpus().row(slots_[mate]).fetch(1, rooms[1]));
       const Hit hit{scorer().grade_of_merit(merit), slots_[mate], kOwnLabel};
       if (!best || better()(hit, *best)) best = hit;
       mate = next_of_label_[mate];

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/failure.hpp"
-
 namespace truenear::core {
 
 void PairStream::LaterRows::start(size_t first, size_t query_count) {
@@ -18,70 +16,80 @@ void PairStream::LaterRows::keep(size_t query, const Hit& hit) {
   hit_count_.fetch_add(hits(query).size() - before, std::memory_order_relaxed);
 }
 
-PairStream::PairStream(const Corpus& corpus, float threshold,
+PairStream::PairStream(const Corpus& corpus, const Eligible& eligible, float threshold,
                        const std::optional<Position>& position, Progress& progress)
     : corpus_(corpus),
-      position_(position.value_or(Position{})),
-      follows_scan_(!position),
-      eligible_(corpus, {}),
+      progress_(progress),
+      turns_(eligible.slots()),
+      holes_(Pigeonholes::where_faster(corpus, turns_, threshold)),
+      follows_scan_(!position && !holes_),
       collector_(corpus, threshold, *this),
-      scan_(eligible_, collector_, corpus.live_count(), progress) {
-  if (position_.batch_size == 0 || position_.batch_size > scan_.batch_size()) {
-    position_.batch_size = scan_.batch_size();
+      scan_(eligible, collector_, holes_ ? 0 : turns_.size(), progress),
+      batch_size_(largest_batch()) {
+  if (follows_scan_) {
+    for (Slot& turn : turns_) turn = turn_of(turn);
+    std::ranges::sort(turns_);
   }
+  if (!position) return;
+  done_ = static_cast<size_t>(std::ranges::lower_bound(turns_, position->next) - turns_.begin());
+  if (position->batch_size != 0) batch_size_ = std::min(batch_size_, position->batch_size);
+}
+
+std::optional<Position> PairStream::position() const {
+  return is_done() ? std::nullopt : std::optional(Position{turns_[done_], batch_size_});
 }
 
 double PairStream::share_after(size_t rows_done) const {
-  if (rows_done >= corpus_.live_count()) return 1;
-  const double left =
-      1 - static_cast<double>(rows_done) / static_cast<double>(corpus_.live_count());
+  if (rows_done >= turns_.size()) return 1;
+  const double left = 1 - static_cast<double>(rows_done) / static_cast<double>(turns_.size());
   return 1 - left * left;
 }
 
-void PairStream::load_batch() {
-  const size_t dim = corpus_.store().dim();
-  batch_.clear();
-  packed_.clear();
-  for (Slot turn = position_.next;
-       turn.segment < corpus_.segment_count() && batch_.size() < position_.batch_size;) {
-    const Segment& segment = corpus_.segment(turn.segment);
-    if (turn.row >= segment.size()) {
-      turn = {turn.segment + 1, 0};
-      continue;
+void PairStream::next(std::vector<Pair>& pairs, const std::function<bool(Slot)>& is_needless) {
+  for (;; batch_size_ = std::max<size_t>(1, batch_.size() / 8)) {
+    batch_.clear();
+    size_t end = done_;
+    for (; end < turns_.size() && batch_.size() < batch_size_; ++end) {
+      // Holes take a whole run of rows.
+      const bool is_inside_run = holes_ && !batch_.empty();
+      if (is_inside_run || !is_needless || !is_needless(slot_at(turns_[end])))
+        batch_.push_back(turns_[end]);
     }
-    if (const Slot slot = slot_at(turn); segment.is_live(slot.row)) {
-      batch_.push_back(turn);
-      packed_.insert(packed_.end(), corpus_.row(slot), corpus_.row(slot) + dim);
-    }
-    ++turn.row;
+    const auto found = batch_.empty() ? std::vector<Pair>{}
+                       : holes_       ? look_up_batch(end)
+                                      : scan_batch(end);
+    if (!found) continue;
+    if (found->size() < kMostPairs / 4) batch_size_ = std::min(largest_batch(), 2 * batch_size_);
+    pairs.insert(pairs.end(), found->begin(), found->end());
+    done_ = end;
+    return;
   }
-  if (batch_.empty()) fail_input("the cursor is not one that this gallery gave");
 }
 
-void PairStream::next(std::vector<Pair>& pairs) {
-  do {
-    load_batch();
-    collector_.start(position_.rows_done, batch_.size());
-    scan_.run({.queries = packed_.data(),
-               .count = batch_.size(),
-               .share_before = share_done(),
-               .share_after = share_after(position_.rows_done + batch_.size()),
-               .first_wanted = follows_scan_ ? batch_.front()
-                                             : scan_.parts().first_place_after(batch_.front())});
-    if (collector_.is_flooded()) {
-      position_.batch_size = std::max<size_t>(1, batch_.size() / 8);
-    } else if (collector_.hit_count() < kMostPairs / 4) {
-      position_.batch_size = std::min(scan_.batch_size(), 2 * position_.batch_size);
-    }
-  } while (collector_.is_flooded());
+std::optional<std::vector<Pair>> PairStream::look_up_batch(size_t end) {
+  return holes_->find(end - batch_.size(), end, most_pairs(batch_.size()),
+                      [&] { progress_.report(share_done()); });
+}
 
-  for (size_t query = 0; query < batch_.size(); ++query) {
-    for (const Hit& hit : collector_.hits(query)) {
-      pairs.push_back({hit.grade, slot_at(batch_[query]), hit.slot});
-    }
+std::optional<std::vector<Pair>> PairStream::scan_batch(size_t end) {
+  std::vector<Slot> slots(batch_.size());
+  std::ranges::transform(batch_, slots.begin(), [&](Slot turn) { return slot_at(turn); });
+  Scratch<float> queries(slots.size() * corpus_.store().dim());
+  corpus_.copy_rows(slots, queries.data());
+  collector_.start(done_, slots.size());
+  scan_.run({.queries = queries.data(),
+             .count = slots.size(),
+             .share_before = share_done(),
+             .share_after = share_after(end),
+             .first_wanted =
+                 follows_scan_ ? batch_.front() : scan_.parts().first_place_after(batch_.front())});
+  if (collector_.is_flooded()) return std::nullopt;
+  std::vector<Pair> pairs;
+  for (size_t query = 0; query < slots.size(); ++query) {
+    for (const Hit& hit : collector_.hits(query))
+      pairs.push_back({hit.grade, slots[query], hit.slot});
   }
-  position_.next = {batch_.back().segment, batch_.back().row + 1};
-  position_.rows_done += batch_.size();
+  return pairs;
 }
 
 }  // namespace truenear::core

@@ -3,39 +3,29 @@
 #include <optional>
 #include <vector>
 
+#include "identity/pigeonholes.hpp"
+#include "search/cursor.hpp"
 #include "search/scan.hpp"
 
 namespace truenear::core {
 
-struct Pair {
-  float grade;
-  Slot left;
-  Slot right;
-};
-
-// Finds every pair of rows past a threshold, in bounded memory: a batch of rows at a time, each
-// against the rows after it.
+// Finds every pair of eligible rows past a threshold, in bounded memory: a batch of rows at a time,
+// each against the rows after it.
 class PairStream {
  public:
-  struct Position {
-    Slot next = {};  // the first row that has not had its turn
-    size_t rows_done = 0;
-    size_t batch_size = 0;  // 0: as large as the scan likes
-  };
-
-  // A stream that can be taken up again goes through the rows in the order of adding, since a
-  // layout may come in between. Without a position it follows the scan's order, in which it can
+  // With a position, the stream goes through the rows in the order of adding, and can be taken up
+  // again though a layout came in between. Without one it follows the scan's order, in which it can
   // pass over more of the earlier rows.
-  PairStream(const Corpus& corpus, float threshold, const std::optional<Position>& position,
-             Progress& progress);
+  PairStream(const Corpus& corpus, const Eligible& eligible, float threshold,
+             const std::optional<Position>& position, Progress& progress);
 
-  [[nodiscard]] const Scorer& scorer() const { return collector_.scorer(); }
-  [[nodiscard]] const Position& position() const { return position_; }
-  [[nodiscard]] bool is_done() const { return position_.rows_done >= corpus_.live_count(); }
-  [[nodiscard]] double share_done() const { return share_after(position_.rows_done); }
+  [[nodiscard]] bool is_done() const { return done_ == turns_.size(); }
+  [[nodiscard]] std::optional<Position> position() const;
+  [[nodiscard]] double share_done() const { return share_after(done_); }
 
-  // Appends the next batch's pairs: at most kMostPairs, or one row's.
-  void next(std::vector<Pair>& pairs);
+  // Appends the next batch's pairs, by their left rows: at most kMostPairs, or one row's. Those of
+  // a left row that `is_needless` may be missing.
+  void next(std::vector<Pair>& pairs, const std::function<bool(Slot)>& is_needless = nullptr);
   static constexpr size_t kMostPairs = size_t{1} << 20;
 
  private:
@@ -48,11 +38,8 @@ class PairStream {
       return stream_.turn_of(slot) <= stream_.batch_[query] ? kUnreachable : cutoff(query);
     }
     void start(size_t first, size_t query_count) override;
-    [[nodiscard]] size_t hit_count() const { return hit_count_; }
     // If so, the batch was given up.
-    [[nodiscard]] bool is_flooded() const {
-      return hit_count_ > kMostPairs && stream_.batch_.size() > 1;
-    }
+    [[nodiscard]] bool is_flooded() const { return hit_count_ > most_pairs(stream_.batch_.size()); }
 
    private:
     void keep(size_t query, const Hit& hit) override;
@@ -61,6 +48,8 @@ class PairStream {
     std::atomic<size_t> hit_count_{0};
   };
 
+  static size_t most_pairs(size_t batch_rows) { return batch_rows > 1 ? kMostPairs : SIZE_MAX; }
+  [[nodiscard]] size_t largest_batch() const { return holes_ ? turns_.size() : scan_.batch_size(); }
   [[nodiscard]] double share_after(size_t rows_done) const;
   // A row's place in the stream's order, and the other way round.
   [[nodiscard]] Slot turn_of(Slot slot) const {
@@ -69,16 +58,20 @@ class PairStream {
   [[nodiscard]] Slot slot_at(Slot turn) const {
     return follows_scan_ ? scan_.parts().slot_at(turn) : turn;
   }
-  void load_batch();
+  // Both give nothing if there are too many. The batch ends before that turn.
+  std::optional<std::vector<Pair>> scan_batch(size_t end);
+  std::optional<std::vector<Pair>> look_up_batch(size_t end);
 
   const Corpus& corpus_;
-  Position position_;
+  Progress& progress_;
+  std::vector<Slot> turns_;
+  std::optional<Pigeonholes> holes_;
   bool follows_scan_;
   std::vector<Slot> batch_;  // as turns
-  std::vector<float> packed_;
-  Eligible eligible_;
   LaterRows collector_;
   Scan scan_;
+  size_t done_ = 0;
+  size_t batch_size_;
 };
 
 }  // namespace truenear::core

@@ -96,7 +96,7 @@ std::unique_ptr<Promotions> promote(Gallery& gallery, const VectorInput& vectors
   if (count == 0) return result;
   // Counted ids need no look-up, nor the index that it would build.
   const bool are_counted = ids == nullptr && id_kind == TN_KEYS_INT64;
-  gallery.promote({tn_dense(packed.data(), count, dim), dim, rows.metric(), "row"},
+  gallery.promote({tn_dense(packed.data(), count, dim), TN_DTYPE_FLOAT32, rows.format(), "row"},
                   are_counted ? gallery.default_ids(count)
                               : KeyList(new_ids.finish(), "ids", KeyList::Gaps::kForbidden),
                   {new_labels.finish(), "labels", KeyList::Gaps::kForbidden},

@@ -45,7 +45,7 @@ class Peers {
     return code ? annex_->labels().uses(*code) : 0;
   }
 
-  std::vector<const float*>& of(const Key& label) {
+  std::vector<RowView>& of(const Key& label) {
     const auto [entry, is_new] = rows_.try_emplace(label);
     const std::optional<LabelCode> code = is_new ? code_of(label) : std::nullopt;
     for (size_t index = 0; code && index < annex_->rows().segment_count(); ++index) {
@@ -64,7 +64,7 @@ class Peers {
   }
 
   const Gallery* annex_;
-  std::unordered_map<Key, std::vector<const float*>, KeyHash> rows_;
+  std::unordered_map<Key, std::vector<RowView>, KeyHash> rows_;
 };
 
 }  // namespace
@@ -94,18 +94,19 @@ std::vector<tn_reason> apply_policy(const Gallery& gallery, const tn_promotion_p
   }
 
   const auto judge = [&](size_t index, std::span<const Hit> hits) -> tn_reason {
-    std::vector<const float*>& others = peers.of(labels[index]);
+    std::vector<RowView>& others = peers.of(labels[index]);
     if (others.size() >= most) return TN_REASON_FULL;
     const tn_reason reason = acceptance.judge(hit_at(hits, 0), hit_at(hits, 1)).reason;
     if (reason != TN_REASON_MATCH) return reason;
     if (permanent.label(hits[0].slot) != labels[index]) return TN_REASON_OTHER_LABEL;
     if (hits[0].grade >= duplicate_grade) return TN_REASON_DUPLICATE;
     const Query vector = scorer.prepare(&vectors[index * dim]);
-    for (const float* other : others) {
-      const float grade = scorer.grade_of_merit(scorer.merit(vector, other));
+    Scratch<float> room;
+    for (const RowView& other : others) {
+      const float grade = scorer.grade_of_merit(scorer.merit(vector, other.fetch(1, room)));
       if (grade >= duplicate_grade) return TN_REASON_DUPLICATE;
     }
-    others.push_back(&vectors[index * dim]);
+    others.emplace_back(&vectors[index * dim], dim);
     return TN_REASON_MATCH;
   };
   const auto load = [&](size_t first, size_t count, float* packed) {

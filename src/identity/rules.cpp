@@ -11,6 +11,9 @@ void require_score(tn_metric metric, float value, const char* name) {
   if (metric == TN_METRIC_COSINE && std::abs(value) > 1) {
     fail_input("the ", name, " is ", value, ", but a cosine lies between -1 and 1");
   }
+  if (metric == TN_METRIC_JACCARD && value > 1) {
+    fail_input("the ", name, " is ", value, ", but a Jaccard distance is at most 1");
+  }
   if (is_distance(metric) && value < 0) {
     fail_input("the ", name, " is ", value, ", but a distance is at least 0");
   }

@@ -16,6 +16,7 @@ float Spread::apply(tn_metric metric, float grade) const {
 
 PooledTracks pool_tracks(const VectorInput& vectors, size_t dim, tn_metric metric,
                          std::span<const size_t> tracks, size_t track_count) {
+  if (is_for_bits(metric)) fail_input("tracks are pooled by their mean, and bits have none");
   if (track_count > vectors.size()) {
     fail_input("there are ", track_count, " tracks but only ", vectors.size(),
                " vectors, and no track may be empty");

@@ -122,8 +122,8 @@ void Backend::probe() {
   probed_ = true;
 }
 
-bool Backend::serves_auto() const {
-  return failure_.empty() &&
+bool Backend::serves_auto(tn_dtype dtype) const {
+  return failure_.empty() && takes(table_, dtype) &&
          (table_.flags & (TN_BACKEND_ONLY_WHEN_NAMED | TN_BACKEND_ORACLE)) == 0 &&
          (probed_ || table_.may_have_device == nullptr || table_.may_have_device() != 0);
 }

@@ -32,8 +32,8 @@ class Backend {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::string& path() const { return path_; }
-  // Whether it opened, and lets "auto" consider it.
-  [[nodiscard]] bool serves_auto() const;
+  // Whether it opened, and lets "auto" consider it for such rows.
+  [[nodiscard]] bool serves_auto(tn_dtype dtype) const;
 
   // Probes on the first call. Empty if opening or probing failed.
   std::vector<Device>& devices();

@@ -110,12 +110,12 @@ struct Offer {
 };
 
 // Fastest first.
-std::vector<Offer> offers_under(size_t values, double seconds_to_beat) {
+std::vector<Offer> offers_under(tn_dtype dtype, size_t values, double seconds_to_beat) {
   std::vector<Offer> offers;
   Registry registry;
   for (const auto& [name, path] : plugin_files()) {
     Backend& backend = registry.plugin(name, path);
-    if (!backend.serves_auto()) continue;
+    if (!backend.serves_auto(dtype)) continue;
     for (Device& device : backend.devices()) {
       if (!(device.values_per_second > 0)) continue;
       const double seconds =
@@ -188,10 +188,10 @@ size_t next_turn() {
   return static_cast<size_t>(scattered >> 40U) + turns++;
 }
 
-bool offer_fastest_devices(size_t values, double seconds_to_beat, size_t turn,
+bool offer_fastest_devices(tn_dtype dtype, size_t values, double seconds_to_beat, size_t turn,
                            const std::function<bool(const Placement&)>& take) {
   std::vector<Offer> offers;
-  if (!succeeds([&] { offers = offers_under(values, seconds_to_beat); })) return false;
+  if (!succeeds([&] { offers = offers_under(dtype, values, seconds_to_beat); })) return false;
   for (auto first = offers.begin(); first != offers.end();) {
     const auto end = std::ranges::upper_bound(offers, first->seconds, {}, &Offer::seconds);
     std::rotate(first, first + static_cast<ptrdiff_t>(turn % static_cast<size_t>(end - first)),

@@ -35,7 +35,7 @@ size_t next_turn();
 // For "auto": starts the drivers, and offers `take` each sound device that is estimated to search
 // this many values in less than `seconds_to_beat`, fastest first, until it returns true. `turn`
 // says which of equal devices comes first. A device is opened only when its offer is next.
-bool offer_fastest_devices(size_t values, double seconds_to_beat, size_t turn,
+bool offer_fastest_devices(tn_dtype dtype, size_t values, double seconds_to_beat, size_t turn,
                            const std::function<bool(const Placement&)>& take);
 
 // Opens every plug-in, and shows each back end to `visit` under the registry's lock.

@@ -27,7 +27,7 @@ class Trial {
       : metric_(metric),
         rows_(random_vectors(kCapacity, 1)),
         queries_(random_vectors(kQueries, 2)),
-        session_(table, device, kDim, metric, "", without_room),
+        session_(table, device, {kDim, metric}, "", without_room),
         segment_(session_.new_segment(rows_.data(), kCapacity)) {
     session_.append(segment_.get(), 0, kRows - 9, 1);
     session_.append(segment_.get(), kRows - 9, 9, 1);

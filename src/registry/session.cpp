@@ -3,32 +3,47 @@
 #include <atomic>
 #include <exception>
 
+#include "base/failure.hpp"
 #include "base/last_error.hpp"
+#include "bits/backend.hpp"
+#include "cpu/backend.hpp"
 #include "registry/host.hpp"
 
 namespace truenear::core {
 
-Session::Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
+namespace {
+
+// Bits need no codes, so `cpu` scans them in quite another way.
+const tn_backend& table_for(const tn_backend& backend, tn_dtype dtype) {
+  if (&backend == &cpu::backend() && dtype == TN_DTYPE_BIT) return bits::backend();
+  if (takes(backend, dtype)) return backend;
+  fail(TN_ERROR_BACKEND, "back end '", backend.name, "' has no kernel for the dtype ",
+       element_type(dtype).name, "; use 'cpu' or 'auto'");
+}
+
+}  // namespace
+
+Session::Session(const tn_backend& backend, size_t device, const RowFormat& format,
                  std::string_view module, WithoutRoom without_room)
-    : backend_(&backend), session_(nullptr, backend.session_free) {
+    : backend_(&table_for(backend, format.dtype)), session_(nullptr, backend_->session_free) {
   const tn_session_config config{.struct_size = sizeof(tn_session_config),
                                  .host = &host(),
-                                 .dim = dim,
-                                 .metric = metric,
+                                 .dim = format.dim,
+                                 .metric = format.metric,
                                  .device = device,
                                  .module = module.empty() ? nullptr : module.data(),
                                  .module_size = module.size(),
-                                 .element_type = TN_ELEMENT_FLOAT32,
+                                 .dtype = format.dtype,
                                  .must_fit = without_room == WithoutRoom::kFail ? 1 : 0};
   tn_session* session = nullptr;
-  throw_if_failed(backend.session_new(&config, &session));
+  throw_if_failed(backend_->session_new(&config, &session));
   session_.reset(session);
-  if (backend.work_shape != nullptr) backend.work_shape(session, &shape_);
+  if (backend_->work_shape != nullptr) backend_->work_shape(session, &shape_);
   if (shape_.queries == 0) shape_.queries = 256;
   if (shape_.multiplications == 0) shape_.multiplications = uint64_t{1} << 28;
 }
 
-SegmentHandle Session::new_segment(const float* rows, size_t capacity,
+SegmentHandle Session::new_segment(const void* rows, size_t capacity,
                                    const uint64_t* erased) const {
   tn_segment* segment = nullptr;
   throw_if_failed(backend_->segment_new(session_.get(), rows, capacity, &segment));
@@ -54,7 +69,7 @@ tn_segment_info Session::info_of(const tn_segment* segment) const {
   return info;
 }
 
-SegmentHandle Session::segment_from_cache(const float* rows, size_t row_count,
+SegmentHandle Session::segment_from_cache(const void* rows, size_t row_count,
                                           std::span<const std::byte> cache,
                                           const tn_segment* like) const {
   tn_segment* segment = nullptr;

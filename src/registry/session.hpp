@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/elements.hpp"
+
 namespace truenear::core {
 
 using SegmentHandle = std::unique_ptr<tn_segment, void (*)(tn_segment*)>;
@@ -15,11 +17,15 @@ using ScannerHandle = std::unique_ptr<tn_scanner, void (*)(tn_scanner*)>;
 // What a back end does with rows that its device has no room for.
 enum class WithoutRoom : uint8_t { kSlowDown, kFail };
 
+constexpr bool takes(const tn_backend& backend, tn_dtype dtype) {
+  return dtype == TN_DTYPE_FLOAT32 || (backend.dtypes >> dtype & 1U) != 0;
+}
+
 // A back end opened for one gallery: its table of C functions, with ownership and exceptions.
 class Session {
  public:
   // `module` is the bytes of a module file, or empty for the back end's own kernels.
-  Session(const tn_backend& backend, size_t device, size_t dim, tn_metric metric,
+  Session(const tn_backend& backend, size_t device, const RowFormat& format,
           std::string_view module = {}, WithoutRoom without_room = WithoutRoom::kSlowDown);
 
   // With defaults filled in: only `callers` may be 0. A default call is short enough to cancel
@@ -30,13 +36,13 @@ class Session {
     return backend_->kernel_name(session_.get(), query_count);
   }
 
-  [[nodiscard]] SegmentHandle new_segment(const float* rows, size_t capacity,
+  [[nodiscard]] SegmentHandle new_segment(const void* rows, size_t capacity,
                                           const uint64_t* erased = nullptr) const;
   void append(tn_segment* segment, size_t first_row, size_t row_count, size_t threads) const;
   // Empty if the back end cannot hand its segments over.
   [[nodiscard]] std::string_view cache_format() const;
   [[nodiscard]] tn_segment_info info_of(const tn_segment* segment) const;
-  [[nodiscard]] SegmentHandle segment_from_cache(const float* rows, size_t row_count,
+  [[nodiscard]] SegmentHandle segment_from_cache(const void* rows, size_t row_count,
                                                  std::span<const std::byte> cache,
                                                  const tn_segment* like) const;
   [[nodiscard]] bool lays_out() const {

@@ -58,6 +58,8 @@ class Collector {
   // else kUnreachable.
   [[nodiscard]] virtual double row_cutoff(size_t query, Slot /*slot*/) { return cutoff(query); }
 
+  // Whether any `depth` rows would do to fill a query's places, so that a back end may count them.
+  [[nodiscard]] virtual bool takes_any_row() const { return !has_groups(); }
   // Whether the rows of a group compete for one place, so that `depth` counts groups.
   [[nodiscard]] virtual bool has_groups() const { return false; }
   [[nodiscard]] virtual uint32_t group_of(size_t /*query*/, Slot /*slot*/) const { return 0; }

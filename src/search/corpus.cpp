@@ -31,6 +31,12 @@ Corpus::Corpus(const Gallery& gallery, Annex annex)
   }
 }
 
+void Corpus::copy_rows(std::span<const Slot> slots, float* packed) const {
+  for (const Slot slot : slots) ask_for(slot);
+  for (size_t index = 0; index < slots.size(); ++index)
+    row(slots[index]).copy(1, packed + index * store().dim());
+}
+
 LabelCode Corpus::number_of_provisional(LabelCode code) const {
   const std::optional<Key> label = annex_->labels().key_of(code);
   const std::optional<LabelCode> permanent = label ? gallery_.labels().find(*label) : kNoLabel;

@@ -42,8 +42,11 @@ class Corpus {
   [[nodiscard]] float lowest_grade_of(Slot provisional) const {
     return gallery_.lowest_grade_of({provisional.segment - permanent_segments_, provisional.row});
   }
+  void ask_for(Slot slot) const { segment(slot.segment).memory().ask_for(slot.row); }
+  // The rows as float32, one after another.
+  void copy_rows(std::span<const Slot> slots, float* packed) const;
   // Fails if the row's file is damaged there.
-  [[nodiscard]] const float* row(Slot slot) const {
+  [[nodiscard]] RowView row(Slot slot) const {
     const Segment& holder = segment(slot.segment);
     holder.memory().require_sound(slot.row);
     return holder.row(slot.row);

@@ -35,8 +35,9 @@ const float* DenseFinish::row_terms(const Segment& segment, const ThreadLimit& t
     const size_t tasks = divide_up(end - first, per_task);
     parallel_for(tasks, threads.at_most(tasks), [&](size_t task) {
       const size_t start = first + task * per_task;
+      Scratch<float> room;
       for (size_t row = start; row < std::min(end, start + per_task); ++row) {
-        terms[row] = term_of(segment.row(row));
+        terms[row] = term_of(segment.row(row).fetch(1, room));
       }
     });
   });
@@ -50,6 +51,14 @@ size_t DenseFinish::apply(const float* query, const Segment& segment, const floa
   if (metric_ == TN_METRIC_COSINE) {
     for (size_t row = 0; row < values.size(); ++row) {
       values[row] = std::min(std::max(values[row] * query_term * terms[row], -1.0F), 1.0F);
+    }
+  } else if (is_for_bits(metric_)) {
+    // Counts of bits are exact in float32.
+    for (size_t row = 0; row < values.size(); ++row) {
+      const float total = query_term + terms[row];
+      values[row] = metric_ == TN_METRIC_HAMMING
+                        ? total - 2 * values[row]
+                        : static_cast<float>(jaccard_distance(values[row], total));
     }
   } else {
     for (size_t row = 0; row < values.size(); ++row) {
@@ -66,11 +75,12 @@ size_t DenseFinish::apply(const float* query, const Segment& segment, const floa
   for (const float value : values) marked += std::isnan(value) ? 1U : 0U;
   const Scorer scorer(metric_, dim_, Isa::kPortable);
   size_t exact = 0;
+  Scratch<float> room;
   for (size_t row = 0; marked != 0 && row < values.size(); ++row) {
     if (!std::isnan(values[row]) || !segment.is_live(first_row + row)) continue;
     ++exact;
-    values[row] = scorer.flip(
-        scorer.grade_of_merit(defined_merit(metric_, query, segment.row(first_row + row), dim_)));
+    values[row] = scorer.flip(scorer.grade_of_merit(
+        defined_merit(metric_, query, segment.row(first_row + row).fetch(1, room), dim_)));
   }
   return exact;
 }

@@ -36,10 +36,7 @@ Eligible::Eligible(const Corpus& corpus, const Filters& filters)
       fail_input("none of the gallery's rows has a label; give labels to add, or use relabel");
     }
   }
-  if (filters.only_ids == nullptr && filters.only_labels == nullptr &&
-      filters.exclude_ids == nullptr) {
-    return;
-  }
+  if (!filters.has_lists()) return;
   masks_.resize(corpus.segment_count());
   for (size_t segment = 0; segment < masks_.size(); ++segment) {
     const std::span<const uint64_t> all = unfiltered(segment);
@@ -71,7 +68,11 @@ void Eligible::apply(const Filters& filters, const Gallery& part, size_t first_s
   }
   if (filters.only_labels != nullptr) {
     keep_labels(part, first_segment,
-                KeyList(*filters.only_labels, "only_labels", KeyList::Gaps::kAllowed));
+                KeyList(*filters.only_labels, "only_labels", KeyList::Gaps::kAllowed), true);
+  }
+  if (filters.exclude_labels != nullptr) {
+    keep_labels(part, first_segment,
+                KeyList(*filters.exclude_labels, "exclude_labels", KeyList::Gaps::kAllowed), false);
   }
 }
 
@@ -89,13 +90,15 @@ void Eligible::mark_ids(const Gallery& part, size_t first_segment, const KeyList
   }
 }
 
-void Eligible::keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels) {
+// Keeps the rows whose label is listed, or else those whose label is not.
+void Eligible::keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels,
+                           bool listed) {
   labels.require_kind(corpus_.label_kind());
   const LabelTable& table = part.labels();
-  Scratch<uint8_t> wanted(table.code_limit());
+  Scratch<uint8_t> wanted(table.code_limit(), listed ? 0 : 1);
   for (size_t index = 0; index < labels.size(); ++index) {
     const std::optional<LabelCode> code = labels.has(index) ? table.find(labels[index]) : kNoLabel;
-    if (code) wanted[*code] = 1;
+    if (code) wanted[*code] = listed ? 1 : 0;
   }
   const RowStore& rows = part.rows();
   const size_t threads = rows.threads().at_most(rows.live_count() / kLabelsPerThread);

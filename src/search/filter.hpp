@@ -11,9 +11,20 @@ namespace truenear::core {
 
 // Those that are not null, as in tn_search_options.
 struct Filters {
+  template <class Options>
+  static Filters of(const Options& options, bool only_labelled = false) {
+    return {options.only_ids, options.only_labels, options.exclude_ids, options.exclude_labels,
+            only_labelled};
+  }
+  [[nodiscard]] bool has_lists() const {
+    return only_ids != nullptr || only_labels != nullptr || exclude_ids != nullptr ||
+           exclude_labels != nullptr;
+  }
+
   const tn_keys* only_ids = nullptr;
   const tn_keys* only_labels = nullptr;
   const tn_keys* exclude_ids = nullptr;
+  const tn_keys* exclude_labels = nullptr;
   bool only_labelled = false;
 };
 
@@ -44,7 +55,7 @@ class Eligible {
   // Each for the permanent rows or the annex, whose segments start at `first_segment`.
   void apply(const Filters& filters, const Gallery& part, size_t first_segment);
   void mark_ids(const Gallery& part, size_t first_segment, const KeyList& ids, bool eligible);
-  void keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels);
+  void keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels, bool listed);
 
   const Corpus& corpus_;
   bool only_labelled_;

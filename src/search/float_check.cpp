@@ -216,11 +216,14 @@ void TileCheck::choose_anchor(const std::array<const float*, kTileRows>& rows, u
   const float own_gap = stays ? gap(anchor_) : 0;
   for_each_bit(present & ~(1U << shortest),
                [&](uint32_t row) { stays = stays && own_gap <= kMostFarther * gap(rows[row]); });
-  if (!stays) anchor_ = rows[shortest];
+  if (stays) return;
+  anchor_ = vector(kTileRows + kQueriesAtOnce);
+  std::copy_n(rows[shortest], dim_, vector(kTileRows + kQueriesAtOnce));
+  ++anchor_number_;
 }
 
 void TileCheck::load(const std::array<const float*, kTileRows>& rows, uint32_t present) {
-  runs_.resize((kTileRows + kQueriesAtOnce) * runs_per_vector_);
+  runs_.resize((kTileRows + kQueriesAtOnce + 1) * runs_per_vector_);
   choose_anchor(rows, present);
   const double anchor_square = scorer_.square(anchor_);
   anchor_length_ = std::sqrt(anchor_square);

@@ -40,11 +40,12 @@ class TileCheck {
 
   TileCheck(tn_metric metric, size_t dim, Isa isa);
 
-  // Bit i of `present` says whether rows[i] is there; at least one is. Their values must last as
-  // long as this does.
+  // Bit i of `present` says whether rows[i] is there; at least one is.
   void load(const std::array<const float*, kTileRows>& rows, uint32_t present);
   // It may be an earlier tile's.
   [[nodiscard]] const float* anchor() const { return anchor_; }
+  // Counts the anchors so far.
+  [[nodiscard]] size_t anchor_number() const { return anchor_number_; }
   // The rows whose values are the anchor's, and so have its merit.
   [[nodiscard]] uint32_t copies() const { return copies_; }
 
@@ -74,8 +75,9 @@ class TileCheck {
   Scorer scorer_;
   size_t runs_per_vector_;
   double rounding_;
-  Scratch<Run> runs_;  // the differences, and then any queries that need it, padded with zeros
+  Scratch<Run> runs_;  // the differences, any queries that need padding with zeros, and the anchor
   const float* anchor_ = nullptr;
+  size_t anchor_number_ = 0;
   double anchor_length_ = 0;
   uint32_t copies_ = 0;
   Bounds errors_{};  // of a row's product, for each unit of a query's length

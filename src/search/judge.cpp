@@ -26,20 +26,22 @@ struct Judge::Handful {
 
   struct Case {
     State* state;
-    const float* row;
+    const float* const* row;  // among the handful's
     PairKey pair;
     double bound;
     double lowest;  // that could matter
 
     void write_to(Pairing& pairing) const {
       pairing.query = state->query;
-      pairing.row = row;
+      pairing.row = *row;
     }
   };
 
   std::array<Case, kMostCases> cases;
-  std::array<const float*, kMostCases> rows;  // each only once
+  std::array<const std::byte*, kMostCases> stored;  // each row only once
+  std::array<const float*, kMostCases> rows;        // the same as float32, once they are fetched
   size_t count;
+  size_t row_count;
   RowsAhead unfetched;
 };
 
@@ -49,13 +51,19 @@ Judge::Judge(Collector& collector, const float* queries, size_t first_query, siz
       dim_(corpus_.store().dim()),
       queries_(queries),
       first_query_(first_query),
-      checks_(!corpus_.store().session().is_oracle()),
+      widens_(corpus_.store().format().dtype != TN_DTYPE_FLOAT32),
+      checks_(!corpus_.store().session().is_oracle() && !is_for_bits(corpus_.store().metric())),
       row_check_(corpus_.store().metric(), dim_, corpus_.store().scoring_isa()),
       states_(query_count) {}
 
 void Judge::decide(Scratch<Candidate>& candidates, const std::function<void()>* poll) {
   if (candidates.size() >= kLeastSorted && states_.size() > 1) {
     radix_sort(candidates, spare_, [](const Candidate& one) { return one.pair.row_number(); });
+  }
+  if (!corpus_.store().is_resident()) {
+    for (const auto& [bound, pair] : candidates) {
+      if (bound >= cutoff(pair.query())) corpus_.ask_for(pair.slot());
+    }
   }
   std::span<const Candidate> rest = candidates;
   Handful handfuls[2];
@@ -65,6 +73,7 @@ void Judge::decide(Scratch<Candidate>& candidates, const std::function<void()>* 
   for (size_t values = 0; now->count != 0; std::swap(now, next)) {
     for (const float* row : now->unfetched.left()) prefetch_row(row, dim_);
     admit(rest, *next);
+    if (widens_) fetch(*now, *next);
     values += now->count * dim_;
     check(*now, next->unfetched);
     rescore(*now, next->unfetched);
@@ -79,7 +88,6 @@ void Judge::decide(Scratch<Candidate>& candidates, const std::function<void()>* 
 void Judge::admit(std::span<const Candidate>& rest, Handful& handful) {
   size_t count = 0;
   size_t row_count = 0;
-  const float* row = nullptr;
   uint64_t row_number = UINT64_MAX;
   for (; !rest.empty() && count < Handful::kMostCases; rest = rest.subspan(1)) {
     const auto [bound, pair] = rest.front();
@@ -91,13 +99,28 @@ void Judge::admit(std::span<const Candidate>& rest, Handful& handful) {
     if (is_beaten(state, bound, pair.slot())) continue;
     if (is_new_row) {
       row_number = pair.row_number();
-      handful.rows[row_count++] = row = corpus_.row(pair.slot());
+      handful.stored[row_count] = corpus_.row(pair.slot()).stored();
+      handful.rows[row_count] = reinterpret_cast<const float*>(handful.stored[row_count]);
+      ++row_count;
     }
-    handful.cases[count++] = {&state, row, pair, bound, lowest};
+    handful.cases[count++] = {&state, &handful.rows[row_count - 1], pair, bound, lowest};
   }
   handful.count = count;
-  handful.unfetched = RowsAhead(std::span(handful.rows).first(row_count));
+  handful.row_count = row_count;
+  handful.unfetched = RowsAhead(std::span(handful.rows).first(widens_ ? 0 : row_count));
   tally_.fetched += row_count;
+}
+
+// Widening is then the step that waits for memory, so it fetches the next rows.
+void Judge::fetch(Handful& now, const Handful& next) {
+  const RowFormat& format = corpus_.store().format();
+  widened_.resize(std::max(widened_.size(), now.row_count * dim_));
+  for (size_t row = 0; row < std::max(now.row_count, next.row_count); ++row) {
+    if (row < next.row_count) format.view(next.stored[row]).prefetch();
+    if (row >= now.row_count) continue;
+    format.view(now.stored[row]).copy(1, &widened_[row * dim_]);
+    now.rows[row] = &widened_[row * dim_];
+  }
 }
 
 void Judge::check(Handful& handful, RowsAhead& ahead) {

@@ -46,8 +46,8 @@ class Judge {
   struct State {
     Query query = {};
     std::optional<Hit> to_beat = {};  // as of the last offer
-    double excess = 0;              // the most by which a back end's bound has been above its merit
-    const float* anchor = nullptr;  // of its last tile
+    double excess = 0;  // the most by which a back end's bound has been above its merit
+    size_t anchor = 0;  // the number of its last tile's
     double anchor_merit = 0;
   };
   struct Handful;
@@ -68,6 +68,7 @@ class Judge {
   }
 
   void admit(std::span<const Candidate>& rest, Handful& handful);
+  void fetch(Handful& now, const Handful& next);
   void check(Handful& handful, RowsAhead& ahead);
   void rescore(Handful& handful, RowsAhead& ahead);
   void keep_reaching(const std::array<Slot, kTileRows>& slots, std::span<const tn_undecided> some);
@@ -77,12 +78,14 @@ class Judge {
   size_t dim_;
   const float* queries_;
   size_t first_query_;
-  bool checks_;  // the oracle gives every row the defined score
+  bool widens_;  // the rows are not float32
+  bool checks_;  // the oracle gives every row the defined score, and bounds on bits are exact
   RowCheck row_check_;
   ptrdiff_t check_credit_ = 0;
   size_t rows_to_leave_unchecked_ = 0;
   size_t last_pause_ = 0;
   std::optional<TileCheck> tile_check_;
+  Scratch<float> widened_;  // the rows of a handful or a tile
   Scratch<State> states_;
   Scratch<Candidate> spare_;
   Scratch<Candidate> survivors_;

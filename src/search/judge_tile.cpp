@@ -28,9 +28,13 @@ std::span<const Candidate> Judge::check_tile(const std::array<Slot, kTileRows>& 
   if (!tile_check_)
     tile_check_.emplace(corpus_.store().metric(), dim_, corpus_.store().scoring_isa());
   std::array<const float*, kTileRows> rows{};
+  if (widens_) widened_.resize(std::max(widened_.size(), kTileRows * dim_));
+  for_each_bit(present, [&](uint32_t row) { corpus_.ask_for(slots[row]); });
+  for_each_bit(present, [&](uint32_t row) { corpus_.row(slots[row]).prefetch(); });
   for_each_bit(present, [&](uint32_t row) {
-    rows[row] = corpus_.row(slots[row]);
-    prefetch_row(rows[row], dim_);
+    const RowView stored = corpus_.row(slots[row]);
+    if (widens_) stored.copy(1, &widened_[row * dim_]);
+    rows[row] = widens_ ? &widened_[row * dim_] : reinterpret_cast<const float*>(stored.stored());
   });
   tile_check_->load(rows, present);
   tally_.fetched += static_cast<uint64_t>(std::popcount(present));
@@ -47,8 +51,8 @@ std::span<const Candidate> Judge::check_tile(const std::array<Slot, kTileRows>& 
   size_t count = 0;
   for (tn_undecided some : undecided) {
     State& state = prepared(some.query);
-    if (std::exchange(state.anchor, tile_check_->anchor()) != tile_check_->anchor())
-      state.anchor_merit = collector_.scorer().merit(state.query, state.anchor);
+    if (std::exchange(state.anchor, tile_check_->anchor_number()) != tile_check_->anchor_number())
+      state.anchor_merit = collector_.scorer().merit(state.query, tile_check_->anchor());
     if (first_copy && is_beaten(state, state.anchor_merit, *first_copy)) some.rows &= ~copies;
     if (some.rows != 0) waiting[count++] = some;
     if (count == kAtOnce) keep_reaching(slots, std::span(waiting).first(std::exchange(count, 0)));

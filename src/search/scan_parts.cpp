@@ -126,15 +126,16 @@ void ScanParts::gather(const Corpus& corpus, const Eligible& eligible, size_t th
   const RowStore& store = corpus.store();
   gathered_slots_ = eligible.slots();
   const size_t count = gathered_slots_.size();
-  gathered_rows_ = std::make_unique<ResidentRows>(store.dim(), round_up(count, kRowsPerWord));
+  gathered_rows_ = std::make_unique<ResidentRows>(store.format(), round_up(count, kRowsPerWord));
   parallel_for(divide_up(count, kRowsPerTask), threads, [&](size_t task) {
-    for (size_t row = task * kRowsPerTask; row < std::min(count, (task + 1) * kRowsPerTask);
-         ++row) {
-      std::copy_n(corpus.row(gathered_slots_[row]), store.dim(),
-                  gathered_rows_->writable_rows() + row * store.dim());
-    }
+    const size_t first = task * kRowsPerTask;
+    const size_t end = std::min(count, first + kRowsPerTask);
+    for (size_t row = first; row < end; ++row) corpus.ask_for(gathered_slots_[row]);
+    for (size_t row = first; row < end; ++row)
+      gathered_rows_->put(row, corpus.row(gathered_slots_[row]));
   });
-  gathered_ = store.session().new_segment(gathered_rows_->rows(), gathered_rows_->capacity());
+  gathered_ =
+      store.session().new_segment(gathered_rows_->rows().stored(), gathered_rows_->capacity());
   store.session().append(gathered_.get(), 0, count, threads);
   parts_ = {{.handle = gathered_.get(),
              .mask = reordered_masks_.emplace_back(full_mask(count)).data(),

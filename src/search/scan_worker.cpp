@@ -104,7 +104,7 @@ void Scan::Worker::call(size_t first_block, size_t end_block, const Call& backen
              .cutoffs = cutoffs_.data(),
              .report = report,
              .context = this,
-             .depth = collector.has_groups() ? 0 : collector.depth(),
+             .depth = collector.takes_any_row() ? collector.depth() : 0,
              .values_read = &values_read,
              .hand_over = is_whole && suggesting_ == nullptr ? hand_over : nullptr,
              .outdone = is_whole && collector.has_groups() ? outdone : nullptr,

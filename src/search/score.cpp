@@ -61,6 +61,8 @@ const SumKernels* sums_for([[maybe_unused]] Isa isa) {
 const SumKernels kScalarSums{sum_each<dot>, sum_each<dot, true>, sum_each<squared_distance>};
 
 double defined_merit(tn_metric metric, const float* query, const float* row, size_t dim) {
+  if (metric == TN_METRIC_JACCARD)
+    return -jaccard_distance(dot(query, row, dim), dot(query, query, dim) + dot(row, row, dim));
   if (is_distance(metric)) return -squared_distance(query, row, dim);
   const double product = dot(query, row, dim);
   if (metric == TN_METRIC_DOT) return product;
@@ -85,7 +87,11 @@ double Scorer::merit(const Query& query, const float* row) const {
 }
 
 void Scorer::write_merits(std::span<Pairing> pairings, RowsAhead& ahead) const {
-  if (is_distance(metric_)) {
+  if (metric_ == TN_METRIC_JACCARD) {
+    sums_->dot_and_square(pairings, dim_, ahead);
+    for (Pairing& one : pairings)
+      one.value = -jaccard_distance(one.value, one.query.square + one.row_square);
+  } else if (is_distance(metric_)) {
     sums_->squared_distance(pairings, dim_, ahead);
     for (Pairing& one : pairings) one.value = -one.value;
   } else if (metric_ == TN_METRIC_COSINE) {

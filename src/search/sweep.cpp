@@ -35,9 +35,7 @@ Queries Queries::of(const VectorInput& vectors, const ThreadLimit& threads) {
 
 Queries Queries::of(const Corpus& corpus, const std::vector<Slot>& slots) {
   return {slots.size(), [&](size_t first, size_t some, float* packed) {
-            for (const Slot slot : std::span(slots).subspan(first, some)) {
-              packed = std::copy_n(corpus.row(slot), corpus.store().dim(), packed);
-            }
+            corpus.copy_rows(std::span(slots).subspan(first, some), packed);
           }};
 }
 

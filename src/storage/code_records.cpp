@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/crc32c.hpp"
+
 namespace truenear::storage {
 namespace {
 
@@ -25,8 +27,8 @@ bool uses_cached_codes(const core::Session& session) {
   return session.cache_format() == cpu::Segment::kCacheFormat;
 }
 
-uint64_t write_codes(LogWriter& log, size_t segment, size_t dim, const tn_segment_info& codes,
-                     const RowBits& removed) {
+Unread write_codes(File& file, uint64_t offset, size_t dim, const tn_segment_info& codes,
+                   const RowBits& removed) {
   const auto* cache = static_cast<const std::byte*>(codes.cache);
   const auto form =
       codes.cache_size >= StoredForm::kLeastBytes ? StoredForm::of(dim, cache) : std::nullopt;
@@ -46,8 +48,9 @@ uint64_t write_codes(LogWriter& log, size_t segment, size_t dim, const tn_segmen
     for (const StoredForm::Piece& piece : form->pieces(panel, lanes))
       piece.wipe(stored + piece.offset);
   }
-  log.mapped_record(RecordType::kCodes, segment, {payload.as<char>(), size});
-  return size;
+  const Place place = Place::aligned(offset, size);
+  file.write(place.payload, payload.as<void>(), size);
+  return {place, core::crc32c(0, payload.as<void>(), lead.frame_bytes)};
 }
 
 CodeRecord::CodeRecord(const File& file, const Header& header, const Unread& record)

@@ -6,7 +6,6 @@
 
 #include "cpu/stored_form.hpp"
 #include "storage/log_reader.hpp"
-#include "storage/log_writer.hpp"
 
 namespace truenear::storage {
 
@@ -14,11 +13,15 @@ namespace truenear::storage {
 inline constexpr size_t kLeastCachedRows = 256;
 inline constexpr size_t kCodesAt = 64;  // in the payload
 
+// From so many values on, a file's codes are not all kept in memory. Only tests change it.
+inline size_t least_values_of_large_file = size_t{1} << 28;
+
 [[nodiscard]] bool uses_cached_codes(const core::Session& session);
 
-// Leaves out the rows that have a bit in `removed`. Returns the payload's size.
-uint64_t write_codes(LogWriter& log, size_t segment, size_t dim, const tn_segment_info& codes,
-                     const RowBits& removed);
+// Writes the payload of a record that is to start at `offset`. It leaves out the rows that have a
+// bit in `removed`.
+Unread write_codes(File& file, uint64_t offset, size_t dim, const tn_segment_info& codes,
+                   const RowBits& removed);
 
 // Such a record, mapped.
 class CodeRecord {
@@ -31,6 +34,7 @@ class CodeRecord {
   // For a known one.
   [[nodiscard]] bool has_sound_rows(const RowBits& removed) const;
   [[nodiscard]] core::SealedPart::Cache cache() const;
+  void let_cool() const { payload_->let_cool(); }
 
   // Wipes what it holds of the `fresh` rows, which are among the `removed`.
   void erase(File& file, const RowBits& fresh, const RowBits& removed);

@@ -34,27 +34,37 @@ class FileRows final : public core::RowMemory {
 
   void write(size_t first_row, const core::VectorInput& vectors, size_t first_vector, size_t count,
              const core::ThreadLimit& threads) override;
+  void ask_for(size_t row) const noexcept override;
   void require_sound(size_t row) const override;
   void require_sound(size_t first_row, size_t end_row,
                      const core::ThreadLimit& threads) const override;
 
  private:
+  // What is known of each row. One that is only written or checked may well have left the cache.
+  enum Known : uint8_t { kSound = 1, kAskedFor = 2 };
+
   FileRows(std::unique_ptr<Mapping> mapping, NamedFile file, const Header& header,
            const Place& extent);
 
+  [[nodiscard]] bool is(Known known, size_t row) const {
+    return (known_[row].load(std::memory_order_relaxed) & known) != 0;
+  }
+  void note(Known known, size_t row) const {
+    known_[row].fetch_or(known, std::memory_order_relaxed);
+  }
+
   NamedFile file_;
-  size_t dim_;
   tn_metric metric_;
   Place extent_;
   std::unique_ptr<Mapping> mapping_;
   std::vector<uint32_t> checksums_;
-  mutable std::vector<std::atomic<bool>> found_sound_;
+  mutable std::vector<std::atomic<uint8_t>> known_;
   std::vector<uint64_t> erased_;
   size_t written_rows_ = 0;
 };
 
-// The checksum of each of `count` packed rows.
-void checksum_rows(const float* rows, size_t count, size_t dim, uint32_t* checksums,
+// The checksum of each of the first `count` rows.
+void checksum_rows(const core::RowView& rows, size_t count, uint32_t* checksums,
                    const core::ThreadLimit& threads);
 
 }  // namespace truenear::storage

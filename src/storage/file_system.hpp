@@ -17,6 +17,8 @@ class Mapping {
   [[nodiscard]] virtual const std::byte* data() const = 0;
   // A hint that this part is about to be read through; otherwise reads are taken to be scattered.
   virtual void read_ahead(size_t offset, size_t bytes) const noexcept = 0;
+  // A hint that what has been read so far need not stay in memory.
+  virtual void let_cool() const noexcept {}
 };
 
 // Held for as long as a mark is to stay.

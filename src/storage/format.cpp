@@ -7,6 +7,7 @@
 
 #include "base/crc32c.hpp"
 #include "base/file_failure.hpp"
+#include "base/metric.hpp"
 #include "base/sizes.hpp"
 #include "gallery/keys.hpp"
 
@@ -15,13 +16,12 @@ namespace {
 
 // The first byte is not text, and the last four show a transfer that converted line endings.
 constexpr std::array<char, 8> kMagic{'\x89', 'T', 'N', 'G', '\r', '\n', '\x1a', '\n'};
-constexpr uint32_t kFloat32 = 1;
 constexpr uint32_t kNoModel = UINT32_MAX;
 
 struct HeaderBlock {
   std::array<char, 8> magic;
   uint32_t version;
-  uint32_t element_type;
+  uint32_t element_type;  // one more than its tn_dtype
   uint32_t dim;
   uint32_t metric;
   uint32_t model_length;
@@ -82,20 +82,24 @@ Header read_header(const NamedFile& file) {
   }
   if (size < kLogStart) file.fail_damaged(size, "the file is cut short in its header");
   if (block.checksum != checksum_of(block)) file.fail_damaged(0, "the header fails its checksum");
-  if (block.version > kFormatVersion || block.element_type > kFloat32) {
+  if (block.version > kFormatVersion || block.element_type > core::kElementTypes.size()) {
     core::fail(TN_ERROR_FILE, file.path, " is from a newer version of truenear: it has format ",
                block.version, " and element type ", block.element_type, ", and ", tn_version(),
-               " reads format ", kFormatVersion, " with float32 rows; upgrade truenear");
+               " reads format ", kFormatVersion, " with types up to ", core::kElementTypes.size(),
+               "; upgrade truenear");
   }
   const bool has_model = block.model_length != kNoModel;
   const std::string_view model(block.model.data(), strnlen(block.model.data(), TN_MAX_MODEL_BYTES));
+  const core::RowFormat format{block.dim, static_cast<tn_metric>(block.metric),
+                               static_cast<tn_dtype>(block.element_type) - 1};
   if (block.version == 0 || block.element_type == 0 || block.dim == 0 || block.dim > TN_MAX_DIM ||
-      block.metric > TN_METRIC_L2SQ ||
+      !core::is_metric(format.metric) ||
+      core::is_for_bits(format.metric) != (format.dtype == TN_DTYPE_BIT) ||
+      (block.version == 1 && format.dtype != TN_DTYPE_FLOAT32) ||
       (has_model && (block.model_length != model.size() || !core::is_utf8(model)))) {
     file.fail_damaged(0, "the header holds an impossible value");
   }
-  return {block.dim,
-          static_cast<tn_metric>(block.metric),
+  return {format,
           block.version,
           {.model = has_model ? std::optional<std::string>(model) : std::nullopt}};
 }
@@ -103,7 +107,7 @@ Header read_header(const NamedFile& file) {
 void write_header(File& file, const Header& header) {
   HeaderBlock block{.magic = kMagic,
                     .version = kFormatVersion,
-                    .element_type = kFloat32,
+                    .element_type = static_cast<uint32_t>(header.dtype) + 1,
                     .dim = static_cast<uint32_t>(header.dim),
                     .metric = static_cast<uint32_t>(header.metric),
                     .model_length = kNoModel};

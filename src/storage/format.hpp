@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/elements.hpp"
 #include "base/failure.hpp"
 #include "storage/file_system.hpp"
 
@@ -47,14 +48,12 @@ struct Traits {
   bool operator==(const Traits&) const = default;
 };
 
-struct Header {
-  size_t dim = 0;
-  tn_metric metric = TN_METRIC_COSINE;
+struct Header : core::RowFormat {
   uint32_t version = kFormatVersion;
   Traits first_traits = {};  // version 1 has its model here, and no record of traits
 
   bool operator==(const Header&) const = default;
-  [[nodiscard]] size_t row_bytes() const { return dim * sizeof(float); }
+  [[nodiscard]] const core::RowFormat& format() const { return *this; }
 };
 
 Header read_header(const NamedFile& file);

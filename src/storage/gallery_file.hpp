@@ -6,6 +6,7 @@
 #include "base/process_mutex.hpp"
 #include "gallery/gallery.hpp"
 #include "storage/eraser.hpp"
+#include "storage/log_writer.hpp"
 
 namespace truenear::storage {
 
@@ -67,8 +68,15 @@ class GalleryFile final : public core::RowSpace {
   // For a file that was just renamed: commits wait until its name is durable.
   void sync_name();
 
-  std::unique_ptr<core::RowMemory> allocate(const core::RowStore& rows,
-                                            size_t rows_wanted) override;
+  std::unique_ptr<core::RowMemory> allocate(const core::RowStore& rows, size_t rows_wanted,
+                                            core::Progress& progress) override;
+
+  // In gallery_file_codes.cpp. A large file lays out each segment once it is full, stores the
+  // codes, and then reads them from there, so that adding takes bounded memory. This follows a
+  // commit.
+  void store_full_segments(const core::Gallery& gallery);
+  // Whether codes that later ones have replaced are a noticeable part of the file.
+  [[nodiscard]] bool has_many_old_codes() const;
 
  private:
   void apply(Changes& changes, const CommitPoint& newest, core::Gallery& gallery,
@@ -81,12 +89,28 @@ class GalleryFile final : public core::RowSpace {
   void write_rows(LogWriter& log, const core::Gallery& gallery, size_t index,
                   size_t first_row) const;
   static void write_edits(LogWriter& log, const core::Gallery& gallery);
-  void count_codes(uint32_t segment, uint64_t bytes);
   [[nodiscard]] uint64_t waste(const core::RowStore& rows) const;
   // Commits the log, with the codes from this segment on that are final and not in the file yet.
   void finish_commit(LogWriter& log, const core::Gallery& gallery, size_t first_coded_segment);
   void publish(const CommitPoint& next);
   void sync();
+  // Of all that has been written for the gallery's rows, committed or not.
+  [[nodiscard]] uint64_t end_of_writes(const core::RowStore& rows) const;
+
+  // In gallery_file_codes.cpp.
+  struct WrittenCodes {
+    size_t segment;
+    Unread record;
+  };
+  [[nodiscard]] bool is_large(size_t row_count) const;
+  [[nodiscard]] static bool has_codes_to_store(const core::RowStore& rows, size_t index);
+  [[nodiscard]] WrittenCodes write_codes_of(const core::RowStore& rows, size_t index,
+                                            uint64_t offset) const;
+  void use_stored(const core::RowStore& rows, const WrittenCodes& codes) const noexcept;
+  void store_codes_early(const core::RowStore& rows, size_t rows_wanted, core::Progress& progress);
+  // Returns whether there were any.
+  bool forget_codes_of_lost_segments(const core::RowStore& rows) noexcept;
+  void count_codes(size_t segment, uint64_t bytes);
 
   NamedFile file_;
   Header header_;
@@ -108,7 +132,8 @@ class GalleryFile final : public core::RowSpace {
   bool has_leftovers_ = false;
   Eraser eraser_;
   uint64_t wiped_end_ = kLogStart;  // as CommitPoint::erased_end, but perhaps not yet durable
-  std::map<uint32_t, uint64_t> code_bytes_;  // of each segment's newest record
+  std::vector<WrittenCodes> early_codes_;  // of the open change, whose records have no headers yet
+  std::map<size_t, uint64_t> code_bytes_;  // of each segment's newest record
   uint64_t old_code_bytes_ = 0;
   uint64_t borne_waste_ = 0;
 };

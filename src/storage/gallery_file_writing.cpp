@@ -14,7 +14,6 @@ constexpr size_t kSmallestExtentValues = size_t{1} << 12;
 // Less is not worth the syncs of a new file.
 constexpr uint64_t kLeastWaste = uint64_t{64} << 10;
 constexpr uint64_t kUsualKeyBytes = 32;
-constexpr size_t kRowsThatHideOne = 32;
 
 }  // namespace
 
@@ -61,15 +60,23 @@ void GalleryFile::require_known_outcome() const {
              "holds either all of that change or none; close it and open it again");
 }
 
+uint64_t GalleryFile::end_of_writes(const core::RowStore& rows) const {
+  return std::max({point_.end, end_of_extents(rows),
+                   early_codes_.empty() ? 0 : early_codes_.back().record.place.end()});
+}
+
 // Doubling keeps segments few, and what is not used yet is a hole in the file.
 std::unique_ptr<core::RowMemory> GalleryFile::allocate(const core::RowStore& rows,
-                                                       size_t rows_wanted) {
+                                                       size_t rows_wanted,
+                                                       core::Progress& progress) {
+  // An attempt that failed on a device is made again without a call of discard().
+  if (forget_codes_of_lost_segments(rows)) file_->truncate(end_of_writes(rows));
+  store_codes_early(rows, rows_wanted, progress);
   const size_t capacity =
       std::min(std::max({rows_wanted, rows.slot_count(), kSmallestExtentValues / header_.dim}),
                core::largest_segment(header_.dim));
   return std::make_unique<FileRows>(
-      file_, header_,
-      Place::aligned(std::max(point_.end, end_of_extents(rows)), capacity * header_.row_bytes()));
+      file_, header_, Place::aligned(end_of_writes(rows), capacity * header_.row_bytes()));
 }
 
 void GalleryFile::commit(const core::Gallery& gallery, Traits traits) {
@@ -78,8 +85,14 @@ void GalleryFile::commit(const core::Gallery& gallery, Traits traits) {
   const core::RowStore& rows = gallery.rows();
   const core::RowStore::Size before = gallery.checkpoint().size;
   LogWriter log(*file_.file, tip_);
+  auto early = early_codes_.begin();
+  const auto name_early_codes = [&] {
+    for (; early != early_codes_.end() && early->record.place.header == log.tip().end; ++early)
+      log.codes(early->segment, early->record);
+  };
   for (size_t index = before.segments; index < rows.segment_count(); ++index) {
     log.extent(index, file_rows(rows.segment(index)).extent());
+    name_early_codes();
   }
   if (before.segments != 0) write_rows(log, gallery, before.segments - 1, before.last_rows);
   for (size_t index = before.segments; index < rows.segment_count(); ++index) {
@@ -87,7 +100,10 @@ void GalleryFile::commit(const core::Gallery& gallery, Traits traits) {
   }
   write_edits(log, gallery);
   if (traits != traits_) log.traits(traits);
-  finish_commit(log, gallery, before.segments);
+  for (const WrittenCodes& codes : early_codes_)
+    count_codes(codes.segment, codes.record.place.length);
+  finish_commit(log, gallery, is_large(rows.slot_count()) ? rows.segment_count() : before.segments);
+  early_codes_.clear();
   traits_ = std::move(traits);
   for (const core::Gallery::Edit& edit : gallery.checkpoint().edits) {
     if (edit.removed) file_rows(rows.segment(edit.slot.segment)).give_up(edit.slot.row);
@@ -125,19 +141,13 @@ void GalleryFile::write_edits(LogWriter& log, const core::Gallery& gallery) {
 void GalleryFile::finish_commit(LogWriter& log, const core::Gallery& gallery,
                                 size_t first_coded_segment) {
   const core::RowStore& rows = gallery.rows();
-  std::vector<std::shared_ptr<core::SegmentCodes>> coded;
+  std::vector<std::pair<WrittenCodes, std::shared_ptr<core::SegmentCodes>>> coded;
   for (size_t index = first_coded_segment; index < rows.segment_count(); ++index) {
-    const core::Segment& segment = rows.segment(index);
-    std::shared_ptr<core::SegmentCodes> codes = segment.codes();
-    if (!uses_cached_codes(rows.session()) || codes->is_stored || segment.live_count() == 0 ||
-        segment.size() < kLeastCachedRows || (!codes->sealed && segment.room() != 0)) {
-      continue;
-    }
-    const tn_segment* part = codes->sealed ? codes->sealed->handle() : codes->growing.get();
-    count_codes(
-        static_cast<uint32_t>(index),
-        write_codes(log, index, header_.dim, rows.session().info_of(part), removed_rows(segment)));
-    coded.push_back(std::move(codes));
+    if (!has_codes_to_store(rows, index)) continue;
+    const WrittenCodes written = write_codes_of(rows, index, log.tip().end);
+    log.codes(index, written.record);
+    count_codes(index, written.record.place.length);
+    coded.emplace_back(written, rows.segment(index).codes());
   }
   CommitPoint next = counters_of(gallery);
   next.end = log.tip().end;
@@ -146,7 +156,10 @@ void GalleryFile::finish_commit(LogWriter& log, const core::Gallery& gallery,
   if (next.end == point_.end && next.erased_end == point_.erased_end) return;
   publish(next);
   tip_ = log.tip();
-  for (const auto& codes : coded) codes->is_stored = true;
+  for (auto& [written, codes] : coded) {
+    std::exchange(codes, nullptr)->is_stored = true;
+    if (is_large(rows.slot_count())) use_stored(rows, written);
+  }
 }
 
 // The records are durable before a commit point names them, so that damage to them can be told from
@@ -204,7 +217,7 @@ void GalleryFile::sync_name() {
 
 void GalleryFile::wipe_leftovers(const core::Gallery& gallery) {
   const core::RowStore& rows = gallery.rows();
-  const uint64_t end = std::max(point_.end, end_of_extents(rows));
+  const uint64_t end = end_of_writes(rows);
   if (file_->size() > end) file_->truncate(end);
   if (rows.segment_count() != 0) {
     const core::Segment& last = rows.segment(rows.segment_count() - 1);
@@ -214,6 +227,7 @@ void GalleryFile::wipe_leftovers(const core::Gallery& gallery) {
 }
 
 void GalleryFile::discard(const core::Gallery& gallery) noexcept {
+  forget_codes_of_lost_segments(gallery.rows());
   if (!is_ours() || is_outdated()) return;
   has_leftovers_ = true;
   try {
@@ -251,10 +265,6 @@ void GalleryFile::flush(const core::Gallery& gallery) {
   }
 }
 
-void GalleryFile::count_codes(uint32_t segment, uint64_t bytes) {
-  old_code_bytes_ += std::exchange(code_bytes_[segment], bytes);
-}
-
 // Until the eraser has met them, long ids and labels count by their share of the file.
 uint64_t GalleryFile::waste(const core::RowStore& rows) const {
   const uint64_t removed = rows.slot_count() - rows.live_count();
@@ -262,14 +272,6 @@ uint64_t GalleryFile::waste(const core::RowStore& rows) const {
                                       (point_.end - kLogStart) / (2 * rows.slot_count() + 1));
   return std::max(removed * row_bytes, eraser_.obsolete_bytes()) + tip_.edit_bytes +
          old_code_bytes_;
-}
-
-bool GalleryFile::has_codes_shaped_by_removed_rows(const core::RowStore& rows) const {
-  return std::ranges::any_of(code_bytes_, [&](const auto& coded) {
-    if (coded.first >= rows.segment_count()) return false;
-    const core::Segment& segment = rows.segment(coded.first);
-    return (segment.size() - segment.live_count()) * kRowsThatHideOne >= segment.size();
-  });
 }
 
 // Each rewrite follows changes of a size like its own, so it multiplies their cost by a constant.

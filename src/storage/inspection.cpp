@@ -20,7 +20,7 @@ constexpr size_t kMostListed = 100;
 constexpr size_t kMostInMessage = 5;
 
 struct SoundRow {
-  const float* vector;
+  core::RowView vector;
   Key id;
   std::optional<Key> label;
 };
@@ -136,7 +136,8 @@ class Inspection {
 
   bool are_true(const CodeRecord& record, size_t row_count, const RowBits& unusable) {
     constexpr size_t kPanelsPerTask = 16;
-    if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_.dim, header_.metric);
+    if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_);
+    if (!uses_cached_codes(*session_)) return false;
     std::optional<core::SealedPart> part;
     try {
       part.emplace(*session_, *extents_.back(), row_count, record.cache(), nullptr);
@@ -192,7 +193,7 @@ class Inspection {
         if (has_id && vectors.is_sound(slot.row)) {
           const auto edit = relabelled.find(slot);
           rows_.push_back(
-              {vectors.rows() + slot.row * header_.dim, id,
+              {vectors.rows().from(slot.row), id,
                edit == relabelled.end() ? run.labels[entry] : changes_.edits.labels[edit->second]});
           continue;
         }

@@ -10,13 +10,10 @@ namespace truenear::storage {
 LogWriter::LogWriter(File& file, const LogTip& start)
     : file_(file), tip_(start), nonce_(std::random_device()()) {}
 
-RecordHeader LogWriter::seal(RecordHeader header, size_t segment, const Place& place,
-                             std::string_view payload) {
-  const std::string_view frame = frame_of(payload, {});
+RecordHeader LogWriter::seal(RecordHeader header, size_t segment, const Place& place) {
   header.segment = static_cast<uint32_t>(segment);
   header.length = place.length;
   header.gap = static_cast<uint32_t>(place.payload - place.header - sizeof(header));
-  header.payload_checksum = core::crc32c(0, frame.data(), frame.size());
   header.nonce = nonce_;
   header.checksum = header.checksum_at(place.header);
   tip_.add(header, place);
@@ -24,7 +21,7 @@ RecordHeader LogWriter::seal(RecordHeader header, size_t segment, const Place& p
 }
 
 void LogWriter::extent(size_t segment, const Place& place) {
-  const RecordHeader header = seal({.type = RecordType::kExtent}, segment, place, "");
+  const RecordHeader header = seal({.type = RecordType::kExtent}, segment, place);
   file_.write(place.header, &header, sizeof(header));
 }
 
@@ -40,18 +37,21 @@ void LogWriter::traits(const Traits& traits) { record(RecordType::kTraits, 0, en
 
 void LogWriter::record(RecordType type, size_t segment, std::string_view payload) {
   const Place place{tip_.end, next_payload(), payload.size()};
-  const RecordHeader header = seal({.type = type}, segment, place, payload);
+  const std::string_view frame = frame_of(payload, {});
+  const RecordHeader header =
+      seal({.type = type, .payload_checksum = core::crc32c(0, frame.data(), frame.size())}, segment,
+           place);
   std::string bytes(place.end() - place.header, '\0');
   std::memcpy(bytes.data(), &header, sizeof(header));
   payload.copy(bytes.data() + sizeof(header), payload.size());
   file_.write(place.header, bytes.data(), bytes.size());
 }
 
-void LogWriter::mapped_record(RecordType type, size_t segment, std::string_view payload) {
-  const Place place = Place::aligned(tip_.end, payload.size());
-  const RecordHeader header = seal({.type = type, .flags = kSkippable}, segment, place, payload);
-  file_.write(place.header, &header, sizeof(header));
-  file_.write(place.payload, payload.data(), payload.size());
+void LogWriter::codes(size_t segment, const Unread& payload) {
+  const RecordHeader header =
+      seal({.type = RecordType::kCodes, .flags = kSkippable, .payload_checksum = payload.checksum},
+           segment, payload.place);
+  file_.write(payload.place.header, &header, sizeof(header));
 }
 
 }  // namespace truenear::storage

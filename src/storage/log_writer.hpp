@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "storage/records.hpp"
+#include "storage/log_reader.hpp"
 
 namespace truenear::storage {
 
@@ -18,14 +18,13 @@ class LogWriter {
   void rows(size_t segment, const RowRun& run);
   void edits(const Edits& edits);
   void traits(const Traits& traits);
-  // A skippable record, aligned so that it can be used in place. Its size is a multiple of 8.
-  void mapped_record(RecordType type, size_t segment, std::string_view payload);
+  // Likewise for a payload of codes that has been written.
+  void codes(size_t segment, const Unread& payload);
 
  private:
   [[nodiscard]] uint64_t next_payload() const { return tip_.end + sizeof(RecordHeader); }
   void record(RecordType type, size_t segment, std::string_view payload);
-  RecordHeader seal(RecordHeader header, size_t segment, const Place& place,
-                    std::string_view payload);
+  RecordHeader seal(RecordHeader header, size_t segment, const Place& place);
 
   File& file_;
   LogTip tip_;

@@ -24,20 +24,17 @@ const char* model_of(const Traits& traits) {
 
 }  // namespace
 
-OpenGallery::OpenGallery(InMemory, Header header, const char* model, core::Settings settings,
-                         uint64_t next_id)
-    : settings_(std::move(settings)), header_(std::move(header)) {
+OpenGallery::OpenGallery(InMemory, const core::RowFormat& format, const char* model,
+                         core::Settings settings, uint64_t next_id)
+    : settings_(std::move(settings)), header_{format} {
   known_.model = model_after(model);
-  state_.gallery =
-      std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, nullptr, builder_);
+  state_.gallery = std::make_unique<core::Gallery>(header_, settings_, nullptr, builder_);
   state_.gallery->restore_counters(next_id, TN_KEYS_NONE, TN_KEYS_NONE);
 }
 
-OpenGallery::OpenGallery(const NewFile& where, Header header, const char* model,
+OpenGallery::OpenGallery(const NewFile& where, const core::RowFormat& format, const char* model,
                          core::Settings settings, uint64_t next_id)
-    : settings_(std::move(settings)),
-      header_(std::move(header)),
-      path_(file_system().resolve(where.path)) {
+    : settings_(std::move(settings)), header_{format}, path_(file_system().resolve(where.path)) {
   known_.model = model_after(model);
   Snapshot snapshot(path_, nullptr, {header_, traits(), {.next_id = next_id}, 0, nullptr},
                     settings_.threads);
@@ -62,7 +59,7 @@ OpenGallery::OpenGallery(const ExistingFile& where, const char* model, core::Set
                          core::Progress& progress)
     : settings_(std::move(settings)), path_(file_system().resolve(where.path)) {
   auto file = std::make_unique<GalleryFile>(open_existing(path_, where.writable), where.writable);
-  header_ = {file->header().dim, file->header().metric};
+  header_ = {file->header().format()};
   if (where.writable) remove_abandoned_snapshot(path_);
   State state = load(std::move(file), progress);
   known_ = {model_after(model_of(state.file->traits())), state.file->traits().threshold};
@@ -73,8 +70,7 @@ OpenGallery::OpenGallery(const ExistingFile& where, const char* model, core::Set
 }
 
 OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file, core::Progress& progress) {
-  auto gallery =
-      std::make_unique<core::Gallery>(header_.dim, header_.metric, settings_, file.get(), builder_);
+  auto gallery = std::make_unique<core::Gallery>(header_, settings_, file.get(), builder_);
   file->load(*gallery, progress);
   if (state_.gallery) gallery->inherit_annex(*state_.gallery);
   return {std::move(file), std::move(gallery)};
@@ -190,9 +186,9 @@ void OpenGallery::refresh(core::Progress& progress) {
       progress, [&] { has_caught_up = state_.file->catch_up(gallery(), learn, progress); });
   if (!has_caught_up) {
     auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
-    if (file->header().dim != header_.dim || file->header().metric != header_.metric) {
+    if (file->header().format() != header_.format()) {
       core::fail(TN_ERROR_FILE, path_,
-                 " now holds a gallery of another dimension or metric; open it anew");
+                 " now holds a gallery of another dimension, metric or dtype; open it anew");
     }
     const core::LayoutBuilder::Pause pause(builder_);
     State fresh = load(std::move(file), progress);
@@ -213,6 +209,7 @@ void OpenGallery::close() noexcept {
       const bool must_recode = state_.file->has_codes_shaped_by_removed_rows(gallery().rows());
       if (must_recode || state_.file->has_unerased_rows()) look_after_file(must_recode);
       if (!state_.file->is_outdated()) state_.file->flush(*state_.gallery);
+      if (state_.file->has_many_old_codes()) look_after_file(true);
       if (state_.file->has_unerased_rows()) {
         core::log(TN_LOG_WARN, path_,
                   " still holds rows or labels that were removed, most likely as a reader or a ",

@@ -26,10 +26,10 @@ class OpenGallery {
   };
 
   // `model` is that of the caller's vectors, here and below, or null.
-  OpenGallery(InMemory, Header header, const char* model, core::Settings settings,
+  OpenGallery(InMemory, const core::RowFormat& format, const char* model, core::Settings settings,
               uint64_t next_id);
-  OpenGallery(const NewFile& where, Header header, const char* model, core::Settings settings,
-              uint64_t next_id);
+  OpenGallery(const NewFile& where, const core::RowFormat& format, const char* model,
+              core::Settings settings, uint64_t next_id);
   OpenGallery(const ExistingFile& where, const char* model, core::Settings settings,
               core::Progress& progress);
   ~OpenGallery() { close(); }

@@ -138,6 +138,11 @@ void OpenGallery::look_after_file(bool must_rewrite) noexcept {
   } catch (const std::exception& error) {
     core::log(TN_LOG_WARN, "removed rows stay in the file for now: ", error.what());
   }
+  try {
+    if (!state_.file->is_outdated()) state_.file->store_full_segments(*state_.gallery);
+  } catch (const std::exception& error) {
+    core::log(TN_LOG_WARN, "codes are not stored in the file for now: ", error.what());
+  }
   const bool must_migrate = state_.file->is_outdated() && state_.file->has_unerased_rows();
   if (!must_rewrite && !must_migrate && !state_.file->is_wasteful(state_.gallery->rows())) return;
   try {

@@ -75,6 +75,9 @@ class PosixMapping final : public Mapping {
     }
   }
 
+  // The pages stay in the cache, but no longer count as in use.
+  void let_cool() const noexcept override { madvise(start_, length_, MADV_DONTNEED); }
+
  private:
   size_t lead_;
   size_t length_;

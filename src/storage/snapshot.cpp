@@ -72,9 +72,10 @@ Snapshot::~Snapshot() {
   }
 }
 
-void Snapshot::add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
-                   core::Progress& progress) {
-  std::copy_n(vector, header_.dim, vectors_.as<float>() + run_.ids.size() * header_.dim);
+void Snapshot::add(const core::RowView& vector, const core::Key& id,
+                   const std::optional<core::Key>& label, core::Progress& progress) {
+  std::copy_n(vector.stored(), vector.row_bytes(),
+              vectors_.as<std::byte>() + run_.ids.size() * vector.row_bytes());
   run_.ids.push(id, point_.id_kind);
   run_.labels.push(label, point_.label_kind);
   if (++rows_added_ == row_count_ || run_.ids.size() == segment_rows_) write_segment(progress);
@@ -100,17 +101,18 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
 // Codes are always those of `cpu`, whatever scans the gallery now: every machine can use them.
 void Snapshot::write_segment(core::Progress& progress) {
   const size_t count = run_.ids.size();
-  const float* vectors = vectors_.as<float>();
+  const void* vectors = vectors_.as<void>();
   const Place extent = Place::aligned(log_.tip().end, count * header_.row_bytes());
   log_.extent(segment_count_, extent);
   file_->write(extent.payload, vectors, extent.length);
   run_.id_kind = point_.id_kind;
   run_.checksums.resize(count);
-  checksum_rows(vectors, count, header_.dim, run_.checksums.data(), threads_);
+  checksum_rows(header_.view(vectors), count, run_.checksums.data(), threads_);
   log_.rows(segment_count_++, std::exchange(run_, {}));
   if (count < kLeastCachedRows) return;
 
-  if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_.dim, header_.metric);
+  if (!session_) session_.emplace(*core::cpu_placement().table, 0, header_);
+  if (!uses_cached_codes(*session_)) return;
   const size_t threads = core::encoding_threads(threads_, count, header_.dim);
   core::SegmentHandle handle{nullptr, nullptr};
   if (count >= core::kLeastLayoutRows) {
@@ -126,7 +128,8 @@ void Snapshot::write_segment(core::Progress& progress) {
     handle = session_->new_segment(vectors, count);
     session_->append(handle.get(), 0, count, threads);
   }
-  write_codes(log_, segment_count_ - 1, header_.dim, session_->info_of(handle.get()), {});
+  log_.codes(segment_count_ - 1, write_codes(*file_.file, log_.tip().end, header_.dim,
+                                             session_->info_of(handle.get()), {}));
   if (is_layout) last_layout_ = std::move(handle);
 }
 

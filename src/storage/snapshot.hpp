@@ -29,7 +29,7 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
 
   // Exactly row_count times.
-  void add(const float* vector, const core::Key& id, const std::optional<core::Key>& label,
+  void add(const core::RowView& vector, const core::Key& id, const std::optional<core::Key>& label,
            core::Progress& progress);
   void add_all(const core::Gallery& gallery, core::Progress& progress);
   // Makes the contents durable. The file is locked, and named for the path that it will have.

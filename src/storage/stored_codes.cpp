@@ -14,7 +14,11 @@ StoredCodes::Cache StoredCodes::newest_sound(const Changes& changes, uint32_t se
     const Unread& codes = records[index];
     const CodeRecord record(*file_.file, header_, codes);
     if (record.has_sound_frame() && !record.is_known()) continue;
-    if (record.is_known() && record.has_sound_rows(removed)) return record.cache();
+    if (record.is_known() && record.has_sound_rows(removed)) {
+      // From here on, only the stages that searches read take up memory.
+      if (changes.tip.end >= 2 * least_values_of_large_file) record.let_cool();
+      return record.cache();
+    }
     core::log(TN_LOG_WARN, file_.path, " is damaged at byte ", codes.place.header,
               ": cached codes fail their checksum, and are rebuilt from the rows");
   }
@@ -38,10 +42,7 @@ std::shared_ptr<const core::SealedPart> StoredCodes::take(uint32_t segment,
                                                           size_t row_count) {
   const auto node = records_.extract(segment);
   if (!node || !node.mapped().backing) return nullptr;
-  std::shared_ptr<const core::SealedPart> like;
-  for (size_t index = segment; !like && index-- > 0;) {
-    if (rows_.segment(index).laid_out_rows() != 0) like = rows_.segment(index).codes()->sealed;
-  }
+  const auto like = rows_.layout_before(segment);
   try {
     return std::make_shared<core::SealedPart>(rows_.session(), memory, row_count, node.mapped(),
                                               like.get());

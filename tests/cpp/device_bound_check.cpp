@@ -60,7 +60,7 @@ testing::AssertionResult device_bounds_hold(const cpu::Session& session,
                                             const cpu::Segment& segment, const Problem& problem) {
   // Its centre is the first query, whose base it then sets.
   cpu::Basis other(session.dim, false);
-  other.frame = codes::Frame({problem.queries.values.data(), 1, session.dim}, session.metric);
+  other.frame = codes::Frame({{problem.queries.values.data(), session.dim}, 1}, session.metric);
   const std::array<const cpu::Basis*, 2> bases{&segment.basis(), &other};
   const testing::AssertionResult alone =
       holds_among(std::span(bases).first(1), session, segment, problem);

@@ -21,7 +21,7 @@ Growth grow(const Table& rows) {
   Growth growth;
   for (std::size_t count = 0; count < kRows; count += kBatch) {
     auto fresh =
-        growth.frame.successor({rows.values.data(), count + kBatch, kDim}, count, TN_METRIC_L2);
+        growth.frame.successor({{rows.values.data(), kDim}, count + kBatch}, count, TN_METRIC_L2);
     if (!fresh) continue;
     growth.frame = std::move(*fresh);
     growth.rows_coded_anew += count;
@@ -37,7 +37,7 @@ TEST(Frame, FollowsRowsThatDriftAtABoundedCost) {
   Table rows = gaussian(kRows, kDim, 1);
   for (float& value : std::span(rows.values).subspan(1500 * kDim)) value += 3;
   const Growth growth = grow(rows);
-  const codes::Frame at_once({rows.values.data(), kRows, kDim}, TN_METRIC_L2);
+  const codes::Frame at_once({{rows.values.data(), kDim}, kRows}, TN_METRIC_L2);
   EXPECT_LT(growth.frame.distance_to(at_once), 0.75 * at_once.spread);
   EXPECT_LT(growth.rows_coded_anew, kRows);
 }

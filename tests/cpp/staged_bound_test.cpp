@@ -71,7 +71,7 @@ Basis turned(size_t dim, size_t reflections) {
 }
 
 Basis centred_on_rows(Basis basis, const Problem& problem) {
-  basis.frame = codes::Frame({problem.rows.values.data(), problem.rows.size(), problem.rows.dim},
+  basis.frame = codes::Frame({{problem.rows.values.data(), problem.rows.dim}, problem.rows.size()},
                              static_cast<tn_metric>(problem.metric));
   return basis;
 }
@@ -90,7 +90,7 @@ AssertionResult holds_in(const Basis& basis, const Problem& problem) {
   const cpu::Segment layout(session, rows, std::make_shared<Basis>(basis), order);
   cpu::RowCoder coder(session, basis);
   for (size_t first = 0; first < order.size(); first += kPanelRows) {
-    coder.load({rows, order.size(), session.dim},
+    coder.load({{rows, session.dim}, order.size()},
                std::span(order).subspan(first, std::min(kPanelRows, order.size() - first)));
     coder.store(layout, first / kPanelRows);
   }

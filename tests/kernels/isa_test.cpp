@@ -12,7 +12,7 @@ namespace truenear::core {
 namespace {
 
 // The bits are spelled out here, so that a wrong constant in the library shows.
-constexpr CpuReport kEveryX86Set{.leaf1_ecx = 1U << 12U | 1U << 27U | 1U << 28U,
+constexpr CpuReport kEveryX86Set{.leaf1_ecx = 1U << 12U | 1U << 23U | 7U << 27U,
                                  .leaf7_ebx = 1U << 5U | 1U << 16U,
                                  .leaf7_ecx = 1U << 11U,
                                  .leaf7_1_eax = 1U << 4U,
@@ -40,8 +40,9 @@ TEST(Isa, EachX86SetNeedsItsInstructions) {
   EXPECT_EQ(allowed_without(&CpuReport::leaf7_ecx, 11), "avx-vnni avx2 portable");
   EXPECT_EQ(allowed_without(&CpuReport::leaf7_1_eax, 4), "avx512-vnni avx2 portable");
   EXPECT_EQ(allowed_without(&CpuReport::leaf7_ebx, 5), "portable");
-  EXPECT_EQ(allowed_without(&CpuReport::leaf1_ecx, 12), "portable");
-  EXPECT_EQ(allowed_without(&CpuReport::leaf1_ecx, 28), "portable");
+  for (const unsigned bit : {12U, 23U, 28U, 29U}) {
+    EXPECT_EQ(allowed_without(&CpuReport::leaf1_ecx, bit), "portable");
+  }
 }
 
 TEST(Isa, EachX86SetNeedsTheSystemToSaveItsRegisters) {

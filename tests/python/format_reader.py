@@ -11,6 +11,24 @@ POINT_BYTES = {1: 32, 2: 48}
 ERASED = object()
 
 
+def numbers(letter):
+    return lambda cell: [value for (value,) in struct.iter_unpack("<" + letter, cell)]
+
+
+def upper_halves(cell):
+    return numbers("f")(b"".join(b"\0\0" + cell[at : at + 2] for at in range(0, len(cell), 2)))
+
+
+ELEMENTS = {
+    1: ("float32", 32, numbers("f")),
+    2: ("float16", 16, numbers("e")),
+    3: ("bfloat16", 16, upper_halves),
+    4: ("int8", 8, numbers("b")),
+    5: ("uint8", 8, numbers("B")),
+    6: ("bit", 1, list),
+}
+
+
 def crc32c(data):
     state = 0xFFFFFFFF
     for byte in data:
@@ -89,7 +107,7 @@ def read(data):
     assert data[:8] == b"\x89TNG\r\n\x1a\n"
     assert is_sealed(data[:4096])
     version, element_type, dim, metric, model_length = struct.unpack_from("<5I", data, 8)
-    assert element_type == 1
+    dtype, bits, decode = ELEMENTS[element_type]
     traits = {
         "model": None if model_length == 0xFFFFFFFF else data[28 : 28 + model_length].decode()
     }
@@ -114,12 +132,11 @@ def read(data):
             first, count = payload.take("II")
             columns = payload.ids(count), payload.labels(count)
             for row, ((expected, row_id), label) in enumerate(zip(*columns, strict=True), first):
-                vector = list(extents[segment].take(f"{dim}f"))
-                is_sound = crc32c(struct.pack(f"<{dim}f", *vector)) == expected
+                cell = extents[segment].read((dim * bits + 7) // 8)
                 rows[segment, row] = {
                     "id": row_id,
                     "label": label,
-                    "vector": vector if is_sound else ERASED,
+                    "vector": decode(cell) if crc32c(cell) == expected else ERASED,
                 }
         elif kind == EDITS:
             slots = payload.slots()
@@ -137,7 +154,8 @@ def read(data):
     assert not any(ERASED in row.values() for row in rows.values())
     return traits | {
         "dim": dim,
-        "metric": ("cosine", "dot", "l2", "l2sq")[metric],
+        "dtype": dtype,
+        "metric": ("cosine", "dot", "l2", "l2sq", "hamming", "jaccard")[metric],
         "next_id": next_id,
         "rows": [rows[slot] for slot in sorted(rows)],
     }

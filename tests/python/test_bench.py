@@ -17,16 +17,19 @@ from bench.checker import Checker
 from bench.data import DATASETS, Dataset, Ids, Metric, Vectors, face_like_people, gaussian
 from bench.engines.base import Answer, Hits, Names, merge_hits
 from bench.engines.truenear_gallery import TruenearGallery
+from bench.errors import SetupError
 from bench.identity import pairs
 from bench.oracle import Oracle
 from bench.report import Table
 from bench.suites import (
     approximate,
     batches,
+    bits,
     callers,
     dimensions,
     files,
     filters,
+    large,
     large_k,
     reading,
     scaling,
@@ -56,6 +59,7 @@ def toy_sizes(monkeypatch):
     monkeypatch.setattr(scaling, "PIECE_ROWS", 30)
     monkeypatch.setattr(pairs, "FAISS_QUERIES", 100)
     monkeypatch.setattr(reading, "ROWS", 50)
+    monkeypatch.setattr(bits, "ROWS", 2000)
     monkeypatch.setattr(files, "OPEN_ROUNDS", 1)
     monkeypatch.setattr(entrant, "TURN_SECONDS", 0)
     # The present build stands in for the release, which takes minutes to compile.
@@ -172,6 +176,8 @@ SUITES = [
     ("equal", "/1$", 1),
     ("scaling", "", 4),
     ("kernels", "portable/gaussian", 2),
+    ("dtypes", "minilm", 4),
+    ("bits", "bits128", 2),
 ]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 
@@ -210,6 +216,17 @@ def test_a_suite_of_whole_jobs_checks_its_answers(toy_sizes, monkeypatch, suite,
     assert len(run_suite(suite, "minilm").failures) >= rows
 
 
+@linux_only
+def test_the_large_suite_checks_for_room_and_then_its_answers(toy_sizes, monkeypatch):
+    monkeypatch.setattr("bench.data.mpnet", lambda count: gaussian(100, 32))
+    monkeypatch.setattr(large, "SHARD_ROWS", 10**13)
+    with pytest.raises(SetupError, match="GB in TMPDIR"):
+        run_suite("large")
+    monkeypatch.setattr(large, "SHARD_ROWS", 50)
+    table = run_suite("large")
+    assert (len(table.rows), table.failures) == (10, [])
+
+
 def test_reading_is_checked_and_compared(toy_sizes):
     table = run_suite("reading")
     assert (table.failures, [row["case"] for row in table.rows]) == (
@@ -231,6 +248,9 @@ def need(*peers):
         ("equal", "/1$", "time limit"),
         ("ingest", "gaussian", "time limit"),
         ("files", "open", "limit"),
+        ("dtypes", "minilm-tokens/int8/1$", "target"),
+        ("bits", "bits64/1$", "target"),
+        ("bits", "pairs", "target"),
     ],
 )
 def test_a_suite_with_peers_gives_a_verdict(toy_sizes, suite, only, column):

@@ -28,7 +28,14 @@ def _files(tmp_path, monkeypatch):
 def test_add_info_and_verify():
     assert stored() == list(zip(IDS, LABELS, ROWS.tolist(), strict=True))
     assert json.loads(run("info g.tn --json").stdout) == {
-        **{"rows": 3, "dim": 2, "metric": "l2", "model": "net", "ids": "string"},
+        **{
+            "rows": 3,
+            "dim": 2,
+            "dtype": "float32",
+            "metric": "l2",
+            "model": "net",
+            "ids": "string",
+        },
         "threshold": None,
         **{"labels": "string", "next_id": 0, "removed": 0, "bytes": Path("g.tn").stat().st_size},
     }

@@ -99,8 +99,12 @@ def test_an_ann_benchmarks_file_is_gallery_queries_and_metric(rng):
     expected = tn.read("set.hdf5", vectors_from="neighbors").vectors
     assert np.array_equal(tn.read("truth.ivecs").vectors, expected)
     with h5py.File("set.hdf5", "a") as file:
+        file.attrs["distance"] = "manhattan"
+    assert "manhattan; give --metric" in run("search set.hdf5 set.hdf5", 1).stderr
+    with h5py.File("set.hdf5", "w") as file:
+        file.update(train=np.tri(5, dtype=bool), test=np.ones((1, 5), bool))
         file.attrs["distance"] = "hamming"
-    assert "hamming; give --metric" in run("search set.hdf5 set.hdf5", 1).stderr
+    assert run("search set.hdf5 set.hdf5 -k 2").stdout.endswith("0,1,4,0.0,\n0,2,3,1.0,\n")
 
 
 def test_a_message_names_the_flag_for_that_file():
@@ -134,7 +138,7 @@ def test_ids_from_a_file_of_their_own(name, text, flags):
 
 def test_info_and_export_take_a_vector_file():
     assert (
-        "rows: 2\ndim: 2\nmetric: none\nmodel: none\nids: string\n"
+        "rows: 2\ndim: 2\ndtype: none\nmetric: none\nmodel: none\nids: string\n"
         in run("info queries.jsonl").stdout
     )
     run("export rows.csv -o rows.parquet")

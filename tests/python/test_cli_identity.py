@@ -8,7 +8,6 @@ import pytest
 
 from commands import run
 from identity_oracle import gallery_of, score_matrix, subjects
-from truenear.cli.commands import dedup
 
 FIELDS = "label,reason,candidate,score,id,runner_up,runner_up_score"
 IDENTIFY = "identify g.tn queries.npy --threshold 8"
@@ -181,19 +180,19 @@ def test_drops_follow_no_chain_and_suit_remove():
 
 
 @pytest.mark.parametrize("label_count", [1, 3])
-def test_each_drop_duplicates_a_kept_row(rng, monkeypatch, label_count):
-    monkeypatch.setattr(dedup, "_ROWS_PER_BATCH", 64)
-    rows = rng.standard_normal((300, 3)).astype(np.float32)
-    labels = rng.integers(label_count, size=300)
-    gallery_of(rows, labels, ids=[f"row {place}" for place in range(300)]).save("g.tn")
+def test_each_drop_duplicates_a_kept_row(rng, label_count):
+    count = 2500  # Several batches.
+    rows = rng.standard_normal((count, 3)).astype(np.float32)
+    labels = rng.integers(label_count, size=count)
+    gallery_of(rows, labels, ids=[f"row {place}" for place in range(count)]).save("g.tn")
     scores, kept = score_matrix(rows, rows, "cosine"), []
     scores[labels[:, None] != labels] = -1
-    for place in range(300):
+    for place in range(count):
         if not (scores[place, kept] >= np.float32(0.95)).any():
             kept.append(place)
     found = records("dedup g.tn --threshold 0.95 --drops")
     places = [(int(drop["id"][4:]), int(drop["kept_id"][4:])) for drop in found]
-    assert [copy for copy, _ in places] == sorted(set(range(300)) - set(kept))
+    assert [copy for copy, _ in places] == sorted(set(range(count)) - set(kept))
     for (copy, original), drop in zip(places, found, strict=True):
         assert original in kept
         assert scores[copy, original] == np.float32(drop["score"]) >= np.float32(0.95)

@@ -529,3 +529,33 @@ def test_one_to_one_fetches_few_rows_where_queries_do_not_contend(client, monkey
         assert max(counts) <= 3 * 280
         with pytest.raises(tn.InputError, match="'net', not 'other'"):
             sharded.search(rows, model="other")
+
+
+@pytest.mark.parametrize(("metric", "dtype"), [("l2", "int8"), ("hamming", None)])
+def test_shards_keep_their_type(client, metric, dtype):
+    rows = (VECTORS + 1).astype(np.int8 if dtype else np.uint8)
+    whole = tn.Gallery(DIM if dtype else 8 * DIM, metric, dtype=dtype)
+    whole.add(rows)
+    with ShardedGallery.from_array(in_chunks(rows), metric, dtype=dtype, client=client) as sharded:
+        assert (sharded.dtype, sharded.dim) == (whole.dtype, whole.dim)
+        for call in (lambda g: g.search(rows, 5), lambda g: g.neighbors(3), lambda g: g.pairs(1)):
+            assert call(sharded).to_pandas().equals(call(whole).to_pandas())
+    with pytest.raises(tn.InputError, match="hamming"):
+        ShardedGallery.from_array(in_chunks(rows.astype(np.uint8)), client=client)
+
+
+def test_surveys_of_shards_take_filters(client):
+    ids, labels = keys_of(int)
+    whole = one_gallery("l2", ids, labels)
+    filters = {"exclude_labels": [3], "exclude_ids": ids[:4]}
+    with ShardedGallery.from_array(
+        in_chunks(), "l2", ids=ids, labels=labels, client=client
+    ) as sharded:
+        for call in (
+            lambda g: g.search(QUERIES, 5, **filters),
+            lambda g: g.neighbors(3, other_labels=True, **filters),
+            lambda g: g.pairs(2, **filters),
+        ):
+            assert call(sharded).to_pandas().equals(call(whole).to_pandas())
+        pages = [page.ids for page in sharded.iter_neighbors(3, **filters)]
+        assert np.array_equal(np.vstack(pages), whole.neighbors(3, **filters).ids)

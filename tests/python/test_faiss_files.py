@@ -14,7 +14,7 @@ import pytest
 import truenear as tn
 import truenear.faiss as ours
 from faiss_twins import DIM, KINDS, assert_same, twins, whole_numbers
-from truenear.faiss._index_file import read_flat_index
+from truenear.faiss._index_file import FLOATS, read_flat_index
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_each_reads_what_the_other_writes(rng, path, kind, count):
 def test_the_vectors_of_a_file_are_mapped(rng, path):
     theirs = twins("IDMap,Flat", ours.METRIC_INNER_PRODUCT, rng)[1]
     real.write_index(theirs, path)
-    file = read_flat_index(path)
+    file = read_flat_index(path, FLOATS)
     assert np.array_equal(file.vectors, theirs.index.reconstruct_n())
     assert np.array_equal(file.ids, real.vector_to_array(theirs.id_map))
     assert (file.metric, file.vectors.flags.writeable) == ("dot", False)

@@ -28,20 +28,21 @@ def path(name, tmp_path):
 
 @pytest.fixture
 def expected(name):
-    return json.loads((FILES / f"gallery/{name}.json").read_bytes())
+    return {"dtype": "float32"} | json.loads((FILES / f"gallery/{name}.json").read_bytes())
 
 
 def assert_library_reads(path, expected, backend="cpu"):
     rows = expected["rows"]
     assert tn.verify(path).rows == len(rows)
     with tn.open(path, backend=backend) as gallery:
-        for field in ("dim", "metric", "model"):
+        for field in ("dim", "dtype", "metric", "model"):
             assert getattr(gallery, field) == expected[field]
         assert gallery.threshold == expected.get("threshold")
         assert gallery.ids.tolist() == [row["id"] for row in rows]
         assert gallery.labels.tolist() == [row["label"] for row in rows]
-        vectors = np.array([row["vector"] for row in rows], np.float32)
-        assert gallery.get(gallery.ids).tobytes() == vectors.tobytes()
+        vectors = gallery.get(gallery.ids)
+        wanted = np.array([row["vector"] for row in rows], vectors.dtype)
+        assert vectors.tobytes() == wanted.tobytes()
         for search in expected["searches"]:
             found = gallery.search(search["query"], k=len(search["ids"]))
             assert (found.ids.tolist(), found.scores.tolist()) == (search["ids"], search["scores"])
@@ -117,6 +118,12 @@ def test_a_writer_migrates_version_1_whole_and_a_reader_follows(path, expected):
 
 def test_a_skippable_record_is_passed_over(path, expected):
     commit_record(path, 99, SKIPPABLE, b"from a later version")
+    assert_library_reads(path, expected)
+    assert_page_reads(path, expected)
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "int8", "uint8", "bit"])
+def test_every_element_type_reads(path, expected):
     assert_library_reads(path, expected)
     assert_page_reads(path, expected)
 

@@ -32,7 +32,7 @@ def test_settings_read_back(backend):
         ("dim", 65_537),
         ("dim", 2.0),
         ("metric", "manhattan"),
-        ("metric", None),
+        ("metric", 3),
         ("threads", 0),
         ("threads", 2**70),
         ("model", "a\0b"),

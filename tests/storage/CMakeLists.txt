@@ -7,6 +7,7 @@ truenear_test(storage_test storage_test_support
   crash_test.cpp
   damage_test.cpp
   erasure_test.cpp
+  large_file_test.cpp
   transaction_test.cpp
   ../cpp/support/failing_new.cpp)
 target_compile_definitions(storage_test PRIVATE

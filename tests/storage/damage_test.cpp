@@ -221,7 +221,7 @@ TEST(CachedCodes, LetADamagedRowBeRemoved) {
 
 TEST_F(Damage, NewerVersionOrElementTypeSaysSo) {
   for (const std::size_t field : {8U, 12U}) {
-    set_header_field(field, 3);
+    set_header_field(field, 200);
     const SimulatedDisk disk({{kPath, file}});
     EXPECT_TRUE(refuses<FileError>(state_of_file, {"newer version", "upgrade"}));
     EXPECT_TRUE(refuses<FileError>([] { verify(kPath); }, {"newer version"}));

@@ -57,7 +57,7 @@ TRUENEAR_FLATTEN TRUENEAR_AVX512_VNNI size_t advance_avx512_vnni(const Leg& leg,
   return tiles::advance<Avx512Vnni>(leg, list);
 }
 
-// Estimates, from AVX2's and the instructions' throughput.
+// From AVX2's and the instructions' throughput. A Zen 5 is no faster with half or twice the test.
 constexpr Costs kCosts{
     .waiting = 10, .test = 32, .rescoring = 48, .appending = 360, .reflecting = 40};
 

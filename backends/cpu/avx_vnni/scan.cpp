@@ -32,7 +32,7 @@ TRUENEAR_FLATTEN TRUENEAR_AVX_VNNI size_t advance_avx_vnni(const Leg& leg, const
   return tiles::advance<AvxVnni>(leg, list);
 }
 
-// Estimates, from AVX2's and the instructions' throughput.
+// From AVX2's and the instructions' throughput.
 constexpr Costs kCosts{
     .waiting = 6, .test = 32, .rescoring = 32, .appending = 240, .reflecting = 26};
 

@@ -6,9 +6,8 @@ namespace truenear::cpu {
 std::unique_ptr<Segment> Segment::lay_out(const Session& session,
                                           const tn_layout_request& request) {
   const Crew crew(session.host, request);
-  const Rows rows{
-      {static_cast<const float*>(request.rows), request.row_count, session.dim, request.erased},
-      request.gallery_rows};
+  const Rows rows{{session.view(request.rows), request.row_count, request.erased},
+                  request.gallery_rows};
   if (rows.is_all_erased()) return nullptr;
   const auto* like = reinterpret_cast<const Segment*>(request.like);
 
@@ -25,7 +24,7 @@ std::unique_ptr<Segment> Segment::lay_out(const Session& session,
     basis = std::move(fitted);
   }
 
-  auto layout = std::make_unique<Segment>(session, rows.values, basis, order);
+  auto layout = std::make_unique<Segment>(session, request.rows, basis, order);
   const size_t row_work = session.dim * (2 * basis->rotation.size() + 64);
   crew.for_each_run(rows.count, row_work, kPanelRows, [&](size_t first, size_t end) {
     RowCoder coder(session, *basis);

@@ -34,7 +34,8 @@ class Sampler {
     // The place varies, lest the sample fall in step with a pattern in the rows.
     const size_t scrambled = (index + count_) * 0x9E3779B97F4A7C15U >> 40U;
     const size_t row = index * rows_.count / count_ + scrambled % (rows_.count / count_);
-    centring_.row(rows_[row], values);
+    core::Scratch<float> room;
+    centring_.row(rows_.fetch(row, room), values);
     const size_t width = centring_.frame.centre.size();
     const double length = std::sqrt(codes::dot(values, values, width));
     const double factor = length > 0 ? 1 / length : 0;

@@ -44,20 +44,24 @@ Matrix leading_values(const Session& session, const Basis& basis, const Rows& ro
   const Matrix axes = leading_axes(session, basis, crew);
   Matrix points(rows.count, kLeadingDims);
   crew.for_each_run(rows.count, dim * kLeadingDims, kAtOnce, [&](size_t first, size_t end) {
+    core::Scratch<float> run_room;
+    core::Scratch<float> room;
     for (size_t start = first; start < end; start += kAtOnce) {
       const size_t count = std::min(kAtOnce, end - start);
       const auto project = [&](const float* from, size_t some, size_t to) {
         session.kernel.multiply(
             {axes[0], kLeadingDims, dim, from, some, dim, points[to], kLeadingDims});
       };
-      project(rows.values + start * dim, count, start);
+      const float* run = rows.view.from(start).fetch(count, run_room);
+      project(run, count, start);
       for (size_t index = start; index < start + count; ++index) {
-        if (rows.is_erased(index)) project(rows[index], 1, index);
+        if (rows.is_erased(index)) project(rows.fetch(index, room), 1, index);
       }
       if (session.metric != TN_METRIC_COSINE) continue;
       core::vectorised(session.isa, [&] {
         for (size_t index = start; index < start + count; ++index) {
-          const float* row = rows[index];
+          const float* row =
+              rows.is_erased(index) ? rows.fetch(index, room) : run + (index - start) * dim;
           const float factor = 1 / std::max(std::sqrt(dot(row, row, dim)), 1e-18F);
           for (float& value : std::span(points[index], kLeadingDims)) value *= factor;
         }

@@ -94,8 +94,7 @@ class Annex : public ConstAnnex {
                                      given.margin,         given.duplicate_threshold,
                                      given.most_per_label, 0};
     tn_promotions* promotions = nullptr;
-    const char* model = detail::native_model(options.model);
-    detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
+    detail::call_with_rows(vectors, options, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_annex_promote)(
           gallery_, vectors.native(), detail::or_null(options.ids), labels.native(),
           options.policy ? &policy : nullptr, native, &promotions);

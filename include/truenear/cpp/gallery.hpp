@@ -22,6 +22,7 @@
 #include "matrix_view.hpp"
 #include "metric.hpp"
 #include "native_options.hpp"
+#include "neighbor_pages.hpp"
 #include "options.hpp"
 #include "pairs.hpp"
 #include "progress.hpp"
@@ -53,8 +54,7 @@ class Gallery {
   // cosine.
   Keys add(const MatrixView& vectors, const AddOptions& options = {}) {
     std::int64_t first_id = 0;
-    const char* model = detail::native_model(options.model);
-    detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
+    detail::call_with_rows(vectors, options, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_add)(handle_.get(), vectors.native(),
                                            detail::or_null(options.ids),
                                            detail::or_null(options.labels), native, &first_id);
@@ -64,8 +64,7 @@ class Gallery {
 
   // Like add, but a row whose id exists replaces it and moves to the end of the gallery's order.
   void upsert(const MatrixView& vectors, const Keys& ids, const UpsertOptions& options = {}) {
-    const char* model = detail::native_model(options.model);
-    detail::call_with_options(options.progress, model, [&](const tn_write_options* native) {
+    detail::call_with_rows(vectors, options, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_upsert)(handle_.get(), vectors.native(), ids.native(),
                                               detail::or_null(options.labels), native);
     });
@@ -154,6 +153,10 @@ class Gallery {
   [[nodiscard]] Rows get(const Keys& ids) const {
     return copy_out(ids.native(), detail::all_fields());
   }
+  // The same with Rows::elements() in place of the vectors as float32.
+  [[nodiscard]] Rows get_stored(const Keys& ids) const {
+    return copy_out(ids.native(), TN_GET_ELEMENTS | TN_GET_IDS | TN_GET_LABELS);
+  }
   // Every row, in the gallery's order.
   [[nodiscard]] Rows rows() const { return copy_out(nullptr, detail::all_fields()); }
   [[nodiscard]] Keys ids() const { return copy_out(nullptr, TN_GET_IDS).ids(); }
@@ -169,7 +172,7 @@ class Gallery {
   // The k best eligible rows for each query, or all of them if there are fewer. k is at least 1.
   [[nodiscard]] Result search(const MatrixView& queries, std::size_t k = 10,
                               const SearchOptions& options = {}) const {
-    return detail::find(options, [&](const tn_search_options* native, tn_result** result) {
+    return detail::find(queries, options, [&](const tn_search_options* native, tn_result** result) {
       return TRUENEAR_CALL(tn_gallery_search)(handle_.get(), queries.native(), k, native, result);
     });
   }
@@ -178,7 +181,7 @@ class Gallery {
   // or page by page.
   [[nodiscard]] Result search_range(const MatrixView& queries, float threshold,
                                     const SearchOptions& options = {}) const {
-    return detail::find(options, [&](const tn_search_options* native, tn_result** result) {
+    return detail::find(queries, options, [&](const tn_search_options* native, tn_result** result) {
       return TRUENEAR_CALL(tn_gallery_search_range)(handle_.get(), queries.native(), threshold,
                                                     native, result);
     });
@@ -218,16 +221,24 @@ class Gallery {
 
   // Every pair of rows whose score is as good as the threshold, once: whole, or page by page.
   [[nodiscard]] Pairs pairs(float threshold, const SurveyOptions& options = {}) const {
-    return detail::find_pairs(handle_.get(), threshold, nullptr, options.progress);
+    return detail::find_pairs(handle_.get(), threshold, nullptr, options);
   }
   PairPages iter_pairs(float threshold, const SurveyOptions& options = {}) const {
-    return {handle_.get(), threshold, options.progress};
+    return {handle_.get(), threshold, options};
   }
 
-  // A search for each row, in the gallery's order, among the others.
+  // The rows to drop so that no two of one label are as good as the threshold against each other.
+  [[nodiscard]] Duplicates duplicates(float threshold, const SurveyOptions& options = {}) const {
+    return detail::find_duplicates(handle_.get(), threshold, options);
+  }
+
+  // A search for each row, in the gallery's order, among the others: whole, or page by page.
   [[nodiscard]] Result neighbors(std::size_t k, const SurveyOptions& options = {}) const {
     return Result(
         detail::survey<tn_result>(TRUENEAR_CALL(tn_gallery_neighbors), options, handle_.get(), k));
+  }
+  NeighborPages iter_neighbors(std::size_t k, const SurveyOptions& options = {}) const {
+    return {handle_.get(), k, options};
   }
 
   // DBSCAN. A row is a core if at least min_size rows, itself included, are as good as the
@@ -257,6 +268,7 @@ class Gallery {
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] std::size_t dim() const { return describe().dim; }
   [[nodiscard]] Metric metric() const { return static_cast<Metric>(describe().metric); }
+  [[nodiscard]] DType dtype() const { return static_cast<DType>(describe().dtype); }
   // The most that one call uses.
   [[nodiscard]] std::size_t threads() const { return describe().threads; }
   // The one in use now; never "auto", under which it may change as the gallery grows.
@@ -296,6 +308,7 @@ class Gallery {
                                      const IdentifyOptions& options) const {
     detail::ProgressBridge bridge(options.progress);
     auto native = detail::with_filters<tn_identify_options>(options, bridge);
+    native.dtype = detail::native_dtype(queries);
     native.margin = options.margin;
     native.one_to_one = options.one_to_one ? 1 : 0;
     native.decide_only = options.explain ? 0 : 1;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "call.hpp"
+#include "dtype.hpp"
 #include "error.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
@@ -22,6 +23,9 @@ class MatrixView {
   // Rows that lie one after another.
   MatrixView(const float* data, std::size_t rows, std::size_t dim)
       : matrix_(tn_dense(data, rows, dim)) {}
+  // The same for values of any type. For bits, `dim` counts bits.
+  MatrixView(DType dtype, const void* data, std::size_t rows, std::size_t dim)
+      : matrix_(tn_dense_of(static_cast<tn_dtype>(dtype), data, rows, dim)), dtype_(dtype) {}
   MatrixView(std::span<const float> values, std::size_t dim)
       : MatrixView(values.data(), count_rows(values.size(), dim), dim) {}
   MatrixView(std::vector<float>&& values, std::size_t dim) { keep(std::move(values), dim); }
@@ -60,6 +64,7 @@ class MatrixView {
 
   [[nodiscard]] std::size_t rows() const { return matrix_.rows; }
   [[nodiscard]] std::size_t dim() const { return matrix_.dim; }
+  [[nodiscard]] DType dtype() const { return dtype_; }
   // For the C ABI; valid as long as this object.
   [[nodiscard]] const tn_matrix* native() const { return &matrix_; }
 
@@ -78,6 +83,7 @@ class MatrixView {
   }
 
   tn_matrix matrix_{};
+  DType dtype_ = DType::float32;
   std::shared_ptr<const std::vector<float>> kept_;
 };
 

@@ -9,12 +9,14 @@
 
 TRUENEAR_NAMESPACE_BEGIN
 
-// Higher is better for cosine and dot, lower for l2 and l2sq.
+// Higher is better for cosine and dot, and lower for the rest. The last two are for bits.
 enum class Metric : tn_metric {
   cosine = TN_METRIC_COSINE,
   dot = TN_METRIC_DOT,
   l2 = TN_METRIC_L2,
   l2sq = TN_METRIC_L2SQ,
+  hamming = TN_METRIC_HAMMING,
+  jaccard = TN_METRIC_JACCARD,
 };
 
 // The string lives as long as the process.

@@ -37,22 +37,28 @@ inline const char* native_model(const std::optional<std::string>& model) {
   return model->c_str();
 }
 
+inline tn_dtype native_dtype(const MatrixView& vectors) {
+  return static_cast<tn_dtype>(vectors.dtype());
+}
+
 template <typename Call>
-void call_with_options(const Progress& progress, const char* model, const Call& call) {
+void call_with_options(const Progress& progress, const Call& call, tn_write_options native = {}) {
   ProgressBridge bridge(progress);
-  tn_write_options native{};
   native.struct_size = sizeof native;
   native.progress = bridge.native();
-  native.model = model;
   bridge.finish(call(&native));
 }
 
-template <typename Call>
-void call_with_options(const Progress& progress, const Call& call) {
-  call_with_options(progress, nullptr, call);
+// For a call that takes rows.
+template <typename Options, typename Call>
+void call_with_rows(const MatrixView& rows, const Options& options, const Call& call) {
+  tn_write_options native{};
+  native.model = native_model(options.model);
+  native.dtype = native_dtype(rows);
+  call_with_options(options.progress, call, native);
 }
 
-// What the options of search and identify have in common.
+// What the options of search, identify and the surveys have in common.
 template <typename Native, typename Options>
 Native with_filters(const Options& options, ProgressBridge& bridge) {
   Native native{};
@@ -60,6 +66,7 @@ Native with_filters(const Options& options, ProgressBridge& bridge) {
   native.only_ids = or_null(options.only_ids);
   native.only_labels = or_null(options.only_labels);
   native.exclude_ids = or_null(options.exclude_ids);
+  native.exclude_labels = or_null(options.exclude_labels);
   native.model = native_model(options.model);
   native.progress = bridge.native();
   return native;
@@ -69,9 +76,12 @@ Native with_filters(const Options& options, ProgressBridge& bridge) {
 template <typename Output, typename Call, typename... Arguments>
 Output* survey(Call call, const SurveyOptions& options, Arguments... arguments) {
   ProgressBridge bridge(options.progress);
-  const tn_survey_options native{sizeof native, bridge.native(),
-                                 options.strangers ? options.strangers->native() : nullptr,
-                                 native_model(options.model)};
+  auto native = with_filters<tn_survey_options>(options, bridge);
+  native.other_labels = options.other_labels ? 1 : 0;
+  if (options.strangers) {
+    native.strangers = options.strangers->native();
+    native.dtype = native_dtype(*options.strangers);
+  }
   Output* output = nullptr;
   bridge.finish(call(arguments..., &native, &output));
   return output;
@@ -95,6 +105,7 @@ GalleryHandle make_gallery(const GalleryOptions& options, const Make& make) {
   native.threads = options.threads;
   native.module = options.module ? options.module->native() : nullptr;
   native.next_id = options.next_id;
+  native.dtype = static_cast<tn_dtype>(options.dtype);
   native.progress = bridge.native();
   GalleryHandle handle(nullptr, TRUENEAR_CALL(tn_gallery_free));
   tn_gallery* gallery = nullptr;

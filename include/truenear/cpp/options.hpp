@@ -29,6 +29,8 @@ struct GalleryOptions {
   std::uint64_t next_id = 0;
   // Of opening a file.
   Progress progress = nullptr;
+  // Of a new gallery's rows. The metrics hamming and jaccard imply bits.
+  DType dtype = DType::float32;
 };
 
 struct AddOptions {
@@ -75,6 +77,7 @@ struct SearchOptions {
   Progress progress = nullptr;
   // The model that made the queries; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
+  std::optional<Keys> exclude_labels = std::nullopt;
 };
 
 struct IdentifyOptions {
@@ -96,14 +99,22 @@ struct IdentifyOptions {
   std::span<const std::size_t> tracks = {};
   // The model that made the queries; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
+  std::optional<Keys> exclude_labels = std::nullopt;
 };
 
-// For calibrate, pairs, neighbors and cluster.
+// For calibrate, pairs, duplicates, neighbors and cluster.
 struct SurveyOptions {
   Progress progress = nullptr;
   // For calibrate: embeddings of people who are not in the gallery, and the model that made them.
   std::optional<MatrixView> strangers = std::nullopt;
   std::optional<std::string> model = std::nullopt;
+  // The filters of SearchOptions, for all but calibrate. Rows that fail one take no part.
+  std::optional<Keys> only_ids = std::nullopt;
+  std::optional<Keys> only_labels = std::nullopt;
+  std::optional<Keys> exclude_ids = std::nullopt;
+  std::optional<Keys> exclude_labels = std::nullopt;
+  // For neighbors: a row's neighbours have other labels than its own, or none.
+  bool other_labels = false;
 };
 
 struct ScoresOptions {

@@ -11,12 +11,11 @@
 #include "key.hpp"
 #include "keys.hpp"
 #include "native_options.hpp"
-#include "progress.hpp"
 #include "shared_span.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
-// The left id is the lower one.
+// From Gallery::pairs, the left id is the lower one.
 struct Pair {
   Key left_id;
   Key right_id;
@@ -25,7 +24,8 @@ struct Pair {
   Key right_label;
 };
 
-// Pairs of rows: best first, and then by ids. Its copies and parts share memory as a Result's do.
+// Pairs of rows; from Gallery::pairs, best first and then by ids. Its copies and parts share memory
+// as a Result's do.
 class Pairs {
  public:
   using value_type = Pair;
@@ -54,12 +54,33 @@ class Pairs {
   std::shared_ptr<const tn_pairs> pairs_;
 };
 
+// Both are in the gallery's order of their left rows. The right row is the best earlier one that is
+// kept.
+struct Duplicates {
+  Pairs drops;    // each left row duplicates a kept row of its own label
+  Pairs clashes;  // each left row is kept, though it is near a kept row of another label
+};
+
 namespace detail {
 
 inline Pairs find_pairs(const tn_gallery* gallery, float threshold, tn_pair_cursor* cursor,
-                        const Progress& progress) {
-  return Pairs(survey<tn_pairs>(TRUENEAR_CALL(tn_gallery_pairs), {.progress = progress}, gallery,
-                                threshold, cursor));
+                        const SurveyOptions& options) {
+  return Pairs(
+      survey<tn_pairs>(TRUENEAR_CALL(tn_gallery_pairs), options, gallery, threshold, cursor));
+}
+
+inline Duplicates find_duplicates(const tn_gallery* gallery, float threshold,
+                                  const SurveyOptions& options) {
+  std::optional<Pairs> drops;
+  const auto call = [&](const tn_survey_options* native, tn_pairs** clashes) {
+    tn_pairs* dropped = nullptr;
+    const tn_status status =
+        TRUENEAR_CALL(tn_gallery_duplicates)(gallery, threshold, native, &dropped, clashes);
+    if (status == TN_OK) drops.emplace(dropped);
+    return status;
+  };
+  Pairs clashes(survey<tn_pairs>(call, options));
+  return {*std::move(drops), std::move(clashes)};
 }
 
 }  // namespace detail
@@ -68,21 +89,21 @@ inline Pairs find_pairs(const tn_gallery* gallery, float threshold, tn_pair_curs
 // once its gallery is destroyed.
 class [[nodiscard]] PairPages {
  public:
-  PairPages(const tn_gallery* gallery, float threshold, Progress progress)
-      : gallery_(gallery), threshold_(threshold), progress_(std::move(progress)) {}
+  PairPages(const tn_gallery* gallery, float threshold, SurveyOptions options)
+      : gallery_(gallery), threshold_(threshold), options_(std::move(options)) {}
 
   // Nothing after the last page. A page is ordered in itself, may be empty, and has at most about a
   // million pairs or one row's. Throws InputError if rows were added or removed since the first.
   std::optional<Pairs> next() {
     if (cursor_.done != 0) return std::nullopt;
-    return detail::find_pairs(gallery_, threshold_, &cursor_, progress_);
+    return detail::find_pairs(gallery_, threshold_, &cursor_, options_);
   }
   [[nodiscard]] double share_done() const { return cursor_.share_done; }
 
  private:
   const tn_gallery* gallery_;
   float threshold_;
-  Progress progress_;
+  SurveyOptions options_;
   tn_pair_cursor cursor_{};
 };
 

@@ -16,9 +16,10 @@ namespace detail {
 
 // Returns what call(options, &result) hands out.
 template <typename Call>
-Result find(const SearchOptions& options, const Call& call) {
+Result find(const MatrixView& queries, const SearchOptions& options, const Call& call) {
   ProgressBridge bridge(options.progress);
   auto native = with_filters<tn_search_options>(options, bridge);
+  native.dtype = native_dtype(queries);
   native.distinct = options.distinct ? 1 : 0;
   tn_result* result = nullptr;
   bridge.finish(call(&native, &result));
@@ -41,10 +42,11 @@ class [[nodiscard]] RangePages {
   // at most.
   std::optional<Result> next() {
     if (next_query_ == queries_.rows()) return std::nullopt;
-    Result page = detail::find(options_, [&](const tn_search_options* native, tn_result** result) {
-      return TRUENEAR_CALL(tn_gallery_search_range_page)(gallery_, queries_.native(), next_query_,
-                                                         threshold_, native, result);
-    });
+    Result page =
+        detail::find(queries_, options_, [&](const tn_search_options* native, tn_result** result) {
+          return TRUENEAR_CALL(tn_gallery_search_range_page)(
+              gallery_, queries_.native(), next_query_, threshold_, native, result);
+        });
     next_query_ += page.size();
     return page;
   }

@@ -28,6 +28,7 @@ inline void write_scores(const tn_gallery* gallery, const MatrixView& queries, f
   ProgressBridge bridge(options.progress);
   tn_scores_options native{};
   native.struct_size = sizeof native;
+  native.dtype = native_dtype(queries);
   native.query_stride = query_stride;
   native.progress = bridge.native();
   native.model = native_model(options.model);

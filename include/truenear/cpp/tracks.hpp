@@ -36,6 +36,7 @@ inline std::size_t count_tracks(const MatrixView& vectors, std::span<const std::
 [[nodiscard]] inline std::vector<float> pool_tracks(const MatrixView& vectors,
                                                     std::span<const std::size_t> tracks,
                                                     Metric metric = Metric::cosine) {
+  if (vectors.dtype() != DType::float32) throw InputError("pool_tracks takes float32 vectors");
   const std::size_t count = detail::count_tracks(vectors, tracks);
   std::vector<float> pooled(count * vectors.dim());
   detail::check(TRUENEAR_CALL(tn_pool_tracks)(vectors.native(), static_cast<tn_metric>(metric),

@@ -15,6 +15,7 @@ from truenear._readers.keys import KeyFile, stored_keys
 from truenear._readers.roles import Chooser
 from truenear._readers.settings import NONE, Role, Settings
 from truenear._readers.source import KeyType, Part, RowError, Source, release_pages, spans
+from truenear._vectors import is_real
 
 _KIND_OF_DTYPE = {"i": Kind.WHOLE, "u": Kind.WHOLE, "f": Kind.REAL}
 _TEXT_DTYPES = "OSUT"
@@ -30,7 +31,7 @@ class StoredArray:
 
     @property
     def kind(self) -> Kind:
-        if _is_matrix(self.shape) and self.dtype.kind in "biuf":
+        if _is_matrix(self.shape) and is_real(self.dtype):
             return Kind.VECTOR
         if len(self.shape) != 1:
             return Kind.OTHER
@@ -50,7 +51,8 @@ def mapped_array(mapped: NDArray[Any]) -> StoredArray:
 def array_source(path: Path, vectors: StoredArray) -> Source:
     vectors = _as_matrix(path, vectors)
     count, dim = vectors.shape
-    return Source(path, count, dim, lambda step: map(Part, map(vectors.rows, spans(count, step))))
+    source = Source(path, count, dim, lambda n: map(Part, map(vectors.rows, spans(count, n))))
+    return replace(source, stored=vectors.dtype.name)
 
 
 def named_source(
@@ -138,7 +140,7 @@ def _key_type(column: StoredArray | None) -> KeyType | None:
 
 def _as_matrix(path: Path, array: StoredArray) -> StoredArray:
     """A 1-D array is one vector."""
-    if array.dtype.kind not in "biuf":
+    if not is_real(array.dtype):
         raise InputError(f"{path}: vectors must be real numbers, not {array.dtype.name} values")
     if (
         not (len(array.shape) == 1 or _is_matrix(array.shape))

@@ -43,6 +43,8 @@ class Field:
     is_index: bool = False
     # Several rows share each value, as the embeddings in one response share its id.
     repeats: bool = False
+    # NumPy's name for the type of its numbers, in a format that has types.
+    stored: str | None = None
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.fullmatch(self.name.strip().casefold()))

@@ -34,7 +34,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
     if name == "ibin" and path.stat().st_size > 2 * _COUNT_BYTES + 4 * source.count * source.dim:
         source = replace(source, left_out=("the distances",))
     # These hold the ids of neighbours, which float32 would round.
-    return replace(source, dtype=np.int32) if dtype == np.dtype("<i4") else source
+    return replace(source, dtype=np.dtype(np.int32)) if dtype == np.dtype("<i4") else source
 
 
 def _with_lengths(path: Path, name: str, dtype: np.dtype[Any]) -> StoredArray:

@@ -8,9 +8,10 @@ from pathlib import Path
 from types import ModuleType
 
 from truenear._core import DefaultFloats
+from truenear._dtypes import BIT, DTYPES, FLOAT32, numpy_dtype
 from truenear._errors import FileError, InputError
 from truenear._readers.keys import KeyFile, as_type
-from truenear._readers.settings import NONE, Settings
+from truenear._readers.settings import NONE, STORED, Settings
 from truenear._readers.source import Part, Source, naming
 
 # A format's name is also a suffix that stands for it.
@@ -48,7 +49,14 @@ _SIGNATURES = {
     b"ARROW1\0\0": "arrow",
     b"\x89HDF\r\n\x1a\n": "hdf5",
 }
-_WEAK_SIGNATURES = {b"PK\x03\x04": "npz", b"Ix": "faiss", b"FEA1": "arrow", b"\xff" * 4: "arrow"}
+_WEAK_SIGNATURES = {
+    b"PK\x03\x04": "npz",
+    b"Ix": "faiss",
+    b"IBxF": "faiss",
+    b"IBM": "faiss",
+    b"FEA1": "arrow",
+    b"\xff" * 4: "arrow",
+}
 
 
 @contextmanager
@@ -57,7 +65,7 @@ def open_file(path: Path, settings: Settings) -> Iterator[Source]:
         with naming(path), DefaultFloats():
             module, settings = _reader(path, settings)
             source = module.open_source(path, settings, stack)
-        yield _with_keys_as_asked(source, settings)
+        yield _with_keys_as_asked(_with_dtype_as_asked(source, settings.dtype), settings)
 
 
 @contextmanager
@@ -114,6 +122,14 @@ def _format_named(name: str) -> str | None:
 
 def _signed(start: bytes, signatures: dict[bytes, str]) -> str | None:
     return next((name for mark, name in signatures.items() if start.startswith(mark)), None)
+
+
+def _with_dtype_as_asked(source: Source, dtype: str) -> Source:
+    if dtype == STORED and source.stored in DTYPES:
+        dtype = str(source.stored)
+    if source.bits is not None:
+        dtype = BIT
+    return source if dtype in (FLOAT32, STORED) else replace(source, dtype=numpy_dtype(dtype))
 
 
 def _with_keys_as_asked(source: Source, settings: Settings) -> Source:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from truenear import _files
+from truenear._dtypes import BIT
 from truenear._gallery import Gallery
 from truenear._readers.arrays import refuse_choices
 from truenear._readers.settings import Settings
@@ -27,8 +28,9 @@ def gallery_source(path: Path, gallery: Gallery) -> Source:
         for span in spans(len(ids), step):
             yield Part(gallery.get(ids[span]), ids[span], labels[span] if label_type else None)
 
-    source = Source(path, len(gallery), gallery.dim, parts, id_type, label_type, gallery.metric)
-    return replace(source, model=gallery.model, files=(path,))
+    width, bits = gallery._type.width, gallery.dim if gallery.dtype == BIT else None
+    source = Source(path, len(gallery), width, parts, id_type, label_type, gallery.metric)
+    return replace(source, model=gallery.model, stored=gallery.dtype, bits=bits, files=(path,))
 
 
 def key_types(gallery: Gallery) -> tuple[KeyType | None, KeyType | None]:

@@ -25,7 +25,7 @@ def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
         settings = replace(settings, vectors_from="test" if settings.for_queries else "train")
     source = named_source(path, arrays, settings)
     if settings.vectors_from == "neighbors":
-        return replace(source, dtype=np.int32)
+        return replace(source, dtype=np.dtype(np.int32))
     return replace(source, metric=distance and _METRIC_OF_DISTANCE.get(distance, distance))
 
 

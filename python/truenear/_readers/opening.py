@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from truenear._dtypes import FLOAT32
 from truenear._errors import FileError, InputError
 from truenear._readers.fields import is_key_name
 from truenear._readers.formats import open_file
 from truenear._readers.keys import as_type
 from truenear._readers.paths import STANDARD_INPUT, expand, regular_file
-from truenear._readers.settings import NONE, Settings
+from truenear._readers.settings import NONE, STORED, Settings
 from truenear._readers.source import KeyType, Part, Source
+
+_UNSAID = {None, 0, ()}
 
 
 @contextmanager
@@ -56,13 +59,16 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
             shards.append((shard, settings))
             count += shard.count
     filled = [shard for shard, _ in shards if shard.count] or [shards[0][0]]
-    dim, dtype, metric, model, _ = (
+    if settings.dtype == STORED and len({each.stored for each in filled}) > 1:
+        return _joined([(path, replace(own, dtype=FLOAT32)) for path, own in files])
+    dim, dtype, metric, model, bits, _ = (
         _agreed(filled, what, said)
         for what, said in (
             ("dim", "the dimension"),
             ("dtype", "values of"),
             ("metric", "the metric"),
             ("model", "the model"),
+            ("bits", "a number of bits of"),
             ("value_names", "its values in the columns"),
         )
     )
@@ -88,12 +94,15 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     }
     left_out = tuple(dict.fromkeys(each for shard in filled for each in shard.left_out))
     source = Source(filled[0].path, count, dim, parts, id_type, label_type, metric, dtype, model)
-    return replace(source, origins=origins, left_out=left_out)
+    stored = filled[0].stored if len({each.stored for each in filled}) == 1 else None
+    return replace(source, stored=stored, bits=bits, origins=origins, left_out=left_out)
 
 
 def _agreed(shards: list[Source], what: str, said: str) -> Any:
     """The value of this attribute among the shards that have one."""
-    values = {value: each.path for each in shards[::-1] if (value := getattr(each, what))}
+    values = {
+        value: each.path for each in shards[::-1] if (value := getattr(each, what)) not in _UNSAID
+    }
     if len(values) > 1:
         (other, other_path), (one, one_path) = list(values.items())[-2:]
         raise InputError(

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from truenear._arguments import Progress, describe
+from truenear._dtypes import FLOAT32
 from truenear._errors import InputError
 
 Role: TypeAlias = Literal["ids", "labels"]
 # The choice of no column at all.
 NONE = "none"
+# The choice of the type that the file has, if a gallery can have it too.
+STORED = "stored"
 
 
 def _as_keyword(name: str, value: object) -> str:
@@ -31,6 +34,7 @@ class Settings:
     encoding: str | None = None
     text_keys: bool = False
     footer: int | None = None
+    dtype: str = FLOAT32
 
     # Writes a setting as the user would type it: as a keyword, or as a flag.
     spell: Callable[[str, object], str] = _as_keyword

@@ -12,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._core import DefaultFloats
-from truenear._errors import Error, FileError, OutOfMemoryError, explained
+from truenear._dtypes import BIT, RowType
+from truenear._errors import Error, FileError, InputError, OutOfMemoryError, explained
 from truenear._keys import KeyArray
 from truenear._tabular import Columns, Tabular, cut
 from truenear._text import counted, printable
 
 KeyType: TypeAlias = type[int] | type[str]
 
+_FLOAT32 = np.dtype(np.float32)
 # Bounds the memory that a batch takes.
 VALUES_PER_BATCH = 1 << 22
 # The names under which an export keeps these beside its rows.
@@ -30,7 +32,8 @@ class Rows(Tabular):
     """Vectors from a file, with whatever the file says about them.
 
     Attributes:
-        vectors: float32, one vector to a row. Ground-truth neighbours are int32 instead.
+        vectors: One to a row, and float32 unless another dtype was asked for. Ground-truth
+            neighbours are int32 instead, and the rows of a gallery of bits are uint8.
         ids: int64, or an object array of str; None if the file has no ids.
         labels: Like `ids`, with None for a row that has no label.
         metric: The metric, if the file names one.
@@ -86,8 +89,13 @@ class Source:
     id_type: KeyType | None = None
     label_type: KeyType | None = None
     metric: str | None = None
-    dtype: type[np.float32] | type[np.int32] = np.float32
+    # That of the batches.
+    dtype: np.dtype[Any] = _FLOAT32
     model: str | None = None
+    # The name of the values' type in the file, if it has types.
+    stored: str | None = None
+    # Where a file says that its rows are bits, their number. `dim` then counts bytes.
+    bits: int | None = None
     # Where the vectors, ids and labels come from, as in {"ids": "column 'id'"}.
     origins: Mapping[str, str] = field(default_factory=dict)
     # The columns that a vector is spread over, if it is.
@@ -102,7 +110,7 @@ class Source:
         with naming(self.path):
             parts = self.parts(step) if self.count else iter(())
             parts = _evened(parts, step) if most_rows else parts
-            while (part := self._next(parts)) is not None:
+            while (part := self._next(parts, first_row)) is not None:
                 if first_row + len(part.vectors) > self.count:
                     raise self._changed()
                 yield Rows(*part, self.metric, first_row, self.model, self.left_out)
@@ -110,13 +118,25 @@ class Source:
         if first_row != self.count:
             raise self._changed()
 
-    def _next(self, parts: Iterator[Part]) -> Part | None:
+    def _next(self, parts: Iterator[Part], first_row: int) -> Part | None:
         # A value beyond float32 becomes infinite, and a gallery then names its row.
         with np.errstate(all="ignore"), DefaultFloats():
             part = next(parts, None)
             if part is None:
                 return None
-            return part._replace(vectors=np.require(part.vectors, self.dtype, ["C", "A", "W", "E"]))
+            given = part.vectors
+            vectors = np.require(given, self.dtype, ["C", "A", "W", "E"])
+            if self.dtype.itemsize < _FLOAT32.itemsize and given.dtype != self.dtype:
+                is_lost = np.isinf(vectors) if self.dtype.itemsize > 1 else vectors != given
+                for row, column in np.argwhere(is_lost)[:1]:
+                    problem = f"{self.dtype.name} cannot hold {given[row, column]}"
+                    raise InputError(f"{self.path}, row {first_row + row}: {problem}")
+            return part._replace(vectors=vectors)
+
+    def row_type(self, dtype: str) -> RowType:
+        """That of a gallery of this dtype for these rows."""
+        is_packed = dtype == BIT and self.stored != "bool"
+        return RowType((self.bits or 8 * self.dim) if is_packed else self.dim, dtype)
 
     def _changed(self) -> FileError:
         return FileError(f"{self.path}: the file changed while it was being read")

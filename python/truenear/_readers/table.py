@@ -136,6 +136,7 @@ class _Reading:
             if not dim and not table.settings.is_one_of_several:
                 raise FileError(f"{table.path}: found no vectors in the file")
         origins = self._roles.origins.items()
+        stored = {table.fields[at].stored for at in self._roles.vectors}
         left_out = [f"the last {footer} of its rows"] if footer else []
         return Source(
             table.path,
@@ -146,6 +147,7 @@ class _Reading:
             self._types.get("labels"),
             table.notes.get(METRIC_NOTE),
             model=table.notes.get(MODEL_NOTE),
+            stored=stored.pop() if len(stored) == 1 else None,
             origins={role: each for role, each in origins if role in ("vectors", *self._types)},
             value_names=tuple(self._names) if self._is_spread else (),
             left_out=(*table.left_out, *self._roles.left_out, *left_out),

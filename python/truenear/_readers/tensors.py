@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from truenear._dtypes import numpy_dtype
 from truenear._errors import InputError
 from truenear._extras import require
 from truenear._readers.arrays import StoredArray, key_file, named_source
@@ -16,7 +17,7 @@ from truenear._readers.source import Source, decoding
 
 _DTYPES = {
     "BOOL": "?",
-    "BF16": "f4",
+    "BF16": "bfloat16",
     **{f"F{bits}": f"f{bits // 8}" for bits in (16, 32, 64)},
     **{f"{sign}{bits}": f"{sign.lower()}{bits // 8}" for sign in "IU" for bits in (8, 16, 32, 64)},
 }
@@ -35,14 +36,11 @@ def _arrays(path: Path) -> dict[str, StoredArray]:
 
     def array(name: str, tensor: Any) -> StoredArray:
         stored = tensor.get_dtype()
-        dtype = np.dtype(_DTYPES.get(stored, "f4"))
+        dtype = numpy_dtype(_DTYPES.get(stored, "f4"))
 
         def rows(span: slice) -> NDArray[Any]:
             if stored not in _DTYPES:
                 raise InputError(f"{path}: {name} holds {stored} values, which are not supported")
-            if stored == "BF16":
-                # Importing it teaches NumPy the type.
-                require("ml_dtypes", "safetensors", "reading bfloat16")
             if span.start == span.stop:
                 return np.empty(0, dtype)
             # Opened anew for each batch, so that the pages already read do not stay in the process.

@@ -44,7 +44,7 @@ def field_of(name: str, sample: Any) -> Field:
     """A column that has a type, judged by that and by its first values."""
     data_type = getattr(sample.type, "storage_type", sample.type)
     if _holds_vectors(data_type):
-        return Field(name, Kind.VECTOR)
+        return Field(name, Kind.VECTOR, stored=_stored(data_type))
     if pa.types.is_nested(data_type):
         return Field(name, Kind.OPAQUE)
     if pa.types.is_temporal(data_type) or pa.types.is_boolean(data_type):
@@ -56,6 +56,7 @@ def field_of(name: str, sample: Any) -> Field:
             name,
             Kind.WHOLE if is_whole else Kind.REAL,
             [float(each) for each in values if each == each],
+            stored=_stored(data_type),
         )
     if is_text(data_type):
         # Numbers that are stored as text are meant as text, and so are dates such as "1 2 2024".
@@ -104,6 +105,12 @@ def whole_vectors(column: Any, name: str, dim: int | None) -> NDArray[Any]:
     _require_lengths(column, length, "values")
     values = _numbers(column.flatten(), ".", lambda at: (at // length, f"value {at % length}"))
     return values.reshape(-1, length)
+
+
+def _stored(data_type: Any) -> str:
+    while _is_list(data_type):
+        data_type = data_type.value_type
+    return str(data_type).replace("halffloat", "float16")
 
 
 def _is_number(data_type: Any) -> bool:

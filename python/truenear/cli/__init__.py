@@ -18,6 +18,7 @@ from truenear.cli.commands.export import export
 from truenear.cli.commands.identify import identify
 from truenear.cli.commands.info import info
 from truenear.cli.commands.inspect import inspect
+from truenear.cli.commands.neighbors import neighbors
 from truenear.cli.commands.optimize import optimize
 from truenear.cli.commands.relabel import relabel
 from truenear.cli.commands.remove import remove
@@ -27,7 +28,7 @@ from truenear.cli.failures import replace_closed_streams, reports_failures
 from truenear.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
-_COMMANDS: list[Callable[..., None]] = [search, identify, calibrate, dedup, cluster]
+_COMMANDS: list[Callable[..., None]] = [search, identify, calibrate, neighbors, dedup, cluster]
 _COMMANDS += [add, remove, relabel, info, verify, optimize, compact, export]
 _COMMANDS += [backends, bench, compile, inspect]
 for _command in _COMMANDS:

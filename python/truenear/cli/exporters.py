@@ -5,7 +5,7 @@ import shlex
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeAlias
 
@@ -14,6 +14,7 @@ import typer
 from numpy.typing import NDArray
 
 from truenear import Gallery, InputError
+from truenear._dtypes import FLOAT32, numpy_dtype
 from truenear._keys import KeyArray
 from truenear._readers.gallery_file import gallery_source
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, rows_per_batch, spans
@@ -78,7 +79,12 @@ def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
         with reporting("Exporting") as progress:
             gallery.save(outputs.main, progress=progress)
     else:
-        write_source(gallery_source(path, gallery), outputs)
+        # No format but our own has bfloat16, and text has the digits of a float32.
+        is_kept = gallery.dtype != "bfloat16" and not (
+            outputs.format.is_text and gallery.dtype == "float16"
+        )
+        dtype = numpy_dtype(gallery.dtype if is_kept else FLOAT32)
+        write_source(replace(gallery_source(path, gallery), dtype=dtype), outputs)
 
 
 def write_source(source: Source, outputs: Outputs) -> None:

@@ -11,12 +11,13 @@ import typer
 
 import truenear
 from truenear import Gallery, InputError, Rows
+from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._keys import KeyArray
 from truenear._readers.source import KeyType, Source, rows_per_batch
 from truenear.cli import options
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile, fill_gallery
-from truenear.cli.options import Metric
+from truenear.cli.options import DType, Metric
 from truenear.cli.progress import ProgressBar
 from truenear.cli.reader_flags import QueryFlags, VectorFlags
 
@@ -30,6 +31,7 @@ class GalleryInput:
     model: str | None
     backend: str
     threads: int | None
+    dtype: DType | None
 
     @staticmethod
     @with_groups
@@ -37,6 +39,7 @@ class GalleryInput:
         path: options.AnyGalleryArgument,
         flags: VectorFlags,
         metric: options.MetricOption = None,
+        dtype: options.DTypeOption = None,
         model: options.ModelOption = None,
         ids_file: options.IdsOption = None,
         labels_file: options.LabelsOption = None,
@@ -44,7 +47,7 @@ class GalleryInput:
         threads: options.ThreadsOption = None,
     ) -> "GalleryInput":
         file = VectorFile(path, flags.settings, ids_file, labels_file)
-        return GalleryInput(file, metric, model, backend, threads)
+        return GalleryInput(file, metric, model, backend, threads, dtype)
 
     @property
     def path(self) -> Path:
@@ -61,16 +64,16 @@ class GalleryInput:
         """Opens a .tn file in place, or loads another. Queries are checked before the load."""
         if self.file.is_gallery_file:
             self._refuse_other_keys()
-            setup = (self.metric, self.model, self.backend, self.threads)
+            setup = (self.metric, self.model, self.backend, self.threads, self.dtype)
             with open_gallery(self.path, mode, *setup) as gallery:
-                self._require_fit(queries, gallery.dim, gallery.model)
+                self._require_fit(queries, gallery._type, gallery.model)
                 yield gallery
             return
         with self.file.open() as source:
             model = choose_model(self.model, source)
-            self._require_fit(queries, source.dim, model)
-            metric = choose_metric(self.metric, source)
-            gallery = Gallery(source.dim, metric, self.backend, self.threads, model)
+            metric, rows = choose_format(self.metric, self.dtype, source)
+            self._require_fit(queries, rows, model)
+            gallery = Gallery(rows.dim, metric, self.backend, self.threads, model, dtype=rows.dtype)
             fill_gallery(gallery, source, self.file.settings)
         with gallery:
             yield gallery
@@ -80,9 +83,9 @@ class GalleryInput:
         if self.file.key_files or settings.ids_from or settings.labels_from:
             raise typer.BadParameter("a .tn file has its own ids and labels; leave those flags out")
 
-    def _require_fit(self, queries: "Queries | None", dim: int, model: str | None) -> None:
+    def _require_fit(self, queries: "Queries | None", rows: RowType, model: str | None) -> None:
         if queries is not None:
-            require_fit(queries.source, self.path, dim, model)
+            require_fit(queries.source, self.path, rows, model)
 
 
 @dataclass(frozen=True)
@@ -142,10 +145,17 @@ def span_of(batch: Rows) -> slice:
     return slice(batch.first_row, batch.first_row + len(batch))
 
 
-def choose_metric(given: Metric | None, source: Source) -> str:
-    if given is None and source.metric not in (None, *(known.value for known in Metric)):
+def choose_format(
+    metric: Metric | None, dtype: DType | None, source: Source
+) -> tuple[str, RowType]:
+    """The metric and the rows of a new gallery for this source."""
+    if metric is None and source.metric not in (None, *(known.value for known in Metric)):
         raise InputError(f"{source.path} is meant for the metric {source.metric}; give --metric")
-    return given.value if given else source.metric or Metric.COSINE.value
+    name = metric.value if metric else source.metric
+    if name is None and source.stored == "uint8" and dtype is not DType.BIT:
+        raise ask_about_bytes(source.path, "--metric hamming", "--metric l2")
+    name, stored = metric_and_dtype(name, dtype.value if dtype else None)
+    return name, source.row_type(stored)
 
 
 def choose_model(given: str | None, source: Source) -> str | None:
@@ -163,20 +173,25 @@ def open_gallery(
     model: str | None = None,
     backend: str = "cpu",
     threads: int | None = None,
+    dtype: DType | None = None,
 ) -> Gallery:
     """On `cpu` by default, since only a search gains from copying the rows to a device."""
     gallery = truenear.open(path, mode, model=model, backend=backend, threads=threads)
-    if metric is not None and metric.value != gallery.metric:
-        gallery.close()
-        raise InputError(f"{path} has the metric {gallery.metric}, not {metric.value}")
+    for noun, given, own in (("metric", metric, gallery.metric), ("dtype", dtype, gallery.dtype)):
+        if given is not None and given.value != own:
+            gallery.close()
+            raise InputError(f"{path} has the {noun} {own}, not {given.value}")
     return gallery
 
 
-def require_fit(source: Source, gallery_path: Path, dim: int, model: str | None) -> None:
-    if source.dim != dim:
+def require_fit(source: Source, gallery_path: Path, rows: RowType, model: str | None) -> None:
+    if source.bits is not None and rows.dtype != BIT:
+        raise InputError(f"{source.path} holds bits, but {gallery_path} holds {rows.dtype} values")
+    if source.dim not in (rows.dim, rows.width):
+        packed = f", in {rows.width} bytes" if rows.dtype == BIT else ""
         raise InputError(
             f"{source.path} has vectors of dimension {source.dim}, "
-            f"but {gallery_path} has dimension {dim}"
+            f"but {gallery_path} has dimension {rows.dim}{packed}"
         )
     if model is not None and source.model not in (None, model):
         raise InputError(

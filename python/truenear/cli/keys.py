@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import numpy as np
 import typer
-from numpy.typing import NDArray
 
 from truenear import InputError
-from truenear._keys import KeyArray
 from truenear._readers.source import KeyType
 from truenear.cli.scheduler import Searchable, key_types, labels_in_use
 
@@ -24,13 +21,6 @@ def parse_keys(typed: Sequence[str], role: str, key_type: KeyType | None) -> lis
         if not _INTEGER.fullmatch(text):
             raise InputError(f"the gallery's {role} are integers, and {text!r} is not one")
     return list(map(int, typed))
-
-
-def has_label(labels: KeyArray, wanted: list[Any] | None) -> NDArray[np.bool_]:
-    """None wants them all."""
-    if wanted is None:
-        return np.ones(len(labels), bool)
-    return np.fromiter(map(set(wanted).__contains__, labels.tolist()), bool, len(labels))
 
 
 @dataclass(frozen=True)
@@ -53,13 +43,13 @@ class LabelFilter:
     ) -> "LabelFilter":
         return LabelFilter(only or (), excluded or ())
 
-    def labels(self, gallery: Searchable) -> list[Any] | None:
-        """The value for `only_labels`. A label that no row has is taken for a slip."""
+    def keywords(self, gallery: Searchable) -> dict[str, Any]:
+        """The filters of a call. A label that no row has is taken for a slip."""
         if not self.only and not self.excluded:
-            return None
+            return {}
         label_type, present = key_types(gallery)[1], labels_in_use(gallery)
         only, excluded = (parse_keys(x, "labels", label_type) for x in (self.only, self.excluded))
         for label in (*only, *excluded):
             if label not in present:
                 raise InputError(f"no row has the label {label!r}")
-        return list(set(only or present) - set(excluded))
+        return {"only_labels": only or None, "exclude_labels": excluded or None}

@@ -93,7 +93,7 @@ def fill_gallery(
     gallery: Gallery, source: Source, settings: Settings, upsert: bool = False
 ) -> None:
     id_type, label_type = key_types(gallery)
-    seen = []
+    seen: list[KeyArray] = []
     with ProgressBar("Loading", source.count) as bar:
         try:
             for rows in source.batches():

@@ -15,6 +15,17 @@ class Metric(str, enum.Enum):
     DOT = "dot"
     L2 = "l2"
     L2SQ = "l2sq"
+    HAMMING = "hamming"
+    JACCARD = "jaccard"
+
+
+class DType(str, enum.Enum):
+    FLOAT32 = "float32"
+    FLOAT16 = "float16"
+    BFLOAT16 = "bfloat16"
+    INT8 = "int8"
+    UINT8 = "uint8"
+    BIT = "bit"
 
 
 GalleryArgument = Annotated[Path, typer.Argument(metavar="GALLERY", help="A .tn file.")]
@@ -26,8 +37,17 @@ MetricOption = Annotated[
     Metric | None,
     typer.Option(
         "--metric",
-        help="Higher is better for cosine and dot, lower for l2 and l2sq. "
+        help="cosine or dot, where higher is better; l2 or l2sq; for bits, hamming or jaccard. "
         "By default, the one that the file names, or else cosine.",
+        metavar="NAME",
+    ),
+]
+DTypeOption = Annotated[
+    DType | None,
+    typer.Option(
+        "--dtype",
+        help="How to store the rows: float32 (the default), float16, bfloat16, int8, uint8 or bit.",
+        metavar="NAME",
     ),
 ]
 ModelOption = Annotated[

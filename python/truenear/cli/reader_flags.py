@@ -8,7 +8,7 @@ import typer
 
 from truenear import InputError
 from truenear._readers.formats import FORMATS
-from truenear._readers.settings import Settings
+from truenear._readers.settings import STORED, Settings
 from truenear._text import printable
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -66,7 +66,8 @@ def _flags(prefix: str, panel: str) -> Any:
         choices = (file_format, vectors_from, ids_from, labels_from)
         dialect = (header, _DELIMITER_NAMES.get(delimiter or "", delimiter), decimal, encoding)
         try:
-            return ReaderFlags(Settings(*choices, *dialect, text_keys, footer, spell, bool(prefix)))
+            settings = Settings(*choices, *dialect, text_keys, footer, STORED, spell, bool(prefix))
+            return ReaderFlags(settings)
         except InputError as error:
             raise typer.BadParameter(printable(str(error))) from None
 

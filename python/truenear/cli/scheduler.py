@@ -60,7 +60,7 @@ class SearchableInput:
             return
         with _connect(self.scheduler) as client, self._open_shards(client) as sharded:
             if queries is not None:
-                require_fit(queries.source, self.local.path, sharded.dim, sharded.model)
+                require_fit(queries.source, self.local.path, sharded._empty._type, sharded.model)
             yield sharded
 
     def _open_shards(self, client: Any) -> "ShardedGallery":
@@ -70,11 +70,12 @@ class SearchableInput:
         return ShardedGallery.from_files(
             given.path,
             given.metric.value if given.metric else None,
+            dtype=given.dtype.value if given.dtype else None,
             model=given.model,
             backend=given.backend,
             threads=given.threads,
             client=client,
-            **vars(given.file.settings),
+            **{key: value for key, value in vars(given.file.settings).items() if key != "dtype"},
         )
 
 

@@ -28,6 +28,7 @@ class Whole:
     rows: int
     dim: int
     metric: str
+    dtype: str
     model: str | None
     id_type: KeyType | None
     label_type: KeyType | None
@@ -56,6 +57,7 @@ def join(fleet: Fleet) -> Whole:
         sum(each.rows for each in fleet.contents),
         common("dim", "the dim"),
         common("metric", "the metric"),
+        common("dtype", "the dtype"),
         common("model", "the model"),
         common("id_type", "the type of their ids"),
         common("label_type", "the type of their labels"),

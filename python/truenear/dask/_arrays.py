@@ -8,6 +8,7 @@ import dask.array
 import numpy as np
 
 from truenear._arguments import describe
+from truenear._dtypes import BIT, DType, RowType, ask_about_bytes, metric_and_dtype
 from truenear._errors import InputError
 from truenear._gallery import Gallery
 from truenear._keys import as_ids, as_labels
@@ -17,7 +18,13 @@ _from_array: Any = dask.array.from_array
 
 
 def array_recipes(
-    vectors: Any, ids: Any, labels: Any, metric: str, model: str | None, backend: str
+    vectors: Any,
+    ids: Any,
+    labels: Any,
+    metric: str | None,
+    dtype: DType | None,
+    model: str | None,
+    backend: str,
 ) -> list[Recipe]:
     if not isinstance(vectors, dask.array.Array):
         raise InputError(
@@ -26,8 +33,12 @@ def array_recipes(
     if vectors.ndim != 2:
         raise InputError(f"vectors must have two dimensions, not the shape {vectors.shape}")
     _require_known_chunks(vectors, "vectors")
-    count, dim = vectors.shape
-    Gallery(dim, metric, "cpu", model=model).close()  # Refuses bad settings before any work.
+    if metric is None and vectors.dtype == np.uint8 and dtype != BIT:
+        raise ask_about_bytes("vectors", "metric='hamming'", "metric='l2'")
+    metric, stored = metric_and_dtype(metric, dtype)
+    count, row_type = len(vectors), RowType.of_array(vectors, stored)
+    # Refuses bad settings before any work.
+    Gallery(row_type.dim, metric, "cpu", model=model, dtype=stored).close()
     sizes = vectors.chunks[0]
     if ids is not None and not isinstance(ids, dask.array.Array):
         ids = as_ids(ids)
@@ -43,7 +54,7 @@ def array_recipes(
     for number, inputs in enumerate(chunks):
         name = f"chunk {number} of the array"
         rows = range(first, first + sizes[number])
-        opener = partial(_open_chunk, name, rows, dim, metric, model, backend)
+        opener = partial(_open_chunk, name, rows, row_type, metric, model, backend)
         recipes.append(Recipe(name, opener, inputs))
         first = rows.stop
     return recipes
@@ -72,7 +83,7 @@ def _key_chunks(keys: Any, name: str, sizes: tuple[int, ...]) -> list[Any]:
 def _open_chunk(
     name: str,
     rows: range,
-    dim: int,
+    row_type: RowType,
     metric: str,
     model: str | None,
     backend: str,
@@ -82,7 +93,7 @@ def _open_chunk(
     *,
     threads: int,
 ) -> Gallery:
-    gallery = Gallery(dim, metric, backend, threads, model)
+    gallery = Gallery(row_type.dim, metric, backend, threads, model, dtype=row_type.dtype)
     if len(vectors) != len(rows):
         raise InputError(f"{name} has {len(vectors)} rows, but its chunk sizes say {len(rows)}")
     try:

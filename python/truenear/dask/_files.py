@@ -9,6 +9,7 @@ import numpy as np
 
 from truenear import _files
 from truenear._arguments import FilePath
+from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._errors import FileError, InputError, MissingFileError
 from truenear._gallery import Gallery
 from truenear._readers.formats import format_of, open_file
@@ -28,12 +29,17 @@ class _Header(NamedTuple):
     metric: str | None
     model: str | None
     has_ids: bool
+    is_uint8: bool
+    # That of a gallery file.
+    dtype: str | None
+    bits: int | None
 
 
 def file_recipes(
     watch: Watch,
     paths: FilePath | Iterable[FilePath],
     metric: str | None,
+    dtype: str | None,
     model: str | None,
     backend: str,
     settings: Settings,
@@ -55,9 +61,15 @@ def file_recipes(
         raise InputError(f"{files[0]}: no shard has a row, so the dimension is unknown")
     shards = zip(files, headers, strict=True)
     require_ids_in_all_or_none({each.has_ids: path for path, each in shards if each.rows}, settings)
+    dtype = common("dtype", dtype)
+    for path, header in zip(files, headers, strict=True):
+        if metric is None and header.is_uint8 and dtype != BIT:
+            raise ask_about_bytes(path, *(settings.spell("metric", x) for x in ("hamming", "l2")))
+    metric, dtype = metric_and_dtype(metric, dtype)
+    row_type = RowType(common("bits") if dtype == BIT else dim, dtype)
     recipes, first_id = [], 0
     for path, header in zip(files, headers, strict=True):
-        setup = (dim, metric or "cosine", model, backend)
+        setup = (row_type, metric, model, backend)
         opener = partial(_open_file, path, settings, header, first_id, *setup)
         recipes.append(Recipe(str(path), opener, error=FileError))
         first_id += header.rows
@@ -88,8 +100,12 @@ def _find_shards(folder: Path, patterns: list[Path], settings: Settings) -> list
 
 def _read_header(path: Path, settings: Settings) -> _Header:
     with open_file(path, settings) as source:
+        dtype = source.stored if format_of(path, settings) == "tn" else None
+        types = source.stored == "uint8", dtype, source.row_type(BIT).dim or None
         has_ids = source.id_type is not None
-        return _Header(source.count, source.dim or None, source.metric, source.model, has_ids)
+        return _Header(
+            source.count, source.dim or None, source.metric, source.model, has_ids, *types
+        )
 
 
 def _open_file(
@@ -97,7 +113,7 @@ def _open_file(
     settings: Settings,
     header: _Header,
     first_id: int,
-    dim: int,
+    row_type: RowType,
     metric: str,
     model: str | None,
     backend: str,
@@ -109,7 +125,7 @@ def _open_file(
     changes_keys = settings.text_keys or NONE in (settings.ids_from, settings.labels_from)
     if format_of(path, settings) == "tn" and not changes_keys:
         return _files.open(path, backend=backend, threads=threads)
-    gallery = Gallery(dim, metric, backend, threads, model)
+    gallery = Gallery(row_type.dim, metric, backend, threads, model, dtype=row_type.dtype)
     with open_file(path, settings) as source:
         for rows in source.batches():
             numbers = first_id + rows.first_row + np.arange(len(rows))

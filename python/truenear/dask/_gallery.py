@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
 from truenear._arguments import FilePath, Progress
+from truenear._dtypes import DType, as_dtype
 from truenear._gallery import Gallery
 from truenear._keys import Ids, Labels
-from truenear._readers.settings import Settings
+from truenear._readers.settings import STORED, Settings
 from truenear._setup import Setup, as_model
 from truenear.dask._agreement import Whole, join
 from truenear.dask._arrays import array_recipes
@@ -61,8 +62,9 @@ class ShardedGallery(Queries):
     def from_array(
         cls,
         vectors: Any,
-        metric: str = "cosine",
+        metric: str | None = None,
         *,
+        dtype: DType | None = None,
         ids: Ids | None = None,
         labels: Labels | None = None,
         model: str | None = None,
@@ -74,6 +76,8 @@ class ShardedGallery(Queries):
         """Makes a shard of each chunk of rows of a 2-D Dask array.
 
         Args:
+            metric: By default "cosine", but uint8 rows need one named, as they may be packed bits.
+            dtype: How the shards store their rows, as in `Gallery`.
             ids: A Dask array, or whatever `Gallery.add` takes. By default, the row numbers.
             labels: Likewise.
             backend: Resolved on each worker.
@@ -82,7 +86,8 @@ class ShardedGallery(Queries):
             timeout: The most seconds to wait while no worker can take the work.
         """
         watch, setup = Watch.checked(client, timeout), Setup.checked(backend, threads, None)
-        return cls._open(watch, array_recipes(vectors, ids, labels, metric, model, backend), setup)
+        recipes = array_recipes(vectors, ids, labels, metric, dtype, model, backend)
+        return cls._open(watch, recipes, setup)
 
     @classmethod
     def from_files(
@@ -90,6 +95,7 @@ class ShardedGallery(Queries):
         paths: FilePath | Iterable[FilePath],
         metric: str | None = None,
         *,
+        dtype: DType | None = None,
         model: str | None = None,
         backend: str = "auto",
         threads: SupportsIndex | None = None,
@@ -107,7 +113,11 @@ class ShardedGallery(Queries):
         The other arguments are those of `from_array`.
         """
         watch, setup = Watch.checked(client, timeout), Setup.checked(backend, threads, None)
-        recipes = file_recipes(watch, paths, metric, as_model(model), backend, Settings(**reading))
+        name, settings = (
+            None if dtype is None else as_dtype(dtype),
+            Settings(**reading, dtype=STORED),
+        )
+        recipes = file_recipes(watch, paths, metric, name, as_model(model), backend, settings)
         return cls._open(watch, recipes, setup)
 
     @classmethod
@@ -120,7 +130,7 @@ class ShardedGallery(Queries):
             raise
         gallery = cls.__new__(cls)
         gallery._fleet, gallery._whole, gallery._searcher = fleet, whole, Searcher(fleet, whole)
-        gallery._empty = Gallery(whole.dim, whole.metric, "cpu", 1, whole.model)
+        gallery._empty = Gallery(whole.dim, whole.metric, "cpu", 1, whole.model, dtype=whole.dtype)
         return gallery
 
     @property
@@ -132,6 +142,11 @@ class ShardedGallery(Queries):
     def metric(self) -> str:
         """The name of the metric."""
         return self._whole.metric
+
+    @property
+    def dtype(self) -> str:
+        """The name of the type that the rows are stored in."""
+        return self._whole.dtype
 
     @property
     def model(self) -> str | None:

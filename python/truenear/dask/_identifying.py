@@ -118,11 +118,11 @@ def _gather(searcher: Searcher, hits: Hits) -> Gallery:
     rows = hits.take(np.unique(hits.ids, return_index=True)[1])
     by_shard = {shard: rows.take(rows.shards == shard) for shard in np.unique(rows.shards).tolist()}
     jobs = {shard: partial(_vectors_of, own.ids) for shard, own in by_shard.items()}
-    gallery = Gallery(searcher.whole.dim, searcher.whole.metric, "cpu")
+    gallery = Gallery(searcher.whole.dim, searcher.whole.metric, "cpu", dtype=searcher.whole.dtype)
     for shard, vectors in searcher.fleet.run(jobs).items():
         gallery.add(vectors, by_shard[shard].ids, by_shard[shard].labels)
     return gallery
 
 
-def _vectors_of(ids: KeyArray, resident: Resident) -> NDArray[np.float32]:
+def _vectors_of(ids: KeyArray, resident: Resident) -> NDArray[Any]:
     return resident.gallery.get(ids)

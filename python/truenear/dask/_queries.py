@@ -14,10 +14,10 @@ from truenear._identity import Matches, number_tracks
 from truenear._keys import Ids, Labels, _as_key_array
 from truenear._readers.source import spans
 from truenear._results import RangeResult, SearchResult
-from truenear._vectors import as_vectors, count_vectors
-from truenear.dask import _surveys
+from truenear._vectors import count_vectors
 from truenear.dask._identifying import identify
 from truenear.dask._searching import Found, Searcher, in_steps
+from truenear.dask._surveys import Survey
 
 
 class Queries:
@@ -34,15 +34,17 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best rows for each query, or with `distinct` the `k` best labels."""
-        vectors = as_vectors(queries, "queries", self._empty.dim)
+        vectors = self._empty._type.queries(queries)
         self._empty.search(vectors, k, model=model)
-        filters = _filters(only_ids, only_labels, exclude_ids, distinct)
+        filters = _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters["distinct"] = as_flag(distinct, "distinct")
         # With no query, a stand-in finds how many columns the result has.
-        table = np.atleast_2d(vectors) if vectors.size else np.ones((1, self._empty.dim), "float32")
+        table = np.atleast_2d(vectors) if vectors.size else np.ones((1, self._empty.dim), bool)
         found = self._searcher.top(table, as_count(k, "k"), filters, as_progress(progress))
         shape = (*vectors.shape[:-1], len(found.hits.ids) // len(table))
         found = found if vectors.size else Found.joined([])
@@ -57,13 +59,15 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> RangeResult:
         """Every row whose score is as good as `threshold` or better."""
-        vectors = np.atleast_2d(as_vectors(queries, "queries", self._empty.dim))
+        vectors = np.atleast_2d(self._empty._type.queries(queries))
         self._empty.search_range(vectors, threshold, model=model)
-        filters = _filters(only_ids, only_labels, exclude_ids, distinct)
+        filters = _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters["distinct"] = as_flag(distinct, "distinct")
         return self._within(vectors, as_threshold(threshold), filters, as_progress(progress))
 
     def iter_search_range(
@@ -75,13 +79,15 @@ class Queries:
         exclude_ids: Ids | None = None,
         distinct: bool = False,
         *,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[RangeResult]:
         """The hits of `search_range` in pages, each of so few queries that it cannot be refused."""
-        vectors = np.atleast_2d(as_vectors(queries, "queries", self._empty.dim))
+        vectors = np.atleast_2d(self._empty._type.queries(queries))
         self._empty.search_range(vectors, threshold, model=model)
-        filters = _filters(only_ids, only_labels, exclude_ids, distinct)
+        filters = _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters["distinct"] = as_flag(distinct, "distinct")
         limit, report = as_threshold(threshold), as_progress(progress)
         step = max(1, MAX_HITS // 4 // max(1, self._searcher.whole.rows))
 
@@ -116,6 +122,7 @@ class Queries:
         only_ids: Ids | None = None,
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Matches:
@@ -123,48 +130,108 @@ class Queries:
 
         It needs a `threshold`, since one that a shard keeps is too loose for all of them together.
         """
-        vectors = as_vectors(queries, "queries", self._empty.dim)
+        vectors = self._empty._type.queries(queries)
         places = keys = None
         if tracks is not None:
             places, keys = number_tracks(tracks, count_vectors(vectors))
         rules: dict[str, Any] = {"threshold": threshold, "margin": margin, "one_to_one": one_to_one}
         rules["explain"] = explain
         self._empty.identify(vectors, **rules, tracks=places, model=model)
-        filters = _filters(only_ids, only_labels, exclude_ids, distinct=True)
+        filters = _filters(only_ids, only_labels, exclude_ids, exclude_labels) | {"distinct": True}
         table = np.atleast_2d(vectors)
         matches = identify(self._searcher, table, places, rules, filters, as_progress(progress))
         matches.tracks = keys
         return matches
 
-    def neighbors(self, k: SupportsIndex, *, progress: Progress | None = None) -> SearchResult:
+    def neighbors(
+        self,
+        k: SupportsIndex,
+        *,
+        other_labels: bool = False,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> SearchResult:
         """The `k` best other rows for each row. `query_ids` says whose each line of hits is."""
-        self._empty.neighbors(k)
-        return _surveys.neighbors(self._searcher, as_count(k, "k"), as_progress(progress))
+        self._empty.neighbors(k, other_labels=other_labels)
+        survey = Survey(
+            self._searcher, _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        )
+        return survey.neighbors(as_count(k, "k"), other_labels, as_progress(progress))
 
-    def pairs(self, threshold: SupportsFloat, *, progress: Progress | None = None) -> Pairs:
+    def iter_neighbors(
+        self,
+        k: SupportsIndex,
+        *,
+        other_labels: bool = False,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[SearchResult]:
+        """The hits of `neighbors` in pages, each of which has one block of rows."""
+        self._empty.neighbors(k, other_labels=other_labels)
+        survey = Survey(
+            self._searcher, _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        )
+        return survey.neighbor_pages(as_count(k, "k"), other_labels, as_progress(progress))
+
+    def pairs(
+        self,
+        threshold: SupportsFloat,
+        *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
+    ) -> Pairs:
         """Every pair of rows whose score is as good as `threshold` or better, each once."""
         self._empty.pairs(threshold)
-        return _surveys.pairs(self._searcher, as_threshold(threshold), as_progress(progress))
+        survey = Survey(
+            self._searcher, _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        )
+        return survey.pairs(as_threshold(threshold), as_progress(progress))
 
     def iter_pairs(
-        self, threshold: SupportsFloat, *, progress: Progress | None = None
+        self,
+        threshold: SupportsFloat,
+        *,
+        only_ids: Ids | None = None,
+        only_labels: Labels | None = None,
+        exclude_ids: Ids | None = None,
+        exclude_labels: Labels | None = None,
+        progress: Progress | None = None,
     ) -> Iterator[Pairs]:
         """The pairs of `pairs` in pages, each ordered in itself and never empty.
 
         The pages are not those of one gallery: each has the pairs of one block of rows.
         """
         self._empty.pairs(threshold)
-        return _surveys.pages(self._searcher, as_threshold(threshold), as_progress(progress))
+        survey = Survey(
+            self._searcher, _filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        )
+        return survey.pair_pages(as_threshold(threshold), as_progress(progress))
 
 
 def _filters(
-    only_ids: Ids | None, only_labels: Labels | None, exclude_ids: Ids | None, distinct: bool
+    only_ids: Ids | None,
+    only_labels: Labels | None,
+    exclude_ids: Ids | None,
+    exclude_labels: Labels | None,
 ) -> dict[str, Any]:
     """As arrays: a generator could be read only once, and a tensor needs its library."""
-    given = {"only_ids": only_ids, "only_labels": only_labels, "exclude_ids": exclude_ids}
-    arrays = {
-        name: _as_key_array(keys, name, allow_none=name == "only_labels")
+    given = {
+        "only_ids": only_ids,
+        "only_labels": only_labels,
+        "exclude_ids": exclude_ids,
+        "exclude_labels": exclude_labels,
+    }
+    return {
+        name: _as_key_array(keys, name, allow_none=name.endswith("labels"))
         for name, keys in given.items()
         if keys is not None
     }
-    return {**arrays, "distinct": as_flag(distinct, "distinct")}

@@ -38,6 +38,7 @@ class Contents:
     rows: int
     dim: int
     metric: str
+    dtype: str
     model: str | None
     id_type: KeyType | None
     label_type: KeyType | None
@@ -119,6 +120,7 @@ def _contents(resident: Resident) -> Contents:
         len(ids),
         gallery.dim,
         gallery.metric,
+        gallery.dtype,
         gallery.model,
         *key_types(gallery),
         any(label is not None for label in labels),
@@ -130,5 +132,5 @@ def _contents(resident: Resident) -> Contents:
 def _pieces(resident: Resident) -> Iterator[bytes | memoryview]:
     gallery, ids, labels, _ = resident
     for span in spans(len(ids), rows_per_batch(gallery.dim)):
-        yield gallery.get(ids[span]).data
+        yield gallery.get(ids[span]).view("uint8").data
         yield json.dumps([ids[span].tolist(), labels[span].tolist()]).encode()

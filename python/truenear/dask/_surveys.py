@@ -1,6 +1,8 @@
 """A sharded gallery against itself. Rows pass through the client, a bounded block at a time."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,73 +18,138 @@ from truenear.dask._hits import costs, ranks, typed
 from truenear.dask._searching import Found, Searcher, in_steps, require_room
 from truenear.dask._shelf import Resident
 
+# A label of up to so many rows is left out by asking for that many more hits, and a larger one by
+# a search of its own.
+_MOST_SPARE_HITS = 256
+
 
 class _Block(NamedTuple):
-    vectors: NDArray[np.float32]
+    vectors: NDArray[Any]
     ids: KeyArray
     labels: KeyArray
 
 
-def neighbors(searcher: Searcher, k: int, progress: Progress | None) -> SearchResult:
-    whole = searcher.whole
-    k = min(k, max(0, whole.rows - 1))
-    parts, query_ids = [], [np.empty(0, np.int64)]
-    for _, block, report in _blocks(searcher, k + 1, progress):
-        # A row need not be its own best hit, nor even among the best k + 1.
-        found = searcher.top(block.vectors, k + 1, {}, report)
-        others = found.hits.take(found.hits.ids != block.ids[found.hits.queries])
-        parts.append(Found(others.first(k), found.stats))
-        query_ids.append(block.ids)
-    fields = Found.joined(parts).fields(whole, (whole.rows, k))
-    return SearchResult(query_ids=typed(np.concatenate(query_ids), whole.id_type), **fields)
+@dataclass(frozen=True)
+class Survey:
+    """Among the rows that pass `filters`, which are keywords of `Gallery.search`."""
 
+    searcher: Searcher
+    filters: dict[str, Any]
 
-def pairs(searcher: Searcher, threshold: float, progress: Progress | None) -> Pairs:
-    count = len(searcher.fleet)
-    # Of the pairs among equal shards, one in `count` lies within a shard.
-    within, between = _split(progress, 1 / count)
-    own = searcher.fleet.run(dict.fromkeys(range(count), partial(_own_pairs, threshold)), within)
-    parts = list(own.values())
-    pair_count = sum(map(len, parts))
-    for part in _block_pairs(searcher, threshold, between, with_own=False):
-        pair_count += len(part)
-        require_room(pair_count, "iter_pairs")
-        parts.append(part)
-    return _ordered(parts, searcher.whole)
+    def neighbors(self, k: int, other_labels: bool, progress: Progress | None) -> SearchResult:
+        k, sizes = self._columns(k, other_labels)
+        parts = list(self._block_neighbors(k, sizes, progress))
+        ids = np.concatenate([np.empty(0, np.int64), *(ids for ids, _ in parts)])
+        return self._table(ids, Found.joined([found for _, found in parts]), k)
 
+    def neighbor_pages(
+        self, k: int, other_labels: bool, progress: Progress | None
+    ) -> Iterator[SearchResult]:
+        k, sizes = self._columns(k, other_labels)
+        return (self._table(*part, k) for part in self._block_neighbors(k, sizes, progress))
 
-def pages(searcher: Searcher, threshold: float, progress: Progress | None) -> Iterator[Pairs]:
-    # A shard's cursor would die with its worker, so its own pairs come by blocks too.
-    found = _block_pairs(searcher, threshold, progress, with_own=True)
-    return (_ordered([page], searcher.whole) for page in found if len(page))
+    def _columns(self, k: int, other_labels: bool) -> tuple[int, Counter[Any]]:
+        """How many hits each row gets, and the size of each label that is left out."""
+        fleet = self.searcher.fleet
+        counting = partial(_count_labels, self.filters, other_labels)
+        sizes = sum(fleet.run(dict.fromkeys(range(len(fleet)), counting)).values(), Counter[Any]())
+        rows = sizes.total()
+        del sizes[None]
+        return min(k, max(0, rows - max(sizes.values(), default=1))), sizes
+
+    def _table(self, ids: KeyArray, found: Found, k: int) -> SearchResult:
+        whole = self.searcher.whole
+        return SearchResult(
+            query_ids=typed(ids, whole.id_type), **found.fields(whole, (len(ids), k))
+        )
+
+    def _block_neighbors(
+        self, k: int, sizes: Counter[Any], progress: Progress | None
+    ) -> Iterator[tuple[KeyArray, Found]]:
+        spare = max((size for size in sizes.values() if size <= _MOST_SPARE_HITS), default=1)
+        excluded = list(self.filters.get("exclude_labels", ()))
+        for _, block, report in self._blocks(k + spare, progress):
+            groups = defaultdict(list)
+            for row, label in enumerate(block.labels.tolist()):
+                groups[(label,) if sizes[label] > _MOST_SPARE_HITS else ()].append(row)
+            parts = []
+            for (own, rows), share in in_steps(list(groups.items()), report):
+                filters = self.filters | {"exclude_labels": [*excluded, *own]}
+                # A row need not be its own best hit, nor even among the best k + 1.
+                found = self.searcher.top(block.vectors[rows], k + spare, filters, share)
+                hits = found.hits._replace(queries=np.array(rows)[found.hits.queries])
+                is_own = hits.ids == block.ids[hits.queries]
+                if sizes:
+                    is_own |= (hits.labels == block.labels[hits.queries]) & (
+                        hits.labels != np.array(None)
+                    )
+                parts.append(Found(hits.take(~is_own).first(k), found.stats))
+            found = Found.joined(parts)
+            order = np.argsort(found.hits.queries, kind="stable")
+            yield block.ids, Found(found.hits.take(order), found.stats)
+
+    def pairs(self, threshold: float, progress: Progress | None) -> Pairs:
+        fleet = self.searcher.fleet
+        # Of the pairs among equal shards, one in so many lies within a shard.
+        within, between = _split(progress, 1 / len(fleet))
+        finding = partial(_own_pairs, threshold, self.filters)
+        parts = list(fleet.run(dict.fromkeys(range(len(fleet)), finding), within).values())
+        pair_count = sum(map(len, parts))
+        for part in self._block_pairs(threshold, between, with_own=False):
+            pair_count += len(part)
+            require_room(pair_count, "iter_pairs")
+            parts.append(part)
+        return _ordered(parts, self.searcher.whole)
+
+    def pair_pages(self, threshold: float, progress: Progress | None) -> Iterator[Pairs]:
+        # A shard's cursor would die with its worker, so its own pairs come by blocks too.
+        found = self._block_pairs(threshold, progress, with_own=True)
+        return (_ordered([page], self.searcher.whole) for page in found if len(page))
+
+    def _block_pairs(
+        self, threshold: float, progress: Progress | None, *, with_own: bool
+    ) -> Iterator[Pairs]:
+        """The pairs, in no order, of each block with the later shards and, if asked, with its own.
+
+        A score is the same whichever of its two vectors is the query.
+        """
+        searcher, skip = self.searcher, 0 if with_own else 1
+        for shard, block, report in self._blocks(1, progress, len(searcher.fleet) - skip):
+            hits = searcher.within(
+                block.vectors, threshold, self.filters, report, shard + skip
+            ).hits
+            hits = hits.take((hits.shards != shard) | (block.ids[hits.queries] < hits.ids))
+            ids, labels = block.ids[hits.queries], block.labels[hits.queries]
+            is_left = ids < hits.ids
+            yield Pairs(
+                left_ids=np.where(is_left, ids, hits.ids),
+                right_ids=np.where(is_left, hits.ids, ids),
+                scores=hits.scores,
+                left_labels=np.where(is_left, labels, hits.labels),
+                right_labels=np.where(is_left, hits.labels, labels),
+            )
+
+    def _blocks(
+        self, k: int, progress: Progress | None, shards: int | None = None
+    ) -> Iterator[tuple[int, _Block, Progress]]:
+        """The rows of the first so many shards, in the gallery's order."""
+        fleet = self.searcher.fleet
+        steps = [
+            (shard, span)
+            for shard, contents in enumerate(fleet.contents[:shards])
+            if contents.rows
+            for span in self.searcher.blocks(contents.rows, k)
+        ]
+        for (shard, span), report in in_steps(steps, progress):
+            block = fleet.run({shard: partial(_read_block, span, self.filters)})[shard]
+            if len(block.ids):
+                yield shard, block, report
 
 
 def _split(progress: Progress | None, at: float) -> tuple[Progress | None, Progress | None]:
     if progress is None:
         return None, None
     return lambda share: progress(share * at), lambda share: progress(at + share * (1 - at))
-
-
-def _block_pairs(
-    searcher: Searcher, threshold: float, progress: Progress | None, *, with_own: bool
-) -> Iterator[Pairs]:
-    """The pairs, in no order, of each block with the later shards and, if asked, with its own.
-
-    A score is the same whichever of its two vectors is the query.
-    """
-    skip = 0 if with_own else 1
-    for shard, block, report in _blocks(searcher, 1, progress, len(searcher.fleet) - skip):
-        hits = searcher.within(block.vectors, threshold, {}, report, shard + skip).hits
-        hits = hits.take((hits.shards != shard) | (block.ids[hits.queries] < hits.ids))
-        ids, labels = block.ids[hits.queries], block.labels[hits.queries]
-        is_left = ids < hits.ids
-        yield Pairs(
-            left_ids=np.where(is_left, ids, hits.ids),
-            right_ids=np.where(is_left, hits.ids, ids),
-            scores=hits.scores,
-            left_labels=np.where(is_left, labels, hits.labels),
-            right_labels=np.where(is_left, hits.labels, labels),
-        )
 
 
 def _ordered(parts: Sequence[Pairs], whole: Whole) -> Pairs:
@@ -102,24 +169,27 @@ def _ordered(parts: Sequence[Pairs], whole: Whole) -> Pairs:
     )
 
 
-def _blocks(
-    searcher: Searcher, k: int, progress: Progress | None, shards: int | None = None
-) -> Iterator[tuple[int, _Block, Progress]]:
-    """The rows of the first so many shards, in the gallery's order."""
-    steps = [
-        (shard, span)
-        for shard, contents in enumerate(searcher.fleet.contents[:shards])
-        if contents.rows
-        for span in searcher.blocks(contents.rows, k)
-    ]
-    for (shard, span), report in in_steps(steps, progress):
-        yield shard, searcher.fleet.run({shard: partial(_read_block, span)})[shard], report
+def _passing(filters: dict[str, Any], resident: Resident, span: slice) -> tuple[KeyArray, KeyArray]:
+    # With no query, this only refuses keys of the wrong kind.
+    resident.gallery.search([], **filters)
+    keys = {"ids": resident.ids[span], "labels": resident.labels[span]}
+    passes = np.ones(len(keys["ids"]), bool)
+    for name, listed in filters.items():
+        rule, role = name.split("_")
+        is_listed = map(set(listed.tolist()).__contains__, keys[role].tolist())
+        passes &= np.fromiter(is_listed, bool, len(passes)) == (rule == "only")
+    return keys["ids"][passes], keys["labels"][passes]
 
 
-def _read_block(span: slice, resident: Resident) -> _Block:
-    ids = resident.ids[span]
-    return _Block(resident.gallery.get(ids), ids, resident.labels[span])
+def _count_labels(filters: dict[str, Any], by_label: bool, resident: Resident) -> Counter[Any]:
+    _, labels = _passing(filters, resident, slice(None))
+    return Counter(labels.tolist()) if by_label else Counter({None: len(labels)})
 
 
-def _own_pairs(threshold: float, resident: Resident) -> Pairs:
-    return resident.gallery.pairs(threshold)
+def _read_block(span: slice, filters: dict[str, Any], resident: Resident) -> _Block:
+    ids, labels = _passing(filters, resident, span)
+    return _Block(resident.gallery.get(ids), ids, labels)
+
+
+def _own_pairs(threshold: float, filters: dict[str, Any], resident: Resident) -> Pairs:
+    return resident.gallery.pairs(threshold, **filters)

@@ -15,6 +15,14 @@ from truenear.faiss._arrays import (
     copy_array_to_vector,
     vector_to_array,
 )
+from truenear.faiss._binary import (
+    IndexBinary,
+    IndexBinaryFlat,
+    IndexBinaryIDMap,
+    IndexBinaryIDMap2,
+    index_binary_factory,
+    knn_hamming,
+)
 from truenear.faiss._composite import IndexReplicas, IndexShards
 from truenear.faiss._constants import (
     FAISS_VERSION_MAJOR,
@@ -44,11 +52,16 @@ from truenear.faiss._constants import (
 )
 from truenear.faiss._factory import downcast_index, index_factory
 from truenear.faiss._files import (
+    clone_binary_index,
     clone_index,
     deserialize_index,
+    deserialize_index_binary,
     read_index,
+    read_index_binary,
     serialize_index,
+    serialize_index_binary,
     write_index,
+    write_index_binary,
 )
 from truenear.faiss._flat import IndexFlat, IndexFlat1D, IndexFlatIP, IndexFlatL2
 from truenear.faiss._gpu import (
@@ -168,6 +181,10 @@ __all__ = [
     "IOReader",
     "IOWriter",
     "Index",
+    "IndexBinary",
+    "IndexBinaryFlat",
+    "IndexBinaryIDMap",
+    "IndexBinaryIDMap2",
     "IndexFlat",
     "IndexFlat1D",
     "IndexFlatCodes",
@@ -198,10 +215,12 @@ __all__ = [
     "VectorIOReader",
     "VectorIOWriter",
     "ZeroCopyIOReader",
+    "clone_binary_index",
     "clone_index",
     "copy_array_to_vector",
     "cvar",
     "deserialize_index",
+    "deserialize_index_binary",
     "downcast_index",
     "eval_intersection",
     "fvec_renorm_L2",
@@ -210,6 +229,7 @@ __all__ = [
     "get_num_gpus",
     "get_version",
     "getmillisecs",
+    "index_binary_factory",
     "index_cpu_to_all_gpus",
     "index_cpu_to_gpu",
     "index_cpu_to_gpu_multiple",
@@ -223,6 +243,7 @@ __all__ = [
     "kmin",
     "knn",
     "knn_gpu",
+    "knn_hamming",
     "memcpy",
     "merge_knn_results",
     "normalize_L2",
@@ -234,12 +255,15 @@ __all__ = [
     "randint",
     "randn",
     "read_index",
+    "read_index_binary",
     "rev_swig_ptr",
     "serialize_index",
+    "serialize_index_binary",
     "swig_ptr",
     "vector_float_to_array",
     "vector_to_array",
     "write_index",
+    "write_index_binary",
 ]
 
 if not _TYPE_CHECKING:  # or else type checkers would pass any name
@@ -250,5 +274,5 @@ if not _TYPE_CHECKING:  # or else type checkers would pass any name
         # An AttributeError, as programs probe for optional parts with hasattr.
         raise AttributeError(
             f"truenear.faiss does not support {name!r}; it has FAISS's exact indexes only: "
-            "IndexFlatIP, IndexFlatL2 and their id maps"
+            "IndexFlatIP, IndexFlatL2, IndexBinaryFlat and their id maps"
         )

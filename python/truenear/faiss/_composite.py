@@ -54,8 +54,10 @@ class _Composite(Index):
     def addIndex(self, index: Index) -> None:  # noqa: N802
         """Adds a flat index, with or without an id map, as a member."""
         check_index(index)
-        if not isinstance(index, (IndexFlat, IndexIDMap)):
-            raise UnsupportedError("a member must be a flat index, with or without an id map")
+        if not isinstance(index, (IndexFlat, IndexIDMap)) or index._holds_bits:
+            raise UnsupportedError(
+                "a member must be a flat index of floats, with or without an id map"
+            )
         if any(member._rows is index._rows for member in self._members):
             raise RefusedError("the index is a member already")
         if self._dim not in (0, index.d):

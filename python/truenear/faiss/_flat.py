@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from truenear._keys import Ids
 from truenear.faiss._arrays import UInt8Vector
-from truenear.faiss._checks import Floats, Integers, as_int64, as_integer, as_matrix, as_size
+from truenear.faiss._checks import Floats, Integers, as_int64, as_integer, as_size
 from truenear.faiss._codec import Codes
 from truenear.faiss._constants import METRIC_INNER_PRODUCT, METRIC_L2
 from truenear.faiss._errors import RefusedError, ShapeError, UnsupportedError
@@ -54,7 +54,7 @@ class IndexFlat(Index):
         return values
 
     def add(self, x: ArrayLike) -> None:
-        self._store.add(as_matrix(x, self.d))
+        self._store.add(self._matrix(x))
 
     def add_with_ids(self, x: ArrayLike, ids: Ids) -> None:
         raise RefusedError("add_with_ids needs an id map: wrap the empty index in IndexIDMap")

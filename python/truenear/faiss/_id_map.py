@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from truenear._arguments import describe
 from truenear._keys import Ids
 from truenear.faiss._arrays import Int64Vector
-from truenear.faiss._checks import Floats, Integers, as_matrix, as_new_ids
+from truenear.faiss._checks import Floats, Integers, as_new_ids
 from truenear.faiss._codec import Codes
 from truenear.faiss._errors import RefusedError, UnsupportedError
 from truenear.faiss._flat import IndexFlat
@@ -28,9 +28,10 @@ class IndexIDMap(Index):
     own_fields = False
 
     def __init__(self, index: IndexFlat) -> None:
-        if not isinstance(index, IndexFlat):
+        if not isinstance(index, IndexFlat) or index._holds_bits != self._holds_bits:
             raise UnsupportedError(
-                f"only a flat index of truenear.faiss can be wrapped, not {describe(index)}"
+                f"only a flat index of truenear.faiss, of the same kind of vectors, can be "
+                f"wrapped, not {describe(index)}"
             )
         if index.ntotal:
             raise RefusedError(f"the index to wrap must be empty, but has {index.ntotal} vectors")
@@ -54,7 +55,7 @@ class IndexIDMap(Index):
         )
 
     def add_with_ids(self, x: ArrayLike, ids: Ids) -> None:
-        vectors = as_matrix(x, self.d)
+        vectors = self._matrix(x)
         new_ids = as_new_ids(ids, vectors)
         self._check_in_step()
         try:

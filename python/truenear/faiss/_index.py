@@ -32,6 +32,7 @@ class Index(Codec, Owned, ABC):
     is_trained = True
     verbose = False
     metric_arg = 0.0
+    _holds_bits = False
 
     @property
     def d(self) -> int:
@@ -68,7 +69,7 @@ class Index(Codec, Owned, ABC):
 
     def train(self, x: ArrayLike) -> None:
         """Checks the shape of `x`; a flat index has nothing to learn."""
-        as_matrix(x, self.d)
+        self._matrix(x)
 
     @abstractmethod
     def reset(self) -> None:
@@ -79,6 +80,8 @@ class Index(Codec, Owned, ABC):
         check_index(other)
         if other._rows is self._rows:
             raise RefusedError("an index cannot be merged into itself")
+        if other._holds_bits != self._holds_bits:
+            raise RefusedError("a binary index and one of floats cannot be merged")
         if (other.d, other.metric_type) != (self.d, self.metric_type):
             raise RefusedError(
                 f"an index of dimension {other.d} and metric {other.metric_type} cannot be merged "
@@ -109,7 +112,7 @@ class Index(Codec, Owned, ABC):
         I: Integers | None = None,
     ) -> tuple[Floats, Integers]:
         """The scores and ids of the `k` best for each query, padded with the id -1."""
-        scores, ids = self._search(as_matrix(x, self.d), as_k(k), params)
+        scores, ids = self._search(self._matrix(x), as_k(k), params)
         return deliver(scores, D, "D"), deliver(ids, I, "I")
 
     def search_and_reconstruct(
@@ -124,7 +127,7 @@ class Index(Codec, Owned, ABC):
     ) -> tuple[Floats, Integers, Floats]:
         """What `search` returns, and the vectors found, padded with NaN."""
         count = as_k(k)
-        scores, positions = self._nearest(as_matrix(x, self.d), count, self._filter(params))
+        scores, positions = self._nearest(self._matrix(x), count, self._filter(params))
         scores, ids = self._answer(scores, positions, count)
         vectors = np.full((*ids.shape, self.d), np.nan, np.float32)
         found = self._rows.get(positions.ravel())
@@ -133,7 +136,7 @@ class Index(Codec, Owned, ABC):
 
     def assign(self, x: ArrayLike, k: SupportsIndex, labels: Integers | None = None) -> Integers:
         """The ids that `search` returns."""
-        return deliver(self._search(as_matrix(x, self.d), as_k(k), None)[1], labels, "labels")
+        return deliver(self._search(self._matrix(x), as_k(k), None)[1], labels, "labels")
 
     def range_search(
         self, x: ArrayLike, thresh: SupportsFloat, *, params: SearchParameters | None = None
@@ -147,7 +150,7 @@ class Index(Codec, Owned, ABC):
             better = np.float32(np.inf if self._rows.metric == "dot" else -np.inf)
             threshold = float(np.nextafter(np.float32(as_threshold(thresh)), better))
         offsets, scores, positions = self._rows.search_range(
-            as_matrix(x, self.d), threshold, self._filter(params)
+            self._matrix(x), threshold, self._filter(params)
         )
         queries = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         order = np.lexsort((positions, queries))
@@ -181,9 +184,10 @@ class Index(Codec, Owned, ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "this" in state:
             # A pickle that FAISS made, which holds the bytes of an index file.
-            from truenear.faiss._files import deserialize_index
+            from truenear.faiss._files import deserialize_index, deserialize_index_binary
 
-            state = vars(deserialize_index(state["this"]))
+            load = deserialize_index_binary if self._holds_bits else deserialize_index
+            state = vars(load(state["this"]))
         vars(self).update(state)
 
     if not TYPE_CHECKING:  # or else type checkers would pass any attribute
@@ -194,6 +198,9 @@ class Index(Codec, Owned, ABC):
     @property
     @abstractmethod
     def _rows(self) -> Rows: ...
+
+    def _matrix(self, x: ArrayLike) -> NDArray[Any]:
+        return as_matrix(x, self.d)
 
     def _count(self) -> int:
         return len(self._rows)

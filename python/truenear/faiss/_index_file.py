@@ -6,6 +6,9 @@ All numbers are little-endian, and nothing is padded:
     id map       header, a flat index, the number of ids (uint64), the ids (int64)
     header       tag (4 bytes), dim (int32), rows (int64), two unused int64,
                  whether it is trained (1 byte), metric (int32)
+
+A binary index has bytes in place of floats, and in its headers the bytes of a vector (int32) follow
+dim, in place of the unused numbers.
 """
 
 import os
@@ -23,16 +26,17 @@ from truenear._errors import FileError, explained
 
 # By FAISS's number for each.
 METRICS = ("dot", "l2sq")
-ID_MAP_TAG, ID_MAP2_TAG = b"IxMp", b"IxM2"
+# The tags of an id map, an id map that can reconstruct, and the flat indexes.
+FLOATS = (b"IxMp", b"IxM2", b"IxFI", b"IxF2", b"IxFl")
+BITS = (b"IBMp", b"IBM2", b"IBxF")
 
-_FLAT_TAG_OF = {"dot": b"IxFI", "l2sq": b"IxF2"}
-_FLAT_TAGS = (*_FLAT_TAG_OF.values(), b"IxFl")
+_FLAT_TAG_OF = {"dot": b"IxFI", "l2sq": b"IxF2", "hamming": b"IBxF"}
 _FAMILIES = {
     b"Iw": "an IVF index",
     b"Iv": "an IVF index",
     b"IH": "an HNSW index",
     b"IN": "a graph index",
-    b"IB": "a binary index",
+    b"IB": "a binary index that is not flat",
     b"IxPT": "an index with a transform",
     b"IxPq": "a product-quantised index",
     b"IxSQ": "a scalar-quantised index",
@@ -40,6 +44,7 @@ _FAMILIES = {
 }
 _TAG_BYTES = 4
 _HEADER = struct.Struct("<iqqq?i")
+_BINARY_HEADER = struct.Struct("<iiq?i")
 _COUNT = struct.Struct("<Q")
 _UNUSED = 1 << 20
 
@@ -51,21 +56,23 @@ class FlatIndexFile:
     """What a flat index holds.
 
     Attributes:
-        vectors: Read-only float32 of shape (rows, dim), mapped from the file. The format leaves
-            them unaligned, so pass them on in blocks, each of which is then copied.
+        vectors: Read-only float32 or packed bits, mapped from the file. The format leaves them
+            unaligned, so pass them on in blocks, each of which is then copied.
         ids: An int64 for each row, not always distinct; None without an id map.
-        metric: "dot" or "l2sq".
+        metric: "dot", "l2sq" or "hamming".
         tag: The first four bytes, which name the FAISS class.
+        dim: The values or bits of a vector.
     """
 
-    vectors: NDArray[np.float32]
+    vectors: NDArray[Any]
     ids: NDArray[np.int64] | None
     metric: str
     tag: bytes
+    dim: int
 
 
-def read_flat_index(path: FilePath) -> FlatIndexFile:
-    """Maps a file that FAISS's `write_index` made from a flat index, with or without an id map."""
+def read_flat_index(path: FilePath, tags: tuple[bytes, ...]) -> FlatIndexFile:
+    """Maps a file that FAISS's `write_index` made from an index with one of these tags."""
     name = os.fsdecode(as_path(path))
     try:
         with Path(name).open("rb") as stream:
@@ -73,10 +80,10 @@ def read_flat_index(path: FilePath) -> FlatIndexFile:
             data = np.asarray(np.memmap(stream, mode="r")) if size else np.empty(0, np.uint8)
     except OSError as error:
         raise explained(f"cannot read {name}", error) from error
-    return parse_flat_index(data, name)
+    return parse_flat_index(data, name, tags)
 
 
-def parse_flat_index(data: NDArray[np.uint8], name: str) -> FlatIndexFile:
+def parse_flat_index(data: NDArray[np.uint8], name: str, tags: tuple[bytes, ...]) -> FlatIndexFile:
     """The index in these bytes, which messages call `name`."""
     rest = data
 
@@ -85,41 +92,48 @@ def parse_flat_index(data: NDArray[np.uint8], name: str) -> FlatIndexFile:
         taken, rest = rest[:size], rest[size:]
         return taken
 
-    file = take_flat_index(take, name)
+    file = take_flat_index(take, name, tags)
     if len(rest):
         raise FileError(f"{name} is damaged: {len(rest):,} more bytes follow the index")
     return file
 
 
-def take_flat_index(take: _Take, name: str) -> FlatIndexFile:
+def take_flat_index(take: _Take, name: str, tags: tuple[bytes, ...]) -> FlatIndexFile:
     """The index that comes next from `take`, which gives as many bytes as asked, or all it has."""
     reader = _Reader(take, name)
-    outer = flat = reader.header((*_FLAT_TAGS, ID_MAP_TAG, ID_MAP2_TAG))
-    has_ids = outer.tag not in _FLAT_TAGS
+    outer = flat = reader.header(tags)
+    own_tags = BITS if outer.tag in BITS else FLOATS
+    has_ids = outer.tag in own_tags[:2]
     if has_ids:
-        flat = reader.header(_FLAT_TAGS)
+        flat = reader.header(own_tags[2:])
         if outer[1:] != flat[1:]:
             raise FileError(f"{name} is damaged: its id map and its index describe different rows")
-    vectors = reader.array("<f4", flat.rows * flat.dim, "vectors").reshape(flat.rows, flat.dim)
+    dtype, width = ("u1", flat.dim // 8) if own_tags is BITS else ("<f4", flat.dim)
+    vectors = reader.array(dtype, flat.rows * width, "vectors").reshape(flat.rows, width)
     ids = reader.array("<i8", flat.rows, "ids").astype(np.int64) if has_ids else None
-    return FlatIndexFile(vectors, ids, flat.metric, outer.tag)
+    return FlatIndexFile(vectors, ids, flat.metric, outer.tag, flat.dim)
 
 
 def write_flat_index(
     write: Callable[[bytes], object],
-    blocks: Iterable[NDArray[np.float32]],
+    blocks: Iterable[NDArray[Any]],
     shape: tuple[int, int],
     metric: str,
     id_map: tuple[bytes, NDArray[np.int64]] | None,
 ) -> None:
     """Writes blocks of vectors that make up `shape`. An id map is its tag and its ids."""
     rows, dim = shape
-    header = _HEADER.pack(dim, rows, _UNUSED, _UNUSED, True, METRICS.index(metric))
+    if metric == "hamming":
+        dtype, width = "u1", dim // 8
+        header = _BINARY_HEADER.pack(dim, width, rows, True, METRICS.index("l2sq"))
+    else:
+        dtype, width = "<f4", dim
+        header = _HEADER.pack(dim, rows, _UNUSED, _UNUSED, True, METRICS.index(metric))
     if id_map is not None:
         write(id_map[0] + header)
-    write(_FLAT_TAG_OF[metric] + header + _COUNT.pack(rows * dim))
+    write(_FLAT_TAG_OF[metric] + header + _COUNT.pack(rows * width))
     for block in blocks:
-        write(block.astype("<f4", copy=False).tobytes())
+        write(block.astype(dtype, copy=False).tobytes())
     if id_map is not None:
         write(_COUNT.pack(rows))
         write(id_map[1].astype("<i8", copy=False).tobytes())
@@ -140,6 +154,13 @@ class _Reader:
         tag = self._take(_TAG_BYTES, "header").tobytes()
         if tag not in tags:
             raise self._foreign(tag)
+        if tag in BITS:
+            dim, width, rows, *_ = _BINARY_HEADER.unpack(
+                self._take(_BINARY_HEADER.size, "header").tobytes()
+            )
+            if dim < 1 or rows < 0 or dim != 8 * width:
+                raise FileError(f"{self._name} is damaged: it claims {rows} rows of {dim} bits")
+            return _Header(tag, dim, rows, "hamming")
         dim, rows, _, _, _, metric = _HEADER.unpack(self._take(_HEADER.size, "header").tobytes())
         if dim < 1 or rows < 0:
             raise FileError(f"{self._name} is damaged: it claims {rows} rows of dimension {dim}")
@@ -170,6 +191,11 @@ class _Reader:
         return taken
 
     def _foreign(self, tag: bytes) -> FileError:
+        if tag in FLOATS + BITS:
+            kind, call = (
+                ("a binary index", "_binary") if tag in BITS else ("an index of floats", "")
+            )
+            return FileError(f"{self._name} holds {kind}, which read_index{call} reads")
         family = next((kind for start, kind in _FAMILIES.items() if tag.startswith(start)), None)
         if family is None:
             return FileError(f"{self._name} is not a FAISS flat index: its type tag is {tag!r}")

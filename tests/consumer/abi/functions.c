@@ -8,6 +8,8 @@ FUNCTION(tn_last_error, const char*(void));
 FUNCTION(tn_last_errno, int(void));
 FUNCTION(tn_metric_name, const char*(tn_metric));
 FUNCTION(tn_metric_from_name, tn_status(const char*, tn_metric*));
+FUNCTION(tn_dtype_name, const char*(tn_dtype));
+FUNCTION(tn_dtype_from_name, tn_status(const char*, tn_dtype*));
 FUNCTION(tn_get_log_level, tn_log_level(void));
 FUNCTION(tn_set_log_level, tn_status(tn_log_level));
 FUNCTION(tn_set_log_callback, void(tn_log_callback, void*));
@@ -77,9 +79,13 @@ FUNCTION(tn_gallery_calibrate,
 FUNCTION(tn_calibration_free, void(tn_calibration*));
 FUNCTION(tn_gallery_pairs, tn_status(const tn_gallery*, float, tn_pair_cursor*,
                                      const tn_survey_options*, tn_pairs**));
+FUNCTION(tn_gallery_duplicates,
+         tn_status(const tn_gallery*, float, const tn_survey_options*, tn_pairs**, tn_pairs**));
 FUNCTION(tn_pairs_free, void(tn_pairs*));
 FUNCTION(tn_gallery_neighbors,
          tn_status(const tn_gallery*, size_t, const tn_survey_options*, tn_result**));
+FUNCTION(tn_gallery_neighbors_page, tn_status(const tn_gallery*, size_t, tn_pair_cursor*,
+                                              const tn_survey_options*, tn_result**));
 FUNCTION(tn_gallery_cluster,
          tn_status(const tn_gallery*, float, size_t, const tn_survey_options*, tn_clusters**));
 FUNCTION(tn_clusters_free, void(tn_clusters*));

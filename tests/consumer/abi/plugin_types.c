@@ -2,7 +2,6 @@
 #include "pin.h"
 
 VALUE(TN_PLUGIN_ABI, 2);
-VALUE(TN_ELEMENT_FLOAT32, 0);
 VALUE(TN_BACKEND_ONLY_WHEN_NAMED, 1);
 VALUE(TN_BACKEND_ORACLE, 2);
 
@@ -44,7 +43,7 @@ FIELD(tn_session_config, metric, 24, tn_metric);
 FIELD(tn_session_config, device, 32, size_t);
 FIELD(tn_session_config, module, 40, const void*);
 FIELD(tn_session_config, module_size, 48, size_t);
-FIELD(tn_session_config, element_type, 56, tn_element_type);
+FIELD(tn_session_config, dtype, 56, tn_dtype);
 FIELD(tn_session_config, must_fit, 60, int32_t);
 
 SIZE(tn_block, 32);
@@ -135,5 +134,5 @@ FIELD(tn_backend, layout_new, 144,
       tn_status (*)(tn_session*, const tn_layout_request*, tn_segment**));
 FIELD(tn_backend, suggest, 152, tn_status (*)(tn_scanner*, const tn_scan_request*, size_t));
 FIELD(tn_backend, may_have_device, 160, int32_t (*)(void));
-FIELD(tn_backend, element_types, 168, uint32_t);
+FIELD(tn_backend, dtypes, 168, uint32_t);
 FIELD(tn_backend, segment_watch_erased, 176, void (*)(tn_segment*, const uint64_t*));

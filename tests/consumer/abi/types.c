@@ -17,6 +17,14 @@ VALUE(TN_METRIC_COSINE, 0);
 VALUE(TN_METRIC_DOT, 1);
 VALUE(TN_METRIC_L2, 2);
 VALUE(TN_METRIC_L2SQ, 3);
+VALUE(TN_METRIC_HAMMING, 4);
+VALUE(TN_METRIC_JACCARD, 5);
+VALUE(TN_DTYPE_FLOAT32, 0);
+VALUE(TN_DTYPE_FLOAT16, 1);
+VALUE(TN_DTYPE_BFLOAT16, 2);
+VALUE(TN_DTYPE_INT8, 3);
+VALUE(TN_DTYPE_UINT8, 4);
+VALUE(TN_DTYPE_BIT, 5);
 VALUE(TN_KEYS_NONE, 0);
 VALUE(TN_KEYS_INT64, 1);
 VALUE(TN_KEYS_STRING, 2);
@@ -28,6 +36,7 @@ VALUE(TN_LOG_DEBUG, 4);
 VALUE(TN_GET_VECTORS, 1);
 VALUE(TN_GET_IDS, 2);
 VALUE(TN_GET_LABELS, 4);
+VALUE(TN_GET_ELEMENTS, 8);
 VALUE(TN_OPEN_READ, 0);
 VALUE(TN_OPEN_WRITE, 1);
 
@@ -113,7 +122,7 @@ FIELD(tn_module_info, code, 112, const void*);
 FIELD(tn_module_info, byte_count, 120, size_t);
 FIELD(tn_module_info, bytes, 128, const void*);
 
-SIZE(tn_gallery_options, 64);
+SIZE(tn_gallery_options, 72);
 FIELD(tn_gallery_options, struct_size, 0, size_t);
 FIELD(tn_gallery_options, backend, 8, const char*);
 FIELD(tn_gallery_options, model, 16, const char*);
@@ -121,6 +130,7 @@ FIELD(tn_gallery_options, threads, 24, size_t);
 FIELD(tn_gallery_options, module, 32, const tn_module*);
 FIELD(tn_gallery_options, next_id, 40, uint64_t);
 FIELD(tn_gallery_options, progress, 48, tn_progress);
+FIELD(tn_gallery_options, dtype, 64, tn_dtype);
 
 SIZE(tn_gallery_info, 112);
 FIELD(tn_gallery_info, struct_size, 0, size_t);
@@ -138,19 +148,23 @@ FIELD(tn_gallery_info, path, 80, const char*);
 FIELD(tn_gallery_info, writable, 88, int32_t);
 FIELD(tn_gallery_info, annex_size, 96, size_t);
 FIELD(tn_gallery_info, threshold, 104, float);
+FIELD(tn_gallery_info, dtype, 108, tn_dtype);
 
-SIZE(tn_write_options, 32);
+SIZE(tn_write_options, 40);
 FIELD(tn_write_options, struct_size, 0, size_t);
 FIELD(tn_write_options, progress, 8, tn_progress);
 FIELD(tn_write_options, model, 24, const char*);
+FIELD(tn_write_options, dtype, 32, tn_dtype);
 
-SIZE(tn_rows, 112);
+SIZE(tn_rows, 128);
 FIELD(tn_rows, count, 0, size_t);
 FIELD(tn_rows, dim, 8, size_t);
 FIELD(tn_rows, vectors, 16, const float*);
 FIELD(tn_rows, ids, 24, tn_keys);
 FIELD(tn_rows, labels, 64, tn_keys);
 FIELD(tn_rows, thresholds, 104, const float*);
+FIELD(tn_rows, elements, 112, const void*);
+FIELD(tn_rows, dtype, 120, tn_dtype);
 
 SIZE(tn_file_report, 40);
 FIELD(tn_file_report, rows, 0, size_t);
@@ -159,7 +173,7 @@ FIELD(tn_file_report, damage, 16, const char* const*);
 FIELD(tn_file_report, note_count, 24, size_t);
 FIELD(tn_file_report, notes, 32, const char* const*);
 
-SIZE(tn_search_options, 64);
+SIZE(tn_search_options, 80);
 FIELD(tn_search_options, struct_size, 0, size_t);
 FIELD(tn_search_options, only_ids, 8, const tn_keys*);
 FIELD(tn_search_options, only_labels, 16, const tn_keys*);
@@ -167,6 +181,8 @@ FIELD(tn_search_options, exclude_ids, 24, const tn_keys*);
 FIELD(tn_search_options, progress, 32, tn_progress);
 FIELD(tn_search_options, distinct, 48, int32_t);
 FIELD(tn_search_options, model, 56, const char*);
+FIELD(tn_search_options, exclude_labels, 64, const tn_keys*);
+FIELD(tn_search_options, dtype, 72, tn_dtype);
 
 SIZE(tn_result, 208);
 FIELD(tn_result, query_count, 0, size_t);
@@ -184,8 +200,9 @@ FIELD(tn_result, query_ids, 152, tn_keys);
 FIELD(tn_result, codes_read, 192, double);
 FIELD(tn_result, round_trips, 200, uint64_t);
 
-SIZE(tn_scores_options, 40);
+SIZE(tn_scores_options, 48);
 FIELD(tn_scores_options, struct_size, 0, size_t);
 FIELD(tn_scores_options, query_stride, 8, size_t);
 FIELD(tn_scores_options, progress, 16, tn_progress);
 FIELD(tn_scores_options, model, 32, const char*);
+FIELD(tn_scores_options, dtype, 40, tn_dtype);

@@ -56,6 +56,38 @@ constexpr std::array kCases{std::pair{"gaussian", Metric::cosine},
                             std::pair{"gaussian", Metric::dot}, std::pair{"many_ties", Metric::l2},
                             std::pair{"gaussian", Metric::l2sq}};
 
+TEST_P(Conformance, NeighborsOfOtherLabelsAmongFilteredRows) {
+  const Survey survey(make_gallery(24, Metric::l2), "many_ties", 300);
+  const auto takes_part = [&](std::int64_t id) { return survey.label(id) != 2; };
+  Answers wanted;
+  for (std::size_t row = 0; row < survey.ids.size(); ++row) {
+    const auto own = survey.label(survey.ids[row]);
+    const auto is_other = [&](auto id) {
+      return takes_part(id) && (!own || survey.label(id) != own);
+    };
+    if (takes_part(survey.ids[row]))
+      wanted.push_back(top(only({survey.others[row]}, is_other), 5)[0]);
+  }
+  const SurveyOptions options{.exclude_labels = Keys{2}, .other_labels = true};
+  EXPECT_TRUE(same_bits(survey.gallery.neighbors(5, options), wanted));
+  NeighborPages pages = survey.gallery.iter_neighbors(5, options);
+  const std::optional<Result> page = pages.next();
+  EXPECT_TRUE(page && same_bits(*page, wanted));
+  EXPECT_FALSE(pages.next());
+}
+
+TEST_P(Conformance, NoPairOfOneLabelIsLeftWithoutTheDuplicates) {
+  Survey survey(make_gallery(8, Metric::cosine), "gaussian", 300);
+  const float threshold = survey.typical_score(10);
+  const Duplicates found = survey.gallery.duplicates(threshold);
+  ASSERT_GT(found.drops.size(), 20U);
+  survey.gallery.remove(found.drops.left_ids());
+  for (const Pair& drop : found.drops) EXPECT_TRUE(survey.gallery.contains(drop.right_id));
+  for (const Pair& pair : survey.gallery.pairs(threshold))
+    EXPECT_NE(pair.left_label, pair.right_label);
+  EXPECT_GT(found.clashes.size(), 20U);
+}
+
 TEST_P(Conformance, PairsAndNeighborsAreExact) {
   using Link = std::tuple<float, std::int64_t, std::int64_t>;  // sorts as pairs do
   for (const auto& [kind, metric] : kCases) {

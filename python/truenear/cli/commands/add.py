@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import truenear
+from truenear._dtypes import DTYPES, FLOAT32
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
 from truenear._readers.source import Source
@@ -17,7 +18,7 @@ from truenear._whole_file import allowed_mode
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile, fill_gallery, left_out_of
-from truenear.cli.options import Metric
+from truenear.cli.options import DType, Metric
 from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import tell
 
@@ -34,6 +35,7 @@ def add(
     labels_file: options.LabelsOption = None,
     upsert: Annotated[bool, typer.Option("--upsert", help="Replace rows whose ids exist.")] = False,
     metric: options.MetricOption = None,
+    dtype: options.DTypeOption = None,
     model: options.ModelOption = None,
     threads: options.ThreadsOption = None,
 ) -> None:
@@ -47,8 +49,8 @@ def add(
         if upsert and source.id_type is None:
             raise typer.BadParameter("it needs ids, in SOURCE or --ids", param_hint="--upsert")
         model = inputs.choose_model(model, source)
-        with _writer(gallery_file, source, metric, model, threads) as gallery:
-            inputs.require_fit(source, gallery_file, gallery.dim, gallery.model)
+        with _writer(gallery_file, source, metric, dtype, model, threads) as gallery:
+            inputs.require_fit(source, gallery_file, gallery._type, gallery.model)
             if metric is None and source.metric not in (None, gallery.metric):
                 raise truenear.InputError(
                     f"{source.path} is meant for the metric {source.metric}, but {gallery_file} "
@@ -60,6 +62,11 @@ def add(
             added = len(gallery) - before
             replaced = f" and replaced {source.count - added:,}" if upsert else ""
             tell(f"Added {counted(added, 'row')}{replaced}; {gallery_file} has {len(gallery):,}.")
+        if dtype is None and gallery.dtype == FLOAT32 and source.stored in DTYPES[1:]:
+            tell(
+                f"These {source.stored} values are stored as float32. A gallery that is made with "
+                f"--dtype {source.stored} gives the same answers in less room."
+            )
         tell(_summary(source))
 
 
@@ -75,18 +82,25 @@ def _summary(source: Source) -> str:
 
 @contextmanager
 def _writer(
-    path: Path, source: Source, metric: Metric | None, model: str | None, threads: int | None
+    path: Path,
+    source: Source,
+    metric: Metric | None,
+    dtype: DType | None,
+    model: str | None,
+    threads: int | None,
 ) -> Iterator[truenear.Gallery]:
     if path.exists():
-        with inputs.open_gallery(path, "r+", metric, model, threads=threads) as gallery:
+        with inputs.open_gallery(
+            path, "r+", metric, model, threads=threads, dtype=dtype
+        ) as gallery:
             yield gallery
         return
-    new_metric = inputs.choose_metric(metric, source)
+    new_metric, rows = inputs.choose_format(metric, dtype, source)
     # The source's permissions must hold from the start, as a descriptor outlasts a chmod.
     usual = os.umask(0o077)
     os.umask(usual | 0o777 & ~allowed_mode(path, source.files))
     try:
-        new = truenear.create(path, source.dim, new_metric, "cpu", threads, model)
+        new = truenear.create(path, rows.dim, new_metric, "cpu", threads, model, dtype=rows.dtype)
     finally:
         os.umask(usual)
     with new:

@@ -8,6 +8,7 @@ import typer
 
 import truenear
 from truenear import InputError
+from truenear._dtypes import BIT_METRICS
 from truenear.cli import inputs, options, speed
 from truenear.cli.destination import open_destination
 from truenear.cli.failures import blaming
@@ -39,6 +40,7 @@ def bench(
     """Time each back end and kernel of this machine beside NumPy, and check its answers."""
     engines = speed.engines(backend or [])
     if gallery_file is None:
+        _refuse_bits(metric.value if metric else None)
         task = speed.Task.split(speed.generated_vectors(), metric.value if metric else "cosine")
         origin = "generated rows"
     else:
@@ -70,11 +72,17 @@ def _read_task(file: VectorFile, metric: options.Metric | None) -> tuple[speed.T
             filled += len(some)
             if filled == count:
                 break
-        metric_name = inputs.choose_metric(metric, source)
+        metric_name = inputs.choose_format(metric, None, source)[0]
+        _refuse_bits(metric_name)
     # Before the queries are taken out, so that an error names a bad row by its number in the file.
     with truenear.Gallery(source.dim, metric_name, "reference") as gallery, blaming(file.path):
         gallery.add(vectors)
     return speed.Task.split(vectors, metric_name), source.count
+
+
+def _refuse_bits(metric: str | None) -> None:
+    if metric in BIT_METRICS:
+        raise InputError(f"bench compares with NumPy's product, which has no metric {metric}")
 
 
 def _record(timing: speed.Timing) -> Record:

@@ -95,7 +95,7 @@ def calibrate(
 
 def _all_vectors(strangers: Queries, gallery: Gallery) -> NDArray[np.float32]:
     batches = (batch.vectors for batch in strangers.source.batches())
-    vectors = np.concatenate([np.empty((0, gallery.dim), np.float32), *batches])
+    vectors = np.concatenate([np.empty((0, strangers.source.dim), np.float32), *batches])
     # With no row to scan, this only checks the vectors, while their file can get the blame.
     with blaming(strangers.path):
         gallery.search(vectors, 1, only_ids=[])

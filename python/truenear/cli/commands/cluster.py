@@ -8,6 +8,7 @@ from truenear._text import counted
 from truenear.cli import options
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import GalleryInput
+from truenear.cli.keys import LabelFilter
 from truenear.cli.progress import reporting
 from truenear.cli.tables import TableOutput, key_types
 from truenear.cli.text import tell
@@ -17,6 +18,7 @@ from truenear.cli.text import tell
 def cluster(
     gallery_input: GalleryInput,
     output: TableOutput,
+    label_filter: LabelFilter,
     threshold: options.ThresholdOption,
     min_size: Annotated[
         int,
@@ -28,7 +30,9 @@ def cluster(
     """Group the rows of GALLERY by DBSCAN. A row that is in no cluster gets -1."""
     output = output.made_from(*gallery_input.paths)
     with gallery_input.open() as gallery, reporting("Clustering") as progress:
-        found = gallery.cluster(threshold, min_size, progress=progress)
+        found = gallery.cluster(
+            threshold, min_size, **label_filter.keywords(gallery), progress=progress
+        )
         id_type, label_type = key_types(gallery)
     with output.open({"id": id_type, "cluster": int, "core": bool, "label": label_type}) as table:
         table.write(found.ids, found.clusters, found.core, found.labels)

@@ -1,12 +1,14 @@
 """`truenear export`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import truenear
+from truenear._dtypes import FLOAT32
 from truenear._text import counted
 from truenear.cli import inputs, options
 from truenear.cli.destination import scratch_folder
@@ -39,7 +41,7 @@ def export(
 ) -> None:
     """Write out the vectors, ids and labels of GALLERY."""
     outputs = Outputs(output_format or ExportFormat.of(output), output, ids_file, labels_file)
-    file = VectorFile(gallery_file, flags.settings)
+    file = VectorFile(gallery_file, replace(flags.settings, dtype=FLOAT32))
     outputs.check(file.paths)
     if not file.is_gallery_file:
         if salvage or outputs.format is ExportFormat.TN:

@@ -75,7 +75,9 @@ def identify(
                 )
             # A fault of the limits shows here, where QUERIES cannot get the blame.
             gallery.identify([], threshold, margin)
-            matcher = _Matcher(gallery, threshold, margin, one_to_one, label_filter.labels(gallery))
+            matcher = _Matcher(
+                gallery, threshold, margin, one_to_one, label_filter.keywords(gallery)
+            )
             columns = _columns(gallery, queries, frames, tracks)
             with output.open(columns) as table, queries.progress_bar("Identifying") as bar:
                 if one_to_one or tracks is not None:
@@ -93,7 +95,7 @@ class _Matcher:
     threshold: float | None
     margin: float
     one_to_one: bool
-    only_labels: list[Any] | None
+    filters: dict[str, Any]
 
     def run(
         self, vectors: NDArray[np.float32], progress: Progress, tracks: KeyArray | None = None
@@ -104,7 +106,7 @@ class _Matcher:
             self.margin,
             self.one_to_one,
             tracks=tracks,
-            only_labels=self.only_labels,
+            **self.filters,
             progress=progress,
         )
         progress(1.0)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from truenear._dtypes import DTYPES
 from truenear._text import printable
 from truenear.cli import inputs, options
 from truenear.cli.destination import open_destination
@@ -38,6 +39,7 @@ def _gallery_facts(path: Path) -> dict[str, object]:
         return {
             "rows": len(gallery),
             "dim": gallery.dim,
+            "dtype": gallery.dtype,
             "metric": gallery.metric,
             "model": gallery.model,
             "threshold": None if gallery.threshold is None else plain_score(gallery.threshold),
@@ -52,7 +54,8 @@ def _vector_file_facts(file: VectorFile) -> dict[str, object]:
     with file.open(tells_left_out=False) as source:
         return {
             "rows": source.count,
-            "dim": source.dim,
+            "dim": source.bits or source.dim,
+            "dtype": source.stored if source.stored in DTYPES else None,
             "metric": source.metric,
             "model": source.model,
             "ids": _KINDS[source.id_type],

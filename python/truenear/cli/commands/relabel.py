@@ -8,7 +8,7 @@ from truenear import InputError
 from truenear._readers.gallery_file import key_types
 from truenear._text import counted
 from truenear.cli import inputs, options
-from truenear.cli.keys import has_label, parse_keys
+from truenear.cli.keys import parse_keys
 from truenear.cli.text import tell
 
 
@@ -25,10 +25,10 @@ def relabel(
             [old, *filter(None, [new])], "labels", key_types(gallery)[1]
         )
         labels = gallery.labels
-        ids = gallery.ids[has_label(labels, [label])]
+        ids = gallery.ids[labels == label]
         if not len(ids):
             raise InputError(f"no row has the label {label!r}")
-        others = 0 if replacement == [label] else int(has_label(labels, replacement).sum())
+        others = sum(int((labels == other).sum()) for other in replacement if other != label)
         gallery.relabel(ids, replacement[0] if replacement else None)
     merged = f"; {counted(others, 'other row')} had that label already" if others else ""
     tell(f"Relabelled {counted(len(ids), 'row')}{merged}.")

@@ -58,7 +58,7 @@ def search(
             "label": label_type,
         }
         most_hits = max(1, min(k or len(gallery), len(gallery)))
-        filters = {"only_labels": label_filter.labels(gallery), "distinct": distinct}
+        filters = {**label_filter.keywords(gallery), "distinct": distinct}
         with output.open(columns) as table, queries.progress_bar("Searching") as bar:
             for batch in queries.batches(min(_QUERIES_PER_BATCH, _HITS_PER_BATCH // most_hits)):
                 progress = functools.partial(bar.show, span_of(batch))
