@@ -124,7 +124,7 @@ fuzz-%: .venv/ready
 .venv/ready: pyproject.toml
 	$(NEED) c++:g++ $(PYTHON):python3
 	$(PYTHON) -m venv .venv || { $(NEED) /nowhere:python3-venv && $(PYTHON) -m venv .venv; }
-	$(BIN)/pip install --quiet --upgrade pip 'scikit-build-core>=1.0' 'nanobind>=3.1,<4' cmake ninja
+	$(BIN)/pip install --quiet --upgrade pip wheel 'scikit-build-core>=1.0' 'nanobind>=3.1,<4' cmake ninja
 	touch $@
 
 clean:

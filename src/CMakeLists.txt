@@ -104,13 +104,15 @@ truenear_inner_library(truenear_core OBJECT
   storage/log_writer.cpp
   storage/open_gallery.cpp
   storage/open_gallery_changes.cpp
+  storage/open_gallery_sharing.cpp
   storage/posix_file_system.cpp
   storage/posix_locks.cpp
   storage/records.cpp
   storage/records_v1.cpp
   storage/replay.cpp
   storage/snapshot.cpp
-  storage/stored_codes.cpp)
+  storage/stored_codes.cpp
+  storage/writer_queue.cpp)
 set_source_files_properties(api/library.cpp PROPERTIES
   COMPILE_DEFINITIONS TRUENEAR_VERSION="${PROJECT_VERSION}")
 

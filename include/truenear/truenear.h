@@ -377,8 +377,9 @@ TN_API tn_status tn_gallery_rollback(tn_gallery* gallery);
 /* ---- Files ---- */
 
 /* A gallery that lives in a file has each change durable before the call returns. A file has one
- * writer at a time, and any number of readers, each on the state that it opened or last refreshed.
- * Damage is a TN_ERROR_FILE that says where, from whichever call first meets it. See docs/files.md.
+ * writer at a time, unless all of them share it, and any number of readers, each on the state that
+ * it opened or last refreshed. Damage is a TN_ERROR_FILE that says where, from whichever call first
+ * meets it. See docs/files.md.
  */
 
 typedef int32_t tn_open_mode;
@@ -398,6 +399,12 @@ TN_API tn_status tn_gallery_create(const char* path, size_t dim, tn_metric metri
 /* If the options and the file both name a model, it must be the same. */
 TN_API tn_status tn_gallery_open(const char* path, tn_open_mode mode,
                                  const tn_gallery_options* options, tn_gallery** gallery);
+/* Opens a file as one of several writers. Each call sees every earlier commit. The file is locked
+ * only for each change or transaction, which waits up to `timeout` seconds for its turn, and then
+ * fails with EWOULDBLOCK. With a `dim` of 0 the file must exist. Otherwise it is made if it is
+ * missing, and must have that dimension, this metric and the options' dtype. */
+TN_API tn_status tn_gallery_share(const char* path, size_t dim, tn_metric metric, double timeout,
+                                  const tn_gallery_options* options, tn_gallery** gallery);
 /* Writes a snapshot of any gallery, which replaces the file atomically. It is an error if that has
  * another writer, or is a reader's own and has changed since. A writer's own file is compacted. */
 TN_API tn_status tn_gallery_save(const tn_gallery* gallery, const char* path,

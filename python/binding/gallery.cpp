@@ -73,6 +73,22 @@ Gallery open(const nb::bytes& path, bool writable, const std::optional<std::stri
   return adopt(gallery);
 }
 
+Gallery share(const nb::bytes& path, size_t dim, const char* metric_name, const char* dtype_name,
+              double timeout, const std::optional<std::string>& model, const char* backend,
+              size_t threads, const DeviceModule* module, nb::handle on_progress) {
+  tn_metric metric{};
+  check(tn_metric_from_name(metric_name, &metric));
+  Call call(on_progress);
+  tn_gallery_options options = options_from(model, backend, threads, module);
+  check(tn_dtype_from_name(dtype_name, &options.dtype));
+  options.progress = call.progress();
+  tn_gallery* gallery = nullptr;
+  call.run([&, name = path.c_str()] {
+    return tn_gallery_share(name, dim, metric, timeout, &options, &gallery);
+  });
+  return adopt(gallery);
+}
+
 nb::tuple settings(const Gallery& gallery) {
   const tn_gallery_info info = describe(gallery);
   return nb::make_tuple(info.dim, tn_metric_name(info.metric), tn_dtype_name(info.dtype),
@@ -187,6 +203,8 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
                   required, required, nullable)
       .def_static("open", &open, required, required, nullable, required, required, nullable,
                   nullable)
+      .def_static("share", &share, required, required, required, required, required, nullable,
+                  required, required, nullable, nullable)
       .def("settings", &settings)
       .def("model", [](const Gallery& gallery) { return optional_text(describe(gallery).model); })
       .def("threshold", &threshold)

@@ -154,6 +154,20 @@ class Gallery:
         progress: _Progress,
         /,
     ) -> Gallery: ...
+    @staticmethod
+    def share(
+        path: bytes,
+        dim: int,
+        metric: str,
+        dtype: str,
+        timeout: float,
+        model: str | None,
+        backend: str,
+        threads: int,
+        module: Module | None,
+        progress: _Progress,
+        /,
+    ) -> Gallery: ...
     def save(self, path: bytes, progress: _Progress, /) -> None: ...
     def optimize(self, progress: _Progress, /) -> None: ...
     def compact(self, progress: _Progress, /) -> None: ...

@@ -1,4 +1,5 @@
 // Galleries in files, and transactions.
+#include <cmath>
 #include <memory>
 #include <vector>
 
@@ -15,6 +16,11 @@ namespace {
 std::string path_from(const char* path) {
   if (required(path, "path") == '\0') fail_input("the path is empty");
   return path;
+}
+
+std::string describe(const RowFormat& format) {
+  return concat("rows of ", format.dim, " ", tn_dtype_name(format.dtype), " values under ",
+                tn_metric_name(format.metric));
 }
 
 // A tn_file_report together with the memory that it points to.
@@ -80,6 +86,32 @@ tn_status tn_gallery_open(const char* path, tn_open_mode mode, const tn_gallery_
     Progress progress(known.progress);
     output = new tn_gallery(OpenGallery::ExistingFile{path_from(path), mode == TN_OPEN_WRITE},
                             known.model, settings_from(known, std::nullopt), progress);
+  });
+}
+
+tn_status tn_gallery_share(const char* path, size_t dim, tn_metric metric, double timeout,
+                           const tn_gallery_options* options, tn_gallery** gallery) {
+  return api_call([&] {
+    tn_gallery*& output = required(gallery, "gallery");
+    if (std::isnan(timeout) || timeout < 0)
+      fail_input("the timeout is ", timeout, "; it must be 0 seconds or more");
+    const tn_gallery_options known = read_options(options);
+    const truenear::storage::WriterQueue::Seconds patience(timeout);
+    const auto format =
+        dim != 0 ? std::optional(format_from(dim, metric, known.dtype)) : std::nullopt;
+    Settings settings = settings_from(known, dim != 0 ? std::optional(dim) : std::nullopt);
+    Progress progress(known.progress);
+    if (format) {
+      OpenGallery::create_if_missing({path_from(path), &*format, first_id_from(known), patience},
+                                     known.model, progress);
+    }
+    auto opened =
+        std::make_unique<tn_gallery>(OpenGallery::ExistingFile{path_from(path), true, patience},
+                                     known.model, std::move(settings), progress);
+    const RowFormat& found = opened->gallery().rows().format();
+    if (format && *format != found)
+      fail_input(path, " holds ", describe(found), ", not ", describe(*format));
+    output = opened.release();
   });
 }
 

@@ -13,6 +13,13 @@ constexpr auto kLongestWaitToMove = std::chrono::seconds(1);
 Turn::Turn(const storage::OpenGallery& open, Access access, tn_progress hook, Check check)
     : open_(open), progress_(hook) {
   take(access);
+  // A call from another's callback sees what that one does.
+  if (open.is_behind() && !open.lock().is_held_twice_by_this_thread()) {
+    take(Access::kWrite);
+    // A shared gallery promises its newest state, const or not.
+    const_cast<storage::OpenGallery&>(open).refresh(progress_);
+    take(access);
+  }
   if (check == Check::kFile) open.require_intact();
   // In a forked child, even a search may first have to take the gallery off its device.
   if (!gallery().auto_placement().is_stranded()) return;

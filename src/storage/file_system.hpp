@@ -41,9 +41,10 @@ class File {
   // The range may reach past the end, but only what has been written may be read.
   [[nodiscard]] virtual std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const = 0;
 
-  // Excludes every other File on the same file, in any process, until this one is destroyed or
-  // its process ends. It also fails if the file has lost its name.
-  [[nodiscard]] virtual bool try_lock() = 0;
+  // Excludes every other File on the same file, in any process, until this one is unlocked or
+  // destroyed, or its process ends. It also fails if the file is no longer at `path`.
+  [[nodiscard]] virtual bool try_lock(const std::string& path) = 0;
+  virtual void unlock() noexcept = 0;
   // Whether the path names this very file now.
   [[nodiscard]] virtual bool is_at(const std::string& path) const = 0;
   // Puts a mark on a number, which every process can see, and which a forked child holds too. It is

@@ -62,14 +62,15 @@ NamedFile open_locked(const std::string& path, FileSystem::Mode mode) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     NamedFile opened{file_system().open(path, mode), path};
     if (!opened.file) return opened;
-    const bool is_locked = opened->try_lock();
+    const bool is_locked = opened->try_lock(path);
     if (!opened->is_at(path)) continue;
     if (is_locked) return opened;
     break;
   }
   core::fail_file(EWOULDBLOCK, path,
                   " is locked by another writer, and a gallery has one at a time; ",
-                  "close that one first, or open the file for reading");
+                  "close that one first, or open the file for reading. Writers that all have the ",
+                  "mode \"a\" take turns");
 }
 
 Header read_header(const NamedFile& file) {

@@ -23,20 +23,19 @@ void GalleryFile::load(core::Gallery& gallery, core::Progress& progress) {
     file_.fail_damaged(kLogStart, "the records from there on are not those that were committed");
   }
   apply(changes, newest, gallery, progress);
-  wiped_end_ = point_.erased_end;
-  if (!writable_ || is_outdated()) return;
-  for (const auto& [index, segment] : changes.segments) {
-    for (const Unread& codes : segment.codes) count_codes(index, codes.place.length);
-  }
-  take_over(points, gallery);
+  if (writable_ && !is_outdated()) take_over(points, gallery);
 }
 
 void GalleryFile::apply(Changes& changes, const CommitPoint& newest, core::Gallery& gallery,
                         core::Progress& progress) {
   Mark mark = file_->mark(file_.path, newest.end);
+  for (const auto& [index, segment] : changes.segments) {
+    for (const Unread& codes : segment.codes) count_codes(index, codes.place.length);
+  }
   replay(file_, header_, changes, newest, gallery, progress);
   if (changes.traits) traits_ = std::move(*changes.traits);
   point_ = newest;
+  wiped_end_ = std::max(wiped_end_, point_.erased_end);
   lookout_ = tip_ = changes.tip;
   first_to_go_.reset();
   mark_ = std::move(mark);

@@ -45,6 +45,10 @@ class GalleryFile final : public core::RowSpace {
   [[nodiscard]] bool is_ours() const {
     return writable_ && process_ == getpid() && !outcome_is_unknown_;
   }
+  // For a reader that has just locked the file and caught up. The second also unlocks it.
+  void start_writing(const core::Gallery& gallery);
+  void stop_writing() noexcept;
+  [[nodiscard]] bool has_written() const { return has_written_; }
   // Fails, with the reason, unless this process may change the file now.
   void require_writable(const core::Gallery& gallery);
   void require_known_outcome() const;
@@ -130,6 +134,7 @@ class GalleryFile final : public core::RowSpace {
   bool name_is_unsynced_ = false;
   bool outcome_is_unknown_ = false;
   bool has_leftovers_ = false;
+  bool has_written_ = false;
   Eraser eraser_;
   uint64_t wiped_end_ = kLogStart;  // as CommitPoint::erased_end, but perhaps not yet durable
   std::vector<WrittenCodes> early_codes_;  // of the open change, whose records have no headers yet

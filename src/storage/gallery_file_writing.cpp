@@ -36,10 +36,32 @@ void GalleryFile::take_over(const CommitPoints& points, const core::Gallery& gal
   discard(gallery);
 }
 
+void GalleryFile::start_writing(const core::Gallery& gallery) {
+  const CommitPoints points = read_commit_points(file_, header_);
+  const CommitPoint newest = require_commit_point(file_, points);
+  if (newest.end != point_.end || newest.chain != point_.chain) {
+    core::fail(TN_ERROR_FILE, file_.path, " was changed by a program that does not lock it");
+  }
+  // Erasing alone makes a commit point with the same end.
+  point_ = newest;
+  wiped_end_ = std::max(wiped_end_, point_.erased_end);
+  process_ = getpid();
+  writable_ = has_written_ = true;
+  if (!is_outdated()) take_over(points, gallery);
+}
+
+void GalleryFile::stop_writing() noexcept {
+  // As a reader it will find out what the file holds.
+  writable_ = outcome_is_unknown_ = false;
+  lookout_ = tip_;
+  first_to_go_.reset();
+  file_->unlock();
+}
+
 void GalleryFile::require_writable(const core::Gallery& gallery) {
   if (!writable_) {
     core::fail(TN_ERROR_FILE, file_.path,
-               " is open for reading only; open it with mode \"r+\" to change it");
+               " is open for reading only; open it with mode \"r+\" or \"a\" to change it");
   }
   if (process_ != getpid()) {
     core::fail(TN_ERROR_FILE, file_.path,

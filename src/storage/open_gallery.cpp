@@ -11,11 +11,13 @@
 namespace truenear::storage {
 namespace {
 
-NamedFile open_existing(const std::string& path, bool writable) {
-  if (!writable) return open_for_reading(path);
-  NamedFile file = open_locked(path, FileSystem::Mode::kWrite);
+std::unique_ptr<GalleryFile> open_existing(const std::string& path, bool writable, bool is_shared) {
+  if (!writable) return std::make_unique<GalleryFile>(open_for_reading(path), false);
+  constexpr auto kWrite = FileSystem::Mode::kWrite;
+  NamedFile file =
+      is_shared ? NamedFile{file_system().open(path, kWrite), path} : open_locked(path, kWrite);
   if (!file.file) core::fail_file(ENOENT, "cannot open ", path, ": there is no such file");
-  return file;
+  return std::make_unique<GalleryFile>(std::move(file), !is_shared);
 }
 
 const char* model_of(const Traits& traits) {
@@ -57,16 +59,18 @@ OpenGallery::OpenGallery(const NewFile& where, const core::RowFormat& format, co
 
 OpenGallery::OpenGallery(const ExistingFile& where, const char* model, core::Settings settings,
                          core::Progress& progress)
-    : settings_(std::move(settings)), path_(file_system().resolve(where.path)) {
-  auto file = std::make_unique<GalleryFile>(open_existing(path_, where.writable), where.writable);
+    : settings_(std::move(settings)),
+      path_(file_system().resolve(where.path)),
+      patience_(where.patience) {
+  auto file = open_existing(path_, where.writable, patience_.has_value());
   header_ = {file->header().format()};
-  if (where.writable) remove_abandoned_snapshot(path_);
+  if (file->is_writable()) remove_abandoned_snapshot(path_);
   State state = load(std::move(file), progress);
   known_ = {model_after(model_of(state.file->traits())), state.file->traits().threshold};
   known_.model = model_after(model);
   state_ = std::move(state);
   // The last writer may have had to leave rows to a reader.
-  if (where.writable && state_.file->has_unerased_rows()) look_after_file();
+  if (state_.file->is_writable() && state_.file->has_unerased_rows()) look_after_file();
 }
 
 OpenGallery::State OpenGallery::load(std::unique_ptr<GalleryFile> file, core::Progress& progress) {
@@ -110,7 +114,7 @@ void OpenGallery::require_intact() const {
 }
 
 bool OpenGallery::writes_to(const std::string& path) const {
-  return state_.file && state_.file->is_writable() && file_system().resolve(path) == path_ &&
+  return state_.file && is_writable() && file_system().resolve(path) == path_ &&
          state_.file->file()->is_at(path_);
 }
 
@@ -135,6 +139,7 @@ void OpenGallery::save(const std::string& path, core::Progress& progress) const 
 
 void OpenGallery::compact(core::Progress& progress) {
   if (known_before_) core::fail_input("a gallery cannot be compacted inside a transaction");
+  const auto held = turn(progress);
   if (state_.file) return rewrite(progress);
   const core::LayoutBuilder::Pause pause(builder_);
   gallery().auto_placement().run_or_retreat(progress, [&] { gallery().reclaim_all(); });
@@ -158,6 +163,7 @@ void OpenGallery::rewrite(core::Progress& progress) {
 
 void OpenGallery::store_codes(core::Progress& progress) {
   if (!state_.file || known_before_) return;
+  const auto held = turn(progress);
   state_.file->require_known_outcome();
   if (!state_.file->is_ours()) return;
   if (state_.file->is_outdated()) return rewrite(progress);
@@ -166,7 +172,7 @@ void OpenGallery::store_codes(core::Progress& progress) {
 }
 
 void OpenGallery::refresh(core::Progress& progress) {
-  if (is_writable()) return;
+  if (!state_.file || state_.file->is_writable()) return;
   // What provisional rows lean on cannot be read from a file that was overwritten.
   const bool is_intact = gallery().annex() == nullptr || state_.file->is_intact(gallery());
   if (is_intact) gallery().anchor_annex();
@@ -185,7 +191,7 @@ void OpenGallery::refresh(core::Progress& progress) {
   gallery().auto_placement().run_or_retreat(
       progress, [&] { has_caught_up = state_.file->catch_up(gallery(), learn, progress); });
   if (!has_caught_up) {
-    auto file = std::make_unique<GalleryFile>(open_for_reading(path_), false);
+    auto file = open_existing(path_, patience_.has_value(), true);
     if (file->header().format() != header_.format()) {
       core::fail(TN_ERROR_FILE, path_,
                  " now holds a gallery of another dimension, metric or dtype; open it anew");
@@ -204,6 +210,7 @@ void OpenGallery::refresh(core::Progress& progress) {
 void OpenGallery::close() noexcept {
   const core::LayoutBuilder::Pause pause(builder_);
   undo_changes();
+  take_last_turn();
   try {
     if (state_.file && state_.file->is_ours() && state_.file->is_intact(*state_.gallery)) {
       const bool must_recode = state_.file->has_codes_shaped_by_removed_rows(gallery().rows());

@@ -8,6 +8,7 @@
 #include "base/fair_lock.hpp"
 #include "gallery/layout_builder.hpp"
 #include "storage/gallery_file.hpp"
+#include "storage/writer_queue.hpp"
 
 namespace truenear::storage {
 
@@ -23,7 +24,17 @@ class OpenGallery {
   struct ExistingFile {
     std::string path;
     bool writable;
+    // If given, the file is locked only for each change, which waits so long for its turn.
+    std::optional<WriterQueue::Seconds> patience = std::nullopt;
   };
+  struct SharedFile {
+    std::string path;
+    const core::RowFormat* format;
+    uint64_t next_id;
+    WriterQueue::Seconds patience;
+  };
+  static void create_if_missing(const SharedFile& where, const char* model,
+                                core::Progress& progress);
 
   // `model` is that of the caller's vectors, here and below, or null.
   OpenGallery(InMemory, const core::RowFormat& format, const char* model, core::Settings settings,
@@ -44,7 +55,11 @@ class OpenGallery {
   [[nodiscard]] std::optional<float> threshold() const { return known_.threshold; }
   // Empty in memory.
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] bool is_writable() const { return !state_.file || state_.file->is_writable(); }
+  [[nodiscard]] bool is_writable() const {
+    return !state_.file || patience_ || state_.file->is_writable();
+  }
+  // Whether it shares a file, and must refresh to see the others' commits.
+  [[nodiscard]] bool is_behind() const;
 
   void require_model(const char* model) const;
   // Before rows are read: fails if the file was changed behind the gallery's back.
@@ -91,6 +106,16 @@ class OpenGallery {
   void undo_changes() noexcept;
   void look_after_file(bool must_rewrite = false) noexcept;
 
+  // In open_gallery_sharing.cpp. They do nothing unless the file is shared, and a transaction keeps
+  // its turn until it ends.
+  void take_turn(core::Progress& progress, WriterQueue::Seconds patience);
+  void end_turn() noexcept;
+  void take_last_turn() noexcept;
+  [[nodiscard]] auto turn(core::Progress& progress) {
+    if (patience_) take_turn(progress, *patience_);
+    return core::ScopeExit([this] { end_turn(); });
+  }
+
   // The gallery's model once it has met vectors of this one.
   [[nodiscard]] const char* model_after(const char* model);
   [[nodiscard]] Traits traits() const;
@@ -101,6 +126,7 @@ class OpenGallery {
   core::Settings settings_;
   Header header_;
   std::string path_;
+  std::optional<WriterQueue::Seconds> patience_;
   std::forward_list<std::string> model_names_;
   Known known_;
   std::optional<Known> known_before_;  // while changes are open

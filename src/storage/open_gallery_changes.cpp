@@ -30,11 +30,13 @@ void OpenGallery::change(const char* model, core::Progress& progress, const Body
 }
 
 void OpenGallery::add(const char* model, core::Progress& progress, const Body& body) {
+  const auto held = turn(progress);
   change(model, progress, body);
   look_after_file();
 }
 
 void OpenGallery::edit(const char* model, core::Progress& progress, const Body& body) {
+  const auto held = turn(progress);
   change(model, progress, [&] {
     gallery().anchor_annex();
     body();
@@ -59,6 +61,7 @@ void OpenGallery::commit_annex(const char* model, core::Progress& progress) {
   if (known_before_) {
     core::fail_input("the annex cannot be committed inside a transaction; commit it afterwards");
   }
+  const auto held = turn(progress);
   change(model, progress, [&] { gallery().put_annex(progress); });
   gallery().clear_annex();
   look_after_file();
@@ -66,6 +69,7 @@ void OpenGallery::commit_annex(const char* model, core::Progress& progress) {
 
 void OpenGallery::begin(core::Progress& progress) {
   if (known_before_) core::fail_input("a transaction is open already, and they do not nest");
+  const auto held = turn(progress);
   start_changes(progress);
   try {
     gallery().remember_annex();
@@ -76,6 +80,7 @@ void OpenGallery::begin(core::Progress& progress) {
 }
 
 void OpenGallery::commit() {
+  const core::ScopeExit unlock([this] { end_turn(); });
   try {
     keep_changes();
   } catch (...) {
@@ -96,6 +101,7 @@ void OpenGallery::roll_back() noexcept {
   }
   undo_changes();
   state_.gallery->follow_with_annex();
+  end_turn();
 }
 
 void OpenGallery::start_changes(core::Progress& progress) {

@@ -134,7 +134,8 @@ class PosixFile final : public File {
     return std::make_unique<PosixMapping>(descriptor_, path_, offset, bytes);
   }
 
-  bool try_lock() override { return lock_.try_lock(descriptor_, path_); }
+  bool try_lock(const std::string& path) override { return lock_.try_lock(descriptor_, path); }
+  void unlock() noexcept override { lock_.unlock(); }
 
   [[nodiscard]] bool is_at(const std::string& path) const override {
     struct stat named {};

@@ -87,7 +87,7 @@ void WriterLock::release() {
   close(std::exchange(descriptor_, -1));
 }
 
-WriterLock::~WriterLock() {
+void WriterLock::unlock() noexcept {
   const std::lock_guard guard(list_mutex);
   if (descriptor_ >= 0) release();
 }

@@ -12,12 +12,13 @@ namespace truenear::storage {
 class WriterLock {
  public:
   WriterLock() = default;
-  ~WriterLock();
+  ~WriterLock() { unlock(); }
   WriterLock(const WriterLock&) = delete;
   WriterLock& operator=(const WriterLock&) = delete;
 
   // `file` is the descriptor of the file that `path` should name.
   bool try_lock(int file, const std::string& path);
+  void unlock() noexcept;
 
  private:
   void release();

@@ -18,7 +18,7 @@ NamedFile create_partial(const std::string& path, const File* replaced, const Fi
   remove_abandoned_snapshot(path);
   const std::string partial = partial_path_of(path);
   NamedFile created{file_system().create(partial, replaced, source), path};
-  if (!created.file || !created->try_lock() || !created->is_at(partial)) {
+  if (!created.file || !created->try_lock(partial) || !created->is_at(partial)) {
     core::fail_file(EWOULDBLOCK, path, " is being written by another writer, as ", partial);
   }
   return created;
@@ -31,7 +31,7 @@ void remove_abandoned_snapshot(const std::string& path) {
   const std::unique_ptr<File> file = file_system().open(partial, FileSystem::Mode::kRead);
   if (!file) return;
   // A crash in the middle of renaming can leave it as a second name of the gallery itself.
-  if (file->is_at(path) || (file->try_lock() && file->is_at(partial)))
+  if (file->is_at(path) || (file->try_lock(partial) && file->is_at(partial)))
     file_system().remove(partial);
 }
 

@@ -95,7 +95,11 @@ class MemoryFile final : public storage::File {
     return std::make_unique<MemoryMapping>(file_, offset, bytes);
   }
 
-  bool try_lock() override {
+  void unlock() noexcept override {
+    if (file_->locked_by == this) file_->locked_by = nullptr;
+  }
+
+  bool try_lock(const std::string& /*path*/) override {
     if (file_->locked_by == nullptr) file_->locked_by = this;
     return file_->locked_by == this;
   }

@@ -127,7 +127,8 @@ class Mishap {
 
   void check_failed(const Step& step) {
     ASSERT_TRUE(holds(failure, {"on the simulated disk"})) << "the cause must be told";
-    if (gallery_) {
+    // One that shares its file goes on with whatever that holds.
+    if (gallery_ && !(step.shares && outcome_is_unknown())) {
       ASSERT_TRUE(State(*gallery_) == step.before.gallery);
     }
     // Removing a new file cannot be made durable on a disk that has just refused to sync its name.
@@ -143,7 +144,7 @@ class Mishap {
   void go_on_from(const Step& failed) {
     const Step* next = &failed;
     if (outcome_is_unknown() && failed.kind != Step::Kind::kSave) {
-      if (gallery_) {
+      if (gallery_ && !failed.shares) {
         ASSERT_TRUE(refuses<FileError>([&] { failed.perform(gallery_); }, {"open it again"}));
       }
       gallery_.reset();
@@ -206,7 +207,7 @@ TEST_P(Crash, DiskFillsAtEveryBlock) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Crash, testing::Range<std::uint64_t>(0, 2 * seed_count()));
+INSTANTIATE_TEST_SUITE_P(Seeds, Crash, testing::Range<std::uint64_t>(0, 2 * seed_count() + 1));
 
 }  // namespace
 }  // namespace truenear::test

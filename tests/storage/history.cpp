@@ -12,8 +12,10 @@ using Change = std::function<void(Gallery&)>;
 
 class HistoryMaker {
  public:
-  explicit HistoryMaker(std::uint64_t seed) : random_(seed), strings_(seed % 2 == 1) {
+  explicit HistoryMaker(std::uint64_t seed)
+      : random_(seed), strings_(seed % 2 == 1), shares_(seed % 3 == 2) {
     push("create", Step::Kind::kCreate);
+    if (shares_) push("share", Step::Kind::kReopen);
     push("first add", add(6));
   }
 
@@ -45,7 +47,7 @@ class HistoryMaker {
     files_.gallery = State(model_);
     if (kind == Step::Kind::kSave) files_.copy = files_.gallery;
     steps_.push_back({"step " + std::to_string(steps_.size()) + ", " + name, kind,
-                      std::move(change), before, files_});
+                      std::move(change), before, files_, shares_});
   }
   void push(const char* name, Change change) { push(name, Step::Kind::kChange, std::move(change)); }
 
@@ -111,6 +113,7 @@ class HistoryMaker {
 
   Random random_;
   bool strings_;
+  bool shares_;
   std::size_t ids_used_ = 0;
   Gallery model_{kDim, Metric::cosine, kOnCpu};
   Files files_;
@@ -159,7 +162,7 @@ void Step::perform(std::optional<Gallery>& gallery) const {
       return gallery.value().save(kCopyPath);
     case Kind::kReopen:
       gallery.reset();
-      gallery = open(kPath, OpenMode::write, kOnCpu);
+      gallery = shares ? share(kPath, 0, {}, {}, kOnCpu) : open(kPath, OpenMode::write, kOnCpu);
       return;
   }
 }

@@ -53,12 +53,14 @@ struct Step {
   std::function<void(Gallery&)> change;  // for kChange
   Files before;
   Files after;
+  bool shares;  // whether the file is opened again as one of several writers
 
   void perform(std::optional<Gallery>& gallery) const;
 };
 
 // Creating a file, and then every kind of step `rounds` times in a random order. What the files
-// must hold comes from a gallery in memory. Odd seeds have string ids and labels.
+// must hold comes from a gallery in memory. Odd seeds have string ids and labels, and every third
+// shares.
 std::vector<Step> make_history(std::uint64_t seed, std::size_t rounds);
 
 }  // namespace truenear::test

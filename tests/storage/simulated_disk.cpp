@@ -142,7 +142,11 @@ class SimulatedDisk::Handle final : public storage::File {
     return std::make_unique<View>(inode_, offset);
   }
 
-  bool try_lock() override {
+  void unlock() noexcept override {
+    if (std::exchange(holds_lock_, false)) inode_->locked = false;
+  }
+
+  bool try_lock(const std::string& /*path*/) override {
     disk_.enter({"lock", false});
     if (!std::exchange(inode_->locked, true)) holds_lock_ = true;
     return holds_lock_;

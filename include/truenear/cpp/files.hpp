@@ -4,6 +4,7 @@
 #ifndef TRUENEAR_CPP_FILES_HPP
 #define TRUENEAR_CPP_FILES_HPP
 
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
@@ -62,6 +63,21 @@ FileReport report_of(const WriteOptions& options, const Inspect& inspect) {
       detail::make_gallery(options, [&](const tn_gallery_options* native, tn_gallery** gallery) {
         return TRUENEAR_CALL(tn_gallery_open)(detail::native_path(path).c_str(),
                                               static_cast<tn_open_mode>(mode), native, gallery);
+      }));
+}
+
+// Opens a file as one of several writers, and makes it if it is missing. With a `dim` of 0 it must
+// exist, and is taken as it is. Each call sees every earlier commit. Each change or transaction
+// locks the file, and throws LockedError if its turn does not come in time.
+[[nodiscard]] inline Gallery share(const std::filesystem::path& path, std::size_t dim = 0,
+                                   Metric metric = Metric::cosine,
+                                   std::chrono::duration<double> timeout = std::chrono::seconds(30),
+                                   const GalleryOptions& options = {}) {
+  return Gallery(
+      detail::make_gallery(options, [&](const tn_gallery_options* native, tn_gallery** gallery) {
+        return TRUENEAR_CALL(tn_gallery_share)(detail::native_path(path).c_str(), dim,
+                                               static_cast<tn_metric>(metric), timeout.count(),
+                                               native, gallery);
       }));
 }
 

@@ -46,6 +46,8 @@ FUNCTION(tn_gallery_create,
          tn_status(const char*, size_t, tn_metric, const tn_gallery_options*, tn_gallery**));
 FUNCTION(tn_gallery_open,
          tn_status(const char*, tn_open_mode, const tn_gallery_options*, tn_gallery**));
+FUNCTION(tn_gallery_share, tn_status(const char*, size_t, tn_metric, double,
+                                     const tn_gallery_options*, tn_gallery**));
 FUNCTION(tn_gallery_save, tn_status(const tn_gallery*, const char*, const tn_write_options*));
 FUNCTION(tn_gallery_compact, tn_status(tn_gallery*, const tn_write_options*));
 FUNCTION(tn_gallery_optimize, tn_status(tn_gallery*, const tn_write_options*));
