@@ -15,8 +15,8 @@ class HistoryMaker {
   explicit HistoryMaker(std::uint64_t seed)
       : random_(seed), strings_(seed % 2 == 1), shares_(seed % 3 == 2) {
     push("create", Step::Kind::kCreate);
-    if (shares_) push("share", Step::Kind::kReopen);
     push("first add", add(6));
+    if (shares_) push("share", Step::Kind::kReopen);
   }
 
   void add_round() {

@@ -159,6 +159,7 @@ TRUENEAR_AVX2 void multiply_queries(const Product& product, size_t first_query, 
          slice.depth, kVectors * Set::kLanes, packed);
     for (size_t row = 0; row < product.row_count; row += kTileRows) {
       const size_t left = product.row_count - row;
+      // NOLINTNEXTLINE(misc-redundant-expression): the check overlooks template arguments
       const auto tile = left >= kTileRows ? Set::template tile<true> : Set::template tile<false>;
       tile(product.rows + row * dim + start, dim, left, slice, out + row, product.out_stride);
     }
