@@ -129,7 +129,8 @@ def test_a_processor_without_avx_gives_the_same_bits(backend):
         result = tn.search(rows, rows[:9], backend={backend!r})
         print(result.ids.tolist(), result.scores.tolist())
     """
-    environment = {name: value for name, value in os.environ.items() if name != "TRUENEAR_ISA"}
+    forcing = ("TRUENEAR_ISA", "OPENBLAS_CORETYPE")
+    environment = {name: value for name, value in os.environ.items() if name not in forcing}
     # Nehalem is x86-64-v2, the oldest level that NumPy's own wheels run on.
     emulated = run_script(script, ("qemu-x86_64", "-cpu", "Nehalem"), env=environment)
     assert emulated == run_script(script)
