@@ -59,7 +59,8 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
             shards.append((shard, settings))
             count += shard.count
     filled = [shard for shard, _ in shards if shard.count] or [shards[0][0]]
-    if settings.dtype == STORED and len({each.stored for each in filled}) > 1:
+    types = {each.stored for each in filled}
+    if settings.dtype == STORED and len(types) > 1:
         return _joined([(path, replace(own, dtype=FLOAT32)) for path, own in files])
     dim, dtype, metric, model, bits, _ = (
         _agreed(filled, what, said)
@@ -94,7 +95,7 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     }
     left_out = tuple(dict.fromkeys(each for shard in filled for each in shard.left_out))
     source = Source(filled[0].path, count, dim, parts, id_type, label_type, metric, dtype, model)
-    stored = filled[0].stored if len({each.stored for each in filled}) == 1 else None
+    stored = filled[0].stored if len(types) == 1 else None
     return replace(source, stored=stored, bits=bits, origins=origins, left_out=left_out)
 
 

@@ -113,10 +113,8 @@ class ShardedGallery(Queries):
         The other arguments are those of `from_array`.
         """
         watch, setup = Watch.checked(client, timeout), Setup.checked(backend, threads, None)
-        name, settings = (
-            None if dtype is None else as_dtype(dtype),
-            Settings(**reading, dtype=STORED),
-        )
+        name = None if dtype is None else as_dtype(dtype)
+        settings = Settings(**reading, dtype=STORED)
         recipes = file_recipes(watch, paths, metric, name, as_model(model), backend, settings)
         return cls._open(watch, recipes, setup)
 
