@@ -95,11 +95,8 @@ class Scanner {
     for (size_t first = block.first_row; first < end; first += kPanelRows) {
       const uint64_t eligible = block.mask[first / kPanelRows];
       if (eligible == 0) continue;
-      const std::byte* panel = interleave(rows.stored(first), std::min(kPanelRows, end - first));
-      const Comparison comparison{panel, words_, queries_.data(), limits_,
-                                  session_.metric == TN_METRIC_JACCARD};
       const auto found =
-          std::span(passing_).first(session_.counting.compare(comparison, passing_.data()));
+          std::span(passing_).first(compare(rows.stored(first), std::min(kPanelRows, end - first)));
       for (const auto& [query, passed] : found) {
         for (uint64_t bits = passed & eligible; bits != 0; bits &= bits - 1) {
           const size_t row = first + static_cast<size_t>(std::countr_zero(bits));
@@ -113,10 +110,21 @@ class Scanner {
     }
   }
 
+  // Fills `passing_` for one panel, and returns how much of it.
+  size_t compare(const std::byte* rows, size_t count) {
+    const bool is_jaccard = session_.metric == TN_METRIC_JACCARD;
+    if (limits_.size() == 1 && !is_jaccard && words_ > 1 && bytes_ % sizeof(uint64_t) == 0) {
+      // One query does not repay interleaving.
+      passing_[0] = {0, session_.counting.compare_rows(
+                            {rows, count, words_, queries_.data(), limits_[0].base})};
+      return passing_[0].rows != 0 ? 1 : 0;
+    }
+    return session_.counting.compare(
+        {interleave(rows, count), words_, queries_.data(), limits_, is_jaccard}, passing_.data());
+  }
+
   // The rest of a short panel holds earlier rows, which are not eligible.
   const std::byte* interleave(const std::byte* rows, size_t count) {
-    constexpr size_t kLineBytes = 64;
-    constexpr size_t kBytesAhead = 2048;
     if (bytes_ == sizeof(uint64_t) && count == kPanelRows) return rows;
     uint64_t* panel = panel_.data();
     const size_t bytes = bytes_;

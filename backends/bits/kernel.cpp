@@ -9,6 +9,7 @@
 #include "bits/kernel.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "cpu/tiles/dot_tile.hpp"
@@ -112,6 +113,41 @@ TRUENEAR_INLINE size_t compare(const Comparison& comparison, Passing* passing) {
   return compare_as<Set, false, 0>(comparison, passing);
 }
 
+// The compiler turns this into the set's own count of a word, or of a vector of them.
+template <size_t kWords>
+TRUENEAR_INLINE uint64_t compare_rows_as(const RowComparison comparison) {
+  const size_t words = kWords != 0 ? kWords : comparison.words;
+  const size_t bytes = words * sizeof(uint64_t);
+  uint64_t passed = 0;
+  for (size_t row = 0; row < comparison.count; ++row) {
+    const std::byte* bits = comparison.rows + row * bytes;
+    for (size_t line = 0; line < bytes; line += kLineBytes)
+      __builtin_prefetch(bits + kBytesAhead + line);
+    int64_t differing = 0;
+    for (size_t word = 0; word < words; ++word) {
+      uint64_t own = 0;
+      std::memcpy(&own, bits + word * sizeof(own), sizeof(own));
+      differing += std::popcount(own ^ comparison.query[word]);
+    }
+    if (__builtin_expect(differing <= comparison.limit, 0)) passed |= uint64_t{1} << row;
+  }
+  return passed;
+}
+
+// For short rows, a loop of unknown length would cost more than the counting.
+TRUENEAR_INLINE uint64_t compare_rows(const RowComparison& comparison) {
+  switch (comparison.words) {
+    case 2:
+      return compare_rows_as<2>(comparison);
+    case 4:
+      return compare_rows_as<4>(comparison);
+    case 8:
+      return compare_rows_as<8>(comparison);
+    default:
+      return compare_rows_as<0>(comparison);
+  }
+}
+
 // Every AArch64 CPU has NEON, so that needs no set of its own.
 struct Baseline {
   using Words = int64_t __attribute__((vector_size(16)));
@@ -155,6 +191,8 @@ TRUENEAR_FLATTEN size_t compare_baseline(const Comparison& comparison, Passing* 
   return compare<Baseline>(comparison, passing);
 }
 
+uint64_t compare_rows_baseline(const RowComparison& comparison) { return compare_rows(comparison); }
+
 #ifdef TRUENEAR_AVX2
 // Each half of a byte looks its count up in a table.
 struct Avx2 {
@@ -186,6 +224,10 @@ struct Avx2 {
 TRUENEAR_FLATTEN TRUENEAR_AVX2 size_t compare_avx2(const Comparison& comparison, Passing* passing) {
   return compare<Avx2>(comparison, passing);
 }
+
+TRUENEAR_FLATTEN TRUENEAR_AVX2 uint64_t compare_rows_avx2(const RowComparison& comparison) {
+  return compare_rows(comparison);
+}
 #endif
 
 #ifdef TRUENEAR_AVX512_POPCOUNT
@@ -210,20 +252,25 @@ TRUENEAR_FLATTEN TRUENEAR_AVX512_POPCOUNT size_t compare_avx512(const Comparison
                                                                 Passing* passing) {
   return compare<Avx512>(comparison, passing);
 }
+
+TRUENEAR_FLATTEN TRUENEAR_AVX512_POPCOUNT uint64_t
+compare_rows_avx512(const RowComparison& comparison) {
+  return compare_rows(comparison);
+}
 #endif
 
 }  // namespace
 
 const Kernel& kernel_for([[maybe_unused]] core::Isa isa) {
 #ifdef TRUENEAR_AVX512_POPCOUNT
-  static constexpr Kernel kAvx512{"popcount-avx512", compare_avx512};
+  static constexpr Kernel kAvx512{"popcount-avx512", compare_avx512, compare_rows_avx512};
   if (core::has_vector_popcount(isa)) return kAvx512;
 #endif
 #ifdef TRUENEAR_AVX2
-  static constexpr Kernel kAvx2{"popcount-avx2", compare_avx2};
+  static constexpr Kernel kAvx2{"popcount-avx2", compare_avx2, compare_rows_avx2};
   if (core::includes_avx2(isa)) return kAvx2;
 #endif
-  static constexpr Kernel kBaseline{Baseline::kName, compare_baseline};
+  static constexpr Kernel kBaseline{Baseline::kName, compare_baseline, compare_rows_baseline};
   return kBaseline;
 }
 

@@ -9,6 +9,9 @@
 namespace truenear::bits {
 
 inline constexpr size_t kPanelRows = 64;
+// Rows are prefetched, a cache line at a time, this far ahead.
+inline constexpr size_t kLineBytes = 64;
+inline constexpr size_t kBytesAhead = 2048;
 // Limits under Jaccard have this many bits after the point.
 inline constexpr unsigned kFractionBits = 16;
 
@@ -32,10 +35,21 @@ struct Comparison {
   bool is_jaccard;
 };
 
+// Up to a panel of rows as they are stored, against one query, under Hamming.
+struct RowComparison {
+  const std::byte* rows;
+  size_t count;
+  size_t words;
+  const uint64_t* query;
+  int64_t limit;
+};
+
 struct Kernel {
   const char* name;
   // Lists the queries that any row passes, and returns their number.
   size_t (*compare)(const Comparison& comparison, Passing* passing);
+  // A bit for each row that passes.
+  uint64_t (*compare_rows)(const RowComparison& comparison);
 };
 
 // The set must be one that core::can_run.

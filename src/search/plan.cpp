@@ -25,6 +25,8 @@ constexpr double kLayoutShare = 0.4;
 constexpr size_t kSmallestChunksPerThread = 16;
 // Long enough for memory to stream, and short enough that a few of them sample a segment.
 constexpr size_t kScatteredBlockRows = 1536;
+// So many sample any gallery well, so in a large one they grow longer instead.
+constexpr size_t kEnoughScatteredBlocks = 256;
 // With fewer queries in a group, reading the codes once for each group costs more than sharing the
 // rows between threads.
 constexpr size_t kSmallestOwnGroup = 16;
@@ -103,7 +105,7 @@ Plan plan_for_threads(const Workload& work, size_t threads) {
     plan.chunk_shares = 2 * threads;
   }
   if (work.depth != 0) {
-    block_rows = std::min(block_rows, kScatteredBlockRows);
+    block_rows = std::min(block_rows, std::max(kScatteredBlockRows, rows / kEnoughScatteredBlocks));
     plan.is_scattered = rows > 4 * kScatteredBlockRows;
     if (plan.route == Route::kInPlace && work.laid_out_rows != 0) {
       plan.suggestions = work.depth + work.depth / 4 + 4;

@@ -51,6 +51,18 @@ def test_distances_are_scipys_in_memory_and_in_files(metric, dim, rng, tmp_path)
             assert np.array_equal(gallery.scores(bits[:9]), wanted)
 
 
+@pytest.mark.parametrize("dim", [125, 128, 192, 256, 512, 1024, 2048])
+def test_one_query_alone_finds_the_same(dim, rng):
+    bits = hashes(rng, 1001, dim)
+    gallery = tn.Gallery(dim, "hamming")
+    gallery.add(bits)
+    for query, wanted in zip(bits[:4], distances(bits[:4], bits, "hamming"), strict=True):
+        order = np.argsort(wanted, kind="stable")
+        assert np.array_equal(gallery.search(query, 30).ids, order[:30])
+        within = gallery.search_range(query, wanted[order[30]]).ids
+        assert np.array_equal(within, order[wanted[order] <= wanted[order[30]]])
+
+
 @pytest.mark.parametrize(("dim", "threshold"), [(64, 0), (64, 3.5), (61, 4), (200, 6), (16, 5)])
 def test_pairs_are_those_of_comparing_all(dim, threshold, rng):
     bits = hashes(rng, 3000, dim)
