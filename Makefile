@@ -100,6 +100,9 @@ build: .venv/ready
 
 sanitize: sanitize-address,undefined sanitize-thread
 
+# OpenBLAS is not instrumented, so the hand-over to its own threads would look like a race.
+sanitize-thread: export OPENBLAS_NUM_THREADS := 1
+
 sanitize-%: .venv/ready
 	$(NEED) $(TEST_PACKAGES)
 	cmake -S . -B 'build/$(subst $(COMMA),-,$*)' -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo \
