@@ -177,7 +177,7 @@ void GalleryFile::finish_commit(LogWriter& log, const core::Gallery& gallery,
   next.erased_end = wiped_end_;
   if (next.end == point_.end && next.erased_end == point_.erased_end) return;
   publish(next);
-  tip_ = log.tip();
+  lookout_ = tip_ = log.tip();
   for (auto& [written, codes] : coded) {
     std::exchange(codes, nullptr)->is_stored = true;
     if (is_large(rows.slot_count())) use_stored(rows, written);

@@ -115,6 +115,25 @@ def test_a_forked_child_reads_but_cannot_write_or_unlock(tmp_path):
         assert gallery.get(gallery.ids).tolist() == [[1], [2], [3]]
 
 
+def test_a_forked_child_reads_on_after_its_parent_has_erased_and_committed(tmp_path):
+    script = """
+        import os
+
+        gallery = tn.create("g.tn", 1, "l2", backend="cpu")
+        gallery.add([[1], [2]])
+        gallery.remove(0)
+        wait, go = os.pipe()
+        if os.fork() == 0:
+            os.read(wait, 1)
+            print(gallery.search([3], 1).ids, flush=True)
+            os._exit(0)
+        gallery.add([3])
+        os.write(go, b".")
+        assert os.wait()[1] == 0
+    """
+    assert run_script(script, cwd=tmp_path) == "[1]"
+
+
 def test_the_lock_ends_with_a_killed_writer_whose_child_lives_on(path):
     script = f"""
         import os
