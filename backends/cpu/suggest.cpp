@@ -23,9 +23,12 @@ size_t panels_to_scout(const Basis& basis, size_t panel_count, size_t row_count,
   constexpr double kEagerness = 3;
   const double tail_share = std::min(1.0, std::max(0.0, basis.tail_share));
   const double for_depth = kEagerness * tail_share * tail_share * std::sqrt(panel_count);
-  // A filter leaves fewer rows in each panel, and so more panels are needed.
-  const size_t panels =
-      (static_cast<size_t>(for_depth) + wanted) * kPanelRows * panel_count / row_count;
+  // A filter leaves fewer rows in each panel, and so more are needed. The further ones promise
+  // ever less, so making up for all the rows would cost more than it saves.
+  const double sparseness =
+      static_cast<double>(kPanelRows * panel_count) / static_cast<double>(row_count);
+  const auto panels = static_cast<size_t>((std::floor(for_depth) + static_cast<double>(wanted)) *
+                                          std::sqrt(sparseness));
   return std::min({panels, 1 + panel_count / 4, PairBuffer::kMostPairs / 2});
 }
 

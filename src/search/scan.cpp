@@ -29,7 +29,7 @@ std::vector<Slot> slots_by_neighbourhood(const Corpus& corpus, const Eligible& e
                                            work_for_each_value(corpus, eligible, eligible.count()),
                                            progress);
   ScanParts parts(corpus, eligible);
-  parts.reorder();
+  parts.reorder(1);
   std::vector<Slot> slots;
   slots.reserve(eligible.count());
   for (size_t index = 0; index < parts.sizes().size(); ++index) {
@@ -63,7 +63,7 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   if (plan_.callers > 1 && plan_.slice_threads > 1)
     parallel_for(plan_.threads(), plan_.threads(), [](size_t) {});
   if (!rows_.session().suggests()) plan_.suggestions = 0;
-  if (plan_.route == Route::kInPlace) parts_.reorder();
+  if (plan_.route == Route::kInPlace) parts_.reorder(threads);
   if (plan_.route == Route::kGathered) parts_.gather(collector.corpus(), eligible, threads);
 
   ranges_ = cut_blocks(plan_, parts_.sizes());

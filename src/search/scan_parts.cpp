@@ -90,15 +90,23 @@ void ScanParts::add(const Part& part, size_t size) {
   if (part.layout != nullptr) laid_out_rows_ += rows;
 }
 
-void ScanParts::reorder() {
+void ScanParts::reorder(size_t threads) {
   is_reordered_ = true;
+  const auto mask_of = [](const Part& part) {
+    return std::span(part.mask, divide_up(part.layout->size(), kRowsPerWord));
+  };
+  Scratch<Part*> filtered;
   for (Part& part : parts_) {
     if (part.layout == nullptr) continue;
     part.order = part.layout->order();
-    const std::span mask(part.mask, divide_up(part.layout->size(), kRowsPerWord));
-    if (is_full(mask, part.layout->size())) continue;
-    part.mask = reordered_masks_.emplace_back(moved_to(mask, part.layout->places())).data();
+    if (!is_full(mask_of(part), part.layout->size())) filtered.push_back(&part);
   }
+  reordered_masks_.resize(filtered.size());
+  parallel_for(filtered.size(), threads, [&](size_t index) {
+    Part& part = *filtered[index];
+    reordered_masks_[index] = moved_to(mask_of(part), part.layout->places());
+    part.mask = reordered_masks_[index].data();
+  });
 }
 
 const SealedPart* ScanParts::reordered(Slot slot) const {

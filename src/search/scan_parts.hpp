@@ -37,7 +37,7 @@ class ScanParts {
   [[nodiscard]] size_t laid_out_rows() const { return laid_out_rows_; }
 
   // Puts the masks of layouts into their order, as the back end needs them.
-  void reorder();
+  void reorder(size_t threads);
   // Where a row comes in the scan's order, as a slot of its segment; and the other way round.
   [[nodiscard]] Slot place_of(Slot slot) const;
   [[nodiscard]] Slot slot_at(Slot place) const;
