@@ -19,6 +19,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   binding/search.cpp
   binding/survey.cpp
   binding/transaction.cpp
+  binding/values.cpp
   binding/writes.cpp)
 truenear_warnings(_core)
 target_link_libraries(_core PRIVATE truenear)

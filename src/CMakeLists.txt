@@ -36,6 +36,7 @@ truenear_inner_library(truenear_core OBJECT
   gallery/gallery.cpp
   gallery/gallery_annex.cpp
   gallery/gallery_history.cpp
+  gallery/gallery_metadata.cpp
   gallery/id_index.cpp
   gallery/keys.cpp
   gallery/label_table.cpp
@@ -62,6 +63,14 @@ truenear_inner_library(truenear_core OBJECT
   identity/promotion_policy.cpp
   identity/rules.cpp
   identity/tracks.cpp
+  metadata/column_index.cpp
+  metadata/comparison.cpp
+  metadata/document.cpp
+  metadata/document_batch.cpp
+  metadata/fields.cpp
+  metadata/schema.cpp
+  metadata/segment_documents.cpp
+  metadata/values.cpp
   module/factory.cpp
   registry/backend.cpp
   registry/host.cpp
@@ -70,6 +79,7 @@ truenear_inner_library(truenear_core OBJECT
   registry/self_check.cpp
   registry/session.cpp
   search/collector.cpp
+  search/condition.cpp
   search/corpus.cpp
   search/cursor.cpp
   search/dense.cpp
@@ -92,12 +102,15 @@ truenear_inner_library(truenear_core OBJECT
   search/search.cpp
   search/sweep.cpp
   search/top_k.cpp
+  search/where.cpp
   storage/code_records.cpp
+  storage/document_records.cpp
   storage/eraser.cpp
   storage/file_rows.cpp
   storage/format.cpp
   storage/gallery_file.cpp
   storage/gallery_file_codes.cpp
+  storage/gallery_file_documents.cpp
   storage/gallery_file_writing.cpp
   storage/inspection.cpp
   storage/log_reader.cpp

@@ -58,6 +58,7 @@ add_library(conformance_tests OBJECT
   cpp/conformance/identity_test.cpp
   cpp/conformance/invariance_test.cpp
   cpp/conformance/layouts_test.cpp
+  cpp/conformance/metadata_test.cpp
   cpp/conformance/overflow_test.cpp
   cpp/conformance/scores_test.cpp
   cpp/conformance/survey_test.cpp)

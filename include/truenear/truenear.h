@@ -36,6 +36,13 @@ extern "C" {
 #define TN_MAX_MODEL_BYTES 4000
 /* The most hits of a range search of several queries, and the most pairs, outside pages. */
 #define TN_MAX_HITS 100000000
+/* Of one row's metadata, as it is stored. */
+#define TN_MAX_METADATA_BYTES (64 << 20)
+#define TN_MAX_COLUMNS 65536
+/* How deeply lists and objects may be nested, in metadata and in a `where`. */
+#define TN_MAX_DEPTH 64
+/* The comparisons and the $and, $or and $not of one `where`. */
+#define TN_MAX_CONDITIONS 10000
 
 typedef int32_t tn_status;
 enum {
@@ -112,6 +119,63 @@ typedef struct tn_keys {
   const char* const* strings; /* TN_KEYS_STRING: UTF-8, NUL-terminated; null means no label */
   const uint8_t* present;     /* optional: 0 where a row has no label */
 } tn_keys;
+
+/* A tree of values, as in JSON. A row's metadata is an object with a member for each column that
+ * it has, and a `where` is an object of conditions on those. docs/metadata.md has the rules. */
+typedef int32_t tn_value_kind;
+enum {
+  TN_VALUE_NULL = 0,
+  TN_VALUE_BOOL = 1,
+  TN_VALUE_INT64 = 2,
+  TN_VALUE_FLOAT64 = 3,
+  TN_VALUE_STRING = 4,
+  TN_VALUE_TIMESTAMP = 5,       /* microseconds since the start of 1970 in UTC */
+  TN_VALUE_LOCAL_TIMESTAMP = 6, /* the same on a clock whose time zone is not known */
+  TN_VALUE_LIST = 7,
+  TN_VALUE_OBJECT = 8
+};
+
+typedef struct tn_value {
+  tn_value_kind kind;
+  const char* name; /* of a member of an object: UTF-8, NUL-terminated */
+  size_t count;     /* the bytes of a string, or the items of a list or an object */
+  union {
+    int64_t integer; /* also for a boolean and a timestamp */
+    double real;
+    const char* text; /* UTF-8, which may hold NUL; the library's own is followed by one */
+    const struct tn_value* items;
+  } as;
+} tn_value;
+
+/* These describe values. `name` is null for any but a member of an object. */
+static inline tn_value tn_integer_of(tn_value_kind kind, const char* name, int64_t integer) {
+  const tn_value value = {kind, name, 0, {integer}};
+  return value;
+}
+static inline tn_value tn_int64(const char* name, int64_t integer) {
+  return tn_integer_of(TN_VALUE_INT64, name, integer);
+}
+static inline tn_value tn_float64(const char* name, double real) {
+  tn_value value = {TN_VALUE_FLOAT64, name, 0, {0}};
+  value.as.real = real;
+  return value;
+}
+static inline tn_value tn_string(const char* name, const char* text) {
+  tn_value value = {TN_VALUE_STRING, name, 0, {0}};
+  while (text[value.count] != 0) ++value.count;
+  value.as.text = text;
+  return value;
+}
+static inline tn_value tn_list(const char* name, const tn_value* items, size_t count) {
+  tn_value value = {TN_VALUE_LIST, name, count, {0}};
+  value.as.items = items;
+  return value;
+}
+static inline tn_value tn_object(const char* name, const tn_value* members, size_t count) {
+  tn_value value = tn_list(name, members, count);
+  value.kind = TN_VALUE_OBJECT;
+  return value;
+}
 
 /* Called on the calling thread about every 50 ms of a long call, with the share done from 0 to 1.
  * Returning nonzero ends the call with TN_ERROR_CANCELLED. It must not change the gallery. */
@@ -299,6 +363,8 @@ typedef struct tn_write_options {
    * none takes this one on with the rows. */
   const char* model;
   tn_dtype dtype; /* of the values in the call's matrix */
+  /* For add and upsert: a list with an object, or a null value, for each row. */
+  const tn_value* metadata;
 } tn_write_options;
 
 /* Rows copied out of a gallery. */
@@ -312,10 +378,17 @@ typedef struct tn_rows {
   const float* thresholds;
   const void* elements; /* the vectors as the gallery stores them; null unless asked for */
   tn_dtype dtype;
+  const tn_value* metadata; /* a list with an object for each row; null unless asked for */
 } tn_rows;
 
 /* What tn_gallery_get copies; combine with |. */
-enum { TN_GET_VECTORS = 1, TN_GET_IDS = 2, TN_GET_LABELS = 4, TN_GET_ELEMENTS = 8 };
+enum {
+  TN_GET_VECTORS = 1,
+  TN_GET_IDS = 2,
+  TN_GET_LABELS = 4,
+  TN_GET_ELEMENTS = 8,
+  TN_GET_METADATA = 16
+};
 
 TN_API tn_status tn_gallery_new(size_t dim, tn_metric metric, const tn_gallery_options* options,
                                 tn_gallery** gallery);
@@ -330,7 +403,7 @@ TN_API tn_status tn_gallery_add(tn_gallery* gallery, const tn_matrix* vectors, c
                                 const tn_keys* labels, const tn_write_options* options,
                                 int64_t* first_id);
 /* Like add, but a row whose id exists replaces it and moves to the end of the gallery's order.
- * If labels is null, replaced rows keep theirs. */
+ * If labels is null, replaced rows keep theirs, and likewise their metadata. */
 TN_API tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors,
                                    const tn_keys* ids, const tn_keys* labels,
                                    const tn_write_options* options);
@@ -338,15 +411,22 @@ TN_API tn_status tn_gallery_upsert(tn_gallery* gallery, const tn_matrix* vectors
  * row is erased from the file as soon as no reader holds it; see docs/files.md. */
 TN_API tn_status tn_gallery_remove(tn_gallery* gallery, const tn_keys* ids,
                                    const tn_write_options* options);
-/* Removes the rows that have any of the ids or labels, and provisional rows with such a label. One
- * list may be null. Unless missing_ok, a key that no row has is an error. `removed` may be null,
- * and counts permanent rows. */
+/* Removes the rows that have any of the ids or labels, if either is given, and that pass `where`,
+ * if that is. Without `where`, provisional rows with such a label go too. Unless missing_ok, a key
+ * that no row has is an error. `removed` may be null, and counts permanent rows. */
 TN_API tn_status tn_gallery_remove_matching(tn_gallery* gallery, const tn_keys* ids,
-                                            const tn_keys* labels, int32_t missing_ok,
-                                            const tn_write_options* options, size_t* removed);
+                                            const tn_keys* labels, const tn_value* where,
+                                            int32_t missing_ok, const tn_write_options* options,
+                                            size_t* removed);
 /* One label for each id; an entry without a value takes the label away. */
 TN_API tn_status tn_gallery_relabel(tn_gallery* gallery, const tn_keys* ids, const tn_keys* labels,
                                     const tn_write_options* options);
+
+/* `metadata` is a list with an object for each id. Its members are set, or taken away where they
+ * are null, and the row's other columns stay. */
+TN_API tn_status tn_gallery_update_metadata(tn_gallery* gallery, const tn_keys* ids,
+                                            const tn_value* metadata,
+                                            const tn_write_options* options);
 
 /* Keeps a threshold for identify with the gallery, and in its file; null takes it away. */
 TN_API tn_status tn_gallery_set_threshold(tn_gallery* gallery, const float* threshold,
@@ -356,8 +436,17 @@ TN_API tn_status tn_gallery_set_threshold(tn_gallery* gallery, const float* thre
  */
 TN_API tn_status tn_gallery_get(const tn_gallery* gallery, const tn_keys* ids, uint32_t fields,
                                 tn_rows** rows);
+/* The same for the rows that pass `where`, in the gallery's order. Null passes all. With no fields,
+ * this only counts them. */
+TN_API tn_status tn_gallery_find(const tn_gallery* gallery, const tn_value* where, uint32_t fields,
+                                 tn_rows** rows);
 /* Accepts null. */
 TN_API void tn_rows_free(tn_rows* rows);
+/* An object with a string for each column: "bool", "int64", "float64", "string", "timestamp",
+ * "local_timestamp", "strings" or "json". */
+TN_API tn_status tn_gallery_columns(const tn_gallery* gallery, tn_value** columns);
+/* For a value that the library handed out as the caller's. Accepts null. */
+TN_API void tn_value_free(tn_value* value);
 /* Stores 1 or 0 in found[i] for each id. Ids of the other kind are not found. */
 TN_API tn_status tn_gallery_contains(const tn_gallery* gallery, const tn_keys* ids, uint8_t* found);
 
@@ -450,6 +539,7 @@ typedef struct tn_search_options {
   const char* model; /* that made the queries; an error if the gallery names another */
   const tn_keys* exclude_labels;
   tn_dtype dtype; /* of the values in the queries' matrix */
+  const tn_value* where;
 } tn_search_options;
 
 /* The hits of query i are entries offsets[i] to offsets[i + 1] of scores, ids and labels: best
@@ -469,6 +559,7 @@ typedef struct tn_result {
   tn_keys query_ids;          /* from tn_gallery_neighbors; otherwise of count 0 */
   double codes_read;          /* the share of the gallery's codes that a query read, from 0 to 1 */
   uint64_t round_trips;       /* how often the host waited for a device */
+  int32_t has_metadata;       /* 0 if tn_result_metadata would give only empty objects */
 } tn_result;
 
 /* The k best eligible rows for each query. k is at least 1. */
@@ -484,6 +575,10 @@ TN_API tn_status tn_gallery_search_range(const tn_gallery* gallery, const tn_mat
 TN_API tn_status tn_gallery_search_range_page(const tn_gallery* gallery, const tn_matrix* queries,
                                               size_t first_query, float threshold,
                                               const tn_search_options* options, tn_result** result);
+/* Reads the metadata of `count` hits, from entry `first` on, as it was at the search. It is a list
+ * with an object for each, or a null value where that has since been erased from the file. */
+TN_API tn_status tn_result_metadata(const tn_result* result, size_t first, size_t count,
+                                    tn_value** metadata);
 /* Accepts null. A result may outlive its gallery. */
 TN_API void tn_result_free(tn_result* result);
 
@@ -531,8 +626,9 @@ typedef struct tn_identify_options {
   const size_t* tracks;
   size_t track_count;
   int32_t uses_own_threshold; /* nonzero: the gallery's, in place of the argument */
-  tn_dtype dtype;             /* these two as in tn_search_options */
+  tn_dtype dtype;             /* these three as in tn_search_options */
   const tn_keys* exclude_labels;
+  const tn_value* where;
 } tn_identify_options;
 
 /* Entry i of each list is about query i. The candidate is the label that was weighed, also where
@@ -630,6 +726,7 @@ typedef struct tn_survey_options {
   const tn_keys* only_labels;
   const tn_keys* exclude_ids;
   const tn_keys* exclude_labels;
+  const tn_value* where;
 } tn_survey_options;
 
 /* Each labelled row is left out in turn. Against the other labels it stands for a stranger, and

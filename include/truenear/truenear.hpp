@@ -35,6 +35,7 @@
 #include "cpp/search.hpp"
 #include "cpp/tracks.hpp"
 #include "cpp/transaction.hpp"
+#include "cpp/value.hpp"
 #include "cpp/version.hpp"
 
 #endif

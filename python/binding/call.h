@@ -39,12 +39,14 @@ class Call {
 // Runs function(options) as a Call that reports its progress.
 template <typename Function>
 void run_with_options(nanobind::handle on_progress, const Function& function,
-                      const char* model = nullptr, tn_dtype dtype = TN_DTYPE_FLOAT32) {
+                      const char* model = nullptr, tn_dtype dtype = TN_DTYPE_FLOAT32,
+                      const tn_value* metadata = nullptr) {
   Call call(on_progress);
   const tn_write_options options{.struct_size = sizeof(tn_write_options),
                                  .progress = call.progress(),
                                  .model = model,
-                                 .dtype = dtype};
+                                 .dtype = dtype,
+                                 .metadata = metadata};
   call.run([&] { return function(&options); });
 }
 

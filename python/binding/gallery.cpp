@@ -15,6 +15,7 @@
 #include "errors.h"
 #include "keys.h"
 #include "text.h"
+#include "values.h"
 
 namespace nb = nanobind;
 
@@ -142,6 +143,12 @@ OwnedRows permanent(const Gallery& gallery, uint32_t fields) {
   return get(gallery, nullptr, fields);
 }
 
+OwnedRows find(const Gallery& gallery, const Value* where, uint32_t fields) {
+  tn_rows* rows = nullptr;
+  Call().run([&] { return tn_gallery_find(gallery.handle.get(), or_null(where), fields, &rows); });
+  return own(rows);
+}
+
 OwnedRows provisional(const Gallery& gallery, uint32_t fields) {
   tn_rows* rows = nullptr;
   Call().run([&] { return tn_annex_get(gallery.handle.get(), fields, &rows); });
@@ -163,8 +170,24 @@ nb::object labels_of(const OwnedRows& copy) {
   return keys_to_array(copy.rows->labels, Shape::flat(copy.rows->count), copy.owner);
 }
 
-nb::object all_of(const OwnedRows& copy) {
-  return nb::make_tuple(vectors_of(copy), ids_of(copy), labels_of(copy));
+nb::object metadata_of(const OwnedRows& copy) {
+  return copy.rows->metadata != nullptr ? to_python(*copy.rows->metadata) : nb::none();
+}
+
+// In one call, so that they are of one state.
+nb::object rows(const Gallery& gallery, const Value* where, bool with_vectors, bool with_metadata) {
+  const OwnedRows copy =
+      find(gallery, where,
+           TN_GET_IDS | TN_GET_LABELS | (with_vectors ? uint32_t{TN_GET_ELEMENTS} : 0U) |
+               (with_metadata ? uint32_t{TN_GET_METADATA} : 0U));
+  return nb::make_tuple(with_vectors ? vectors_of(copy) : nb::none(), ids_of(copy), labels_of(copy),
+                        metadata_of(copy));
+}
+
+nb::object columns(const Gallery& gallery) {
+  tn_value* found = nullptr;
+  Call().run([&] { return tn_gallery_columns(gallery.handle.get(), &found); });
+  return take_value(found);
 }
 
 nb::object all_with_thresholds(const OwnedRows& copy) {
@@ -215,7 +238,18 @@ nb::class_<Gallery> bind_gallery(nb::module_& module) {
       .def("backend", [](const Gallery& gallery) { return describe(gallery).backend; })
       .def("contains", &contains)
       .def("vectors", &vectors)
-      .def("rows", reader(permanent, kAllFields, all_of))
+      .def("metadata",
+           [](const Gallery& gallery, const Keys& ids) {
+             return metadata_of(get(gallery, &ids, TN_GET_METADATA));
+           })
+      .def("columns", &columns)
+      .def(
+          "count",
+          [](const Gallery& gallery, const Value* where) {
+            return find(gallery, where, 0).rows->count;
+          },
+          nullable)
+      .def("rows", &rows, nullable, required, required)
       .def("ids", reader(permanent, TN_GET_IDS, ids_of))
       .def("labels", reader(permanent, TN_GET_LABELS, labels_of))
       .def("annex_size", [](const Gallery& gallery) { return describe(gallery).annex_size; })

@@ -133,11 +133,10 @@ void bind_keys(nb::module_& module) {
   nb::class_<Filters>(module, "Filters")
       .def_static(
           "of",
-          [](const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels) {
-            return Filters(ids, labels, other_ids, other_labels);
-          },
-          list, list, list, list, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
-          nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>());
+          [](const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels,
+             const Value* where) { return Filters(ids, labels, other_ids, other_labels, where); },
+          list, list, list, list, list, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(),
+          nb::keep_alive<0, 3>(), nb::keep_alive<0, 4>(), nb::keep_alive<0, 5>());
   nb::class_<Keys>(module, "Keys")
       .def_static("absent", &Keys::absent)
       .def_static("integers", &Keys::integers, nb::arg(), nb::arg().none())

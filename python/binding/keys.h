@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "arrays.h"
+#include "values.h"
 
 namespace truenear::python {
 
@@ -57,15 +58,21 @@ class OptionalKeys {
   tn_keys view_;
 };
 
-// The filters of a search. Their lists must outlive this.
+// The filters of a search. What they are made of must outlive this.
 struct Filters {
-  Filters(const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels)
-      : only_ids(ids), only_labels(labels), exclude_ids(other_ids), exclude_labels(other_labels) {}
+  Filters(const Keys* ids, const Keys* labels, const Keys* other_ids, const Keys* other_labels,
+          const Value* conditions)
+      : only_ids(ids),
+        only_labels(labels),
+        exclude_ids(other_ids),
+        exclude_labels(other_labels),
+        where(or_null(conditions)) {}
 
   OptionalKeys only_ids;
   OptionalKeys only_labels;
   OptionalKeys exclude_ids;
   OptionalKeys exclude_labels;
+  const tn_value* where;
 };
 
 // The options point into the filters, which may be null.
@@ -77,6 +84,7 @@ Options options_with(const Filters* filters, tn_progress progress) {
   options.only_labels = filters->only_labels.get();
   options.exclude_ids = filters->exclude_ids.get();
   options.exclude_labels = filters->exclude_labels.get();
+  options.where = filters->where;
   return options;
 }
 

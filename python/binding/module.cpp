@@ -13,6 +13,7 @@
 #include "keys.h"
 #include "log.h"
 #include "result.h"
+#include "values.h"
 
 namespace {
 
@@ -48,6 +49,7 @@ NB_MODULE(_core, module) {
   binding::bind_log(module);
   binding::bind_backends(module);
   binding::bind_device_module(module);
+  binding::bind_values(module);
   binding::bind_keys(module);
   binding::bind_result(module);
   auto gallery = binding::bind_gallery(module);

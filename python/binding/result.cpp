@@ -1,6 +1,8 @@
 #include "result.h"
 
+#include "call.h"
 #include "keys.h"
+#include "values.h"
 
 namespace nb = nanobind;
 
@@ -33,6 +35,12 @@ nb::object query_ids(Self self) {
   return keys_to_array(keys, Shape::flat(keys.count), self.h);
 }
 
+nb::object metadata(const Hits& hits, size_t first, size_t count) {
+  tn_value* values = nullptr;
+  Call().run([&] { return tn_result_metadata(hits.result.get(), first, count, &values); });
+  return take_value(values);
+}
+
 }  // namespace
 
 Hits hits_as_table(tn_result* result) {
@@ -51,6 +59,8 @@ void bind_result(nb::module_& module) {
       .def("offsets", &offsets)
       .def("provisional", &provisional)
       .def("query_ids", &query_ids)
+      .def("metadata", &metadata)
+      .def("has_metadata", [](const Hits& hits) { return hits.result->has_metadata != 0; })
       .def("stats", [](const Hits& hits) { return stats_of(*hits.result); });
 }
 

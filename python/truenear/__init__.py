@@ -26,6 +26,7 @@ from truenear._gallery import Gallery
 from truenear._groups import Clusters, Duplicates, Pairs
 from truenear._identity import Matches
 from truenear._logging import start_logging as _start_logging
+from truenear._metadata import Metadata
 from truenear._module import FunctionInfo, Module, compile
 from truenear._one_shot import search
 from truenear._readers.source import Rows
@@ -53,6 +54,7 @@ __all__ = [
     "InputError",
     "LockedError",
     "Matches",
+    "Metadata",
     "MissingExtraError",
     "MissingFileError",
     "Module",

@@ -12,16 +12,18 @@ from truenear._annex import Annex
 from truenear._arguments import FilePath, Progress, as_flag, as_path, as_progress, as_threshold
 from truenear._dtypes import FLOAT32, DType, RowType
 from truenear._errors import Error, InputError
+from truenear._filters import as_where
 from truenear._gallery_queries import Queries
 from truenear._gallery_surveys import Surveys
 from truenear._keys import Ids, KeyArray, Labels, as_ids, as_labels, id_set, is_single, to_native
+from truenear._metadata import Document, MetadataInput, Where, as_documents
 from truenear._module import Module
 from truenear._setup import Setup, as_model
 from truenear._vectors import count_vectors
 
 
 class Gallery(Queries, Surveys):
-    """Vectors for exact search, each with an id and an optional label.
+    """Vectors for exact search, each with an id, and perhaps a label and metadata.
 
     This constructor makes a gallery in memory; `create` and `open` give one that lives in a file.
     A pickle or a copy of either is a gallery in memory, with the same annex.
@@ -140,6 +142,11 @@ class Gallery(Queries, Surveys):
         return self._native.labels()
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The type of each column of the metadata, by its name."""
+        return self._native.columns()
+
+    @property
     def annex(self) -> Annex:
         """The provisional rows, which `len`, `ids` and `labels` do not count."""
         return self._annex
@@ -175,11 +182,12 @@ class Gallery(Queries, Surveys):
     def __getstate__(self) -> dict[str, Any]:
         # Read before the rows, so that a commit in between repeats rows and loses none.
         provisional, *annex = self._native.annex_rows()
-        vectors, ids, labels = self._native.rows()
+        vectors, ids, labels, metadata = self._native.rows(None, True, bool(self.columns))
         return {
             "vectors": self._type.typed(vectors),
             "ids": ids,
             "labels": labels,
+            "metadata": metadata,
             "annex": (self._type.typed(provisional), *annex),
             "type": tuple(self._type),
             "metric": self._metric,
@@ -202,11 +210,11 @@ class Gallery(Queries, Surveys):
         return self.__copy__()
 
     def _restore(self, state: dict[str, Any], setup: Setup) -> None:
-        # The first release's pickles have no type, and neither threshold.
+        # The first release's pickles have no type, no metadata and neither threshold.
         dim, dtype = state.get("type", (state["vectors"].shape[1], None))
         native = setup.create(dim, state["metric"], dtype, state["model"], state["next_id"])
         self._adopt(native, setup)
-        self.add(state["vectors"], state["ids"], state["labels"])
+        self.add(state["vectors"], state["ids"], state["labels"], metadata=state.get("metadata"))
         self.threshold = state.get("threshold")
         self._restore_annex(*state["annex"])
 
@@ -231,6 +239,7 @@ class Gallery(Queries, Surveys):
         ids: Ids | None = None,
         labels: Labels | None = None,
         *,
+        metadata: MetadataInput | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> KeyArray:
@@ -239,6 +248,9 @@ class Gallery(Queries, Surveys):
         Without `ids`, the rows get integers above every id that the gallery ever held. A single
         label goes to all the rows. `model` names what made the vectors; it is an error if the
         gallery names another, and a gallery that names none keeps this name.
+
+        `metadata` is a list of dicts, a dict of columns, a pandas frame or an Arrow table. For one
+        1-D vector, a dict is that row's own.
         """
         rows = self._type.rows(vectors)
         count = count_vectors(rows)
@@ -248,6 +260,7 @@ class Gallery(Queries, Surveys):
             rows,
             None if ids is None else to_native(new_ids),
             None if labels is None else to_native(as_labels(labels, count)),
+            _native_metadata(metadata, count, rows.ndim == 1),
             as_model(model),
             as_progress(progress),
         )
@@ -261,18 +274,20 @@ class Gallery(Queries, Surveys):
         ids: Ids,
         labels: Labels | None = None,
         *,
+        metadata: MetadataInput | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> None:
         """Like `add`, but a row whose id exists replaces it and moves to the end of `ids`.
 
-        Without `labels`, replaced rows keep theirs.
+        Without `labels`, replaced rows keep theirs, and likewise without `metadata`.
         """
         rows = self._type.rows(vectors)
         self._native.upsert(
             rows,
             to_native(as_ids(ids)),
             None if labels is None else to_native(as_labels(labels, count_vectors(rows))),
+            _native_metadata(metadata, count_vectors(rows), rows.ndim == 1),
             as_model(model),
             as_progress(progress),
         )
@@ -282,19 +297,22 @@ class Gallery(Queries, Surveys):
         ids: Ids | None = None,
         *,
         labels: Ids | None = None,
+        where: Where | None = None,
         missing_ok: bool = False,
         progress: Progress | None = None,
     ) -> int:
         """Removes the rows that have any of these ids or labels, and returns how many went.
 
-        An id or label that no row has is an error, unless `missing_ok`. Provisional rows with such
-        a label go too. The rows are erased from the file as soon as no reader holds them.
+        With `where`, only those of them that pass it go, or all that do if it stands alone. An id
+        or label that no row has is an error, unless `missing_ok`. Without `where`, provisional rows
+        with such a label go too. The rows are erased from the file as soon as no reader holds them.
         """
-        if ids is None and labels is None:
-            raise InputError("remove needs ids or labels")
+        if ids is None and labels is None and where is None:
+            raise InputError("remove needs ids or labels, or where")
         return self._native.remove(
             None if ids is None else id_set(ids, "ids"),
             None if labels is None else id_set(labels, "labels"),
+            as_where(where),
             as_flag(missing_ok, "missing_ok"),
             as_progress(progress),
         )
@@ -303,6 +321,17 @@ class Gallery(Queries, Surveys):
         """Gives each id its label, or all of them a single one. None takes a label away."""
         keys = to_native(as_ids(ids))
         self._native.relabel(keys, to_native(as_labels(labels, len(keys))), as_progress(progress))
+
+    def update_metadata(
+        self, ids: Ids, metadata: MetadataInput, *, progress: Progress | None = None
+    ) -> None:
+        """Sets these values, or takes them away where they are None. A row's other columns stay.
+
+        `metadata` is as for `add`. For a single id, a dict is that row's own.
+        """
+        keys = to_native(as_ids(ids))
+        documents = _core.Value(as_documents(metadata, len(keys), is_single(ids)), "metadata")
+        self._native.update_metadata(keys, documents, as_progress(progress))
 
     def transaction(self) -> AbstractContextManager[None]:
         """A `with` block whose changes are kept, and synced, as one; any exception undoes them.
@@ -343,3 +372,22 @@ class Gallery(Queries, Surveys):
         """A copy of the vectors in the gallery's dtype: one to a row, or 1-D for a single id."""
         vectors = self._type.typed(self._native.vectors(to_native(as_ids(ids))))
         return vectors.reshape(-1) if is_single(ids) else vectors
+
+    def get_metadata(self, ids: Ids) -> Any:
+        """A list with a dict for each id, or the dict alone for a single id."""
+        documents: list[Document] = self._native.metadata(to_native(as_ids(ids)))
+        return documents[0] if is_single(ids) else documents
+
+    def count(self, where: Where | None = None) -> int:
+        """How many rows pass `where`, as in `search`. Provisional rows do not count."""
+        return self._native.count(as_where(where))
+
+    def find(self, where: Where) -> KeyArray:
+        """The ids of the rows that pass `where`, in the order of `ids`."""
+        return self._native.rows(as_where(where), False, False)[1]
+
+
+def _native_metadata(metadata: MetadataInput, count: int, is_one_row: bool) -> _core.Value | None:
+    if metadata is None:
+        return None
+    return _core.Value(as_documents(metadata, count, is_one_row), "metadata")

@@ -14,6 +14,7 @@ from truenear._dtypes import RowType
 from truenear._filters import as_filters
 from truenear._identity import Matches, number_tracks
 from truenear._keys import Ids, Labels
+from truenear._metadata import Where
 from truenear._results import RangeResult, SearchResult
 from truenear._scores import check_out, new_scores
 from truenear._setup import as_model
@@ -39,20 +40,24 @@ class Queries:
         distinct: bool = False,
         *,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best rows for each query, best first and equal scores by rising id.
 
-        Only rows that pass every given filter are eligible. None in a list of labels stands for
-        the rows without a label. With `distinct`, each label has only its best row, so `k` counts
-        labels, and rows without one are left out. `model` names what made the queries, here and in
-        the other searches; it is an error if the gallery names another.
+        Only rows that pass every given filter are eligible. `where` has conditions on their
+        metadata, as in `{"tenant": "acme", "year": {"$gte": 2020}}`. None in a list of labels
+        stands for the rows without a label.
+
+        With `distinct`, each label has only its best row, so `k` counts labels, and rows without
+        one are left out. `model` names what made the queries, here and in the other searches; it
+        is an error if the gallery names another.
         """
         hits = self._native.search(
             self._type.queries(queries),
             k if type(k) is int and 0 < k <= sys.maxsize else as_count(k, "k"),
-            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where),
             distinct if type(distinct) is bool else as_flag(distinct, "distinct"),
             None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
@@ -69,6 +74,7 @@ class Queries:
         distinct: bool = False,
         *,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> RangeResult:
@@ -79,7 +85,7 @@ class Queries:
         are refused; `iter_search_range` has no limit.
         """
         vectors = self._type.queries(queries)
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         find = self._range(vectors, threshold, filters, distinct, model)
         return RangeResult._around(find(None, as_progress(progress)))
 
@@ -93,6 +99,7 @@ class Queries:
         distinct: bool = False,
         *,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[RangeResult]:
@@ -101,7 +108,7 @@ class Queries:
         A page answers the queries from its `first_query` on, as far as some millions of hits.
         """
         vectors = self._type.queries(queries)
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         find = self._range(vectors, threshold, filters, distinct, model)
         return _pages(find, count_vectors(vectors), as_progress(progress))
 
@@ -135,6 +142,7 @@ class Queries:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         model: str | None = None,
         progress: Progress | None = None,
     ) -> Matches:
@@ -164,7 +172,7 @@ class Queries:
             explain if type(explain) is bool else as_flag(explain, "explain"),
             places,
             0 if keys is None else len(keys),
-            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where),
             None if model is None else as_model(model),
             None if progress is None else as_progress(progress),
         )

@@ -18,6 +18,7 @@ from truenear._errors import InputError
 from truenear._filters import as_filters
 from truenear._groups import Clusters, Duplicates, Pairs
 from truenear._keys import Ids, Labels
+from truenear._metadata import Where
 from truenear._results import SearchResult
 from truenear._setup import as_model
 
@@ -63,13 +64,14 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> Pairs:
         """Every pair of rows whose score is as good as `threshold` or better, each once.
 
         Over 100 million pairs are refused; `iter_pairs` has no limit.
         """
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         return self._pairs(as_threshold(threshold), filters, None, as_progress(progress))
 
     def iter_pairs(
@@ -80,6 +82,7 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Pairs]:
         """The pairs of `pairs` in pages, each ordered in itself, so that memory stays bounded.
@@ -87,7 +90,7 @@ class Surveys:
         A page is never empty, and has at most about a million pairs or those of one row. Adding or
         removing rows between pages is an error.
         """
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         return _pages(
             functools.partial(self._pairs, as_threshold(threshold), filters), as_progress(progress)
         )
@@ -109,6 +112,7 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> Duplicates:
         """The rows to drop so that no two of one label are as good as `threshold` to each other.
@@ -116,7 +120,7 @@ class Surveys:
         In the order of `ids`, a row is dropped if it is so near an earlier row of its label that is
         kept. Rows without a label count as one label. The gallery is not changed.
         """
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         found = self._native.duplicates(as_threshold(threshold), filters, as_progress(progress))
         return Duplicates._of(*found)
 
@@ -129,6 +133,7 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> SearchResult:
         """The `k` best other rows for each row. `query_ids` says whose each line of hits is.
@@ -136,7 +141,7 @@ class Surveys:
         With `other_labels`, a row's own label is left out, which gives its hard negatives. Every
         row gets as many hits as the one that has the fewest to choose from, up to `k`.
         """
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         return self._neighbors(k, other_labels, filters)(None, as_progress(progress))
 
     def iter_neighbors(
@@ -148,13 +153,14 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> Iterator[SearchResult]:
         """The hits of `neighbors` in pages of the next rows, so that memory stays bounded.
 
         Adding or removing rows between pages is an error.
         """
-        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels)
+        filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         return _pages(self._neighbors(k, other_labels, filters), as_progress(progress))
 
     def _neighbors(
@@ -179,6 +185,7 @@ class Surveys:
         only_labels: Labels | None = None,
         exclude_ids: Ids | None = None,
         exclude_labels: Labels | None = None,
+        where: Where | None = None,
         progress: Progress | None = None,
     ) -> Clusters:
         """DBSCAN, with a result that does not depend on the order of the rows.
@@ -189,7 +196,7 @@ class Surveys:
         found = self._native.cluster(
             as_threshold(threshold),
             as_count(min_size, "min_size"),
-            as_filters(only_ids, only_labels, exclude_ids, exclude_labels),
+            as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where),
             as_progress(progress),
         )
         return Clusters(found.ids(), found.labels(), found.clusters(), found.core())

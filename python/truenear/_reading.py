@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +29,7 @@ def read(
     vectors_from: str | int | None = None,
     ids_from: str | int | None = None,
     labels_from: str | int | None = None,
+    metadata_from: str | Sequence[str] | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -38,7 +39,7 @@ def read(
     dtype: DType = FLOAT32,
     progress: Progress | None = None,
 ) -> Rows:
-    """Reads a whole file of vectors, with its ids and labels if it has any.
+    """Reads a whole file of vectors, with its ids, labels and metadata if it has any.
 
     Most files need no keyword. Where one is ambiguous, the error names the keyword to give.
 
@@ -48,6 +49,7 @@ def read(
         vectors_from: The column or array of vectors; or columns, as "v0:v511", "x,y" or "emb_*".
         ids_from: The column or array of ids, or "none". Columns are numbered from 0.
         labels_from: Likewise for labels.
+        metadata_from: The columns to give as metadata, or "none". By default, all the others.
         header: Whether a CSV file has a row of names.
         delimiter: The character between its cells.
         decimal: Its decimal mark, "." or ",".
@@ -60,17 +62,21 @@ def read(
     """
     choices = (format, vectors_from, ids_from, labels_from)
     settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
-    settings = replace(settings, dtype=_as_dtype(dtype), is_read_whole=True)
+    settings = replace(
+        settings, metadata_from=metadata_from, dtype=_as_dtype(dtype), is_read_whole=True
+    )
     with _reading(as_paths(path), settings, as_progress(progress)) as (source, batches):
         with naming(source.path):
             vectors = np.empty((source.count, source.dim), source.dtype)
-        ids, labels = [], []
+        ids, labels, metadata = [], [], []
         for rows in batches(None):
             vectors[rows.first_row : rows.first_row + len(rows)] = rows.vectors
             ids.append(rows.ids)
             labels.append(rows.labels)
+            metadata += rows.metadata or []
     all_ids, all_labels = _joined(ids, source.id_type), _joined(labels, source.label_type)
-    return Rows(vectors, all_ids, all_labels, source.metric, 0, source.model, source.left_out)
+    facts = (source.metric, 0, source.model, source.left_out)
+    return Rows(vectors, all_ids, all_labels, *facts, metadata if source.columns else None)
 
 
 def read_batches(
@@ -81,6 +87,7 @@ def read_batches(
     vectors_from: str | int | None = None,
     ids_from: str | int | None = None,
     labels_from: str | int | None = None,
+    metadata_from: str | Sequence[str] | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -97,7 +104,7 @@ def read_batches(
     """
     choices = (format, vectors_from, ids_from, labels_from)
     settings = Settings(*choices, header, delimiter, decimal, encoding, text_keys, footer)
-    settings = replace(settings, dtype=_as_dtype(dtype))
+    settings = replace(settings, metadata_from=metadata_from, dtype=_as_dtype(dtype))
     most_rows = None if batch_rows is None else as_count(batch_rows, "batch_rows")
     return _stream(as_paths(path), settings, as_progress(progress), most_rows)
 

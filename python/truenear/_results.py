@@ -1,6 +1,6 @@
 """What searches return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from truenear import _core
 from truenear._keys import KeyArray
 from truenear._lazy import Lazy, LazyResult
+from truenear._metadata import Fetch, Metadata
 from truenear._tabular import Columns, Indexed, Lines, cut
 from truenear._text import counted
 
@@ -43,9 +44,13 @@ class QueryHits(Lines):
     scores: NDArray[np.float32]
     labels: KeyArray
     provisional: NDArray[np.bool_]
+    metadata: Metadata = field(default_factory=lambda: Metadata(None, (0,)))
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def _documents(self, lines: slice) -> list[Any]:
+        return self.metadata._read(lines) if self.metadata._fetch else []
 
     def _title(self) -> str:
         return f"QueryHits: {counted(len(self), 'hit')}"
@@ -70,9 +75,11 @@ class _Result(LazyResult, Indexed[QueryHits]):
         labels: KeyArray,
         stats: SearchStats,
         provisional: NDArray[np.bool_] | None = None,
+        fetch_metadata: Fetch | None = None,
     ) -> None:
         self.ids, self.scores, self.labels, self.stats = ids, scores, labels, stats
         self.provisional = self._or_permanent(provisional)
+        self.metadata = Metadata(fetch_metadata, scores.shape)
 
     @Lazy
     def ids(self) -> KeyArray:
@@ -95,6 +102,13 @@ class _Result(LazyResult, Indexed[QueryHits]):
         return self._or_permanent(self._native.provisional())
 
     @Lazy
+    def metadata(self) -> Metadata:
+        """A dict for each hit, in the shape of `ids`, which is read when it is asked for."""
+        # The first release's pickles have neither.
+        has_any = hasattr(self, "_native") and self._native.has_metadata()
+        return Metadata(self._native.metadata if has_any else None, self.scores.shape)
+
+    @Lazy
     def stats(self) -> SearchStats:
         """The work that the search did."""
         return SearchStats(*self._native.stats())
@@ -110,7 +124,11 @@ class _Result(LazyResult, Indexed[QueryHits]):
 
     def _hits(self, span: slice) -> QueryHits:
         arrays: list[NDArray[Any]] = [self.ids, self.scores, self.labels, self.provisional]
-        return QueryHits(*(array.reshape(-1)[span] for array in arrays))
+        ids, scores, labels, provisional = (array.reshape(-1)[span] for array in arrays)
+        return QueryHits(ids, scores, labels, provisional, self.metadata._flat(span))
+
+    def _documents(self, lines: slice) -> list[Any]:
+        return self._hits(lines)._documents(slice(None))
 
     def _title(self) -> str:
         hits, queries = counted(self.scores.size, "hit"), counted(len(self), "query")

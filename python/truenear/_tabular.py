@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._extras import require
+from truenear._metadata import as_text
 from truenear._text import printable
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
@@ -26,17 +27,32 @@ class Tabular:
     def _columns(self, lines: slice) -> Columns:
         raise NotImplementedError
 
+    def _documents(self, lines: slice) -> list[Any]:
+        return []
+
+    def _with_metadata(self, lines: slice) -> Columns:
+        columns, documents = dict(self._columns(lines)), self._documents(lines)
+        for name in dict.fromkeys(name for each in documents for name in each or ()):
+            values = np.fromiter(((each or {}).get(name) for each in documents), object)
+            columns[f"metadata.{name}" if name in columns else name] = values
+        return columns
+
     def to_arrow(self) -> Any:
-        """A `pyarrow.Table`, with null for a missing key or score."""
+        """A `pyarrow.Table`, with null for a missing value, and JSON text for nested metadata."""
         import pyarrow as pa
 
         def array(values: NDArray[Any]) -> Any:
             if values.ndim == 2:
                 return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+            if values.dtype == object and any(map(_is_json, values)):
+                values = np.array([each if each is None else as_text(each) for each in values])
+            elif values.dtype == object and float in set(map(type, values)):
+                values = values.astype(np.float64)
             converted = pa.array(values, from_pandas=True)
             return converted.cast(pa.string()) if pa.types.is_null(converted.type) else converted
 
-        return pa.table({name: array(each) for name, each in self._columns(slice(None)).items()})
+        columns = self._with_metadata(slice(None))
+        return pa.table({name: array(each) for name, each in columns.items()})
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame`. Integer keys with gaps are `Int64`, and so keep every digit."""
@@ -45,10 +61,12 @@ class Tabular:
         def array(values: NDArray[Any]) -> Any:
             if values.ndim == 2:
                 return list(values)
-            has_integers = values.dtype == object and any(type(each) is int for each in values)
-            return pandas.array(values.tolist(), "Int64") if has_integers else values
+            types = set(map(type, values)) - {type(None)} if values.dtype == object else set()
+            if types == {int}:
+                return pandas.array(values.tolist(), "Int64")
+            return values if types <= {str} else pandas.Series(values.tolist())
 
-        columns = self._columns(slice(None))
+        columns = self._with_metadata(slice(None))
         return pandas.DataFrame({name: array(each) for name, each in columns.items()})
 
     def __repr__(self) -> str:
@@ -70,7 +88,7 @@ class Tabular:
         )
 
     def _shown(self) -> list[list[str]]:
-        columns = self._columns(slice(0, _LINES_SHOWN + 1))
+        columns = self._with_metadata(slice(0, _LINES_SHOWN + 1))
         rows = [list(map(_cell, row)) for row in zip(*columns.values(), strict=True)]
         rows[_LINES_SHOWN:] = [["..."] * len(columns)] * (len(rows) > _LINES_SHOWN)
         return [list(columns), *rows]
@@ -110,6 +128,11 @@ class Lines(Indexed[SimpleNamespace]):
 
 def cut(lines: slice, **columns: NDArray[Any] | None) -> dict[str, NDArray[Any]]:
     return {name: values[lines] for name, values in columns.items() if values is not None}
+
+
+def _is_json(value: Any) -> bool:
+    is_list = isinstance(value, list)
+    return isinstance(value, dict) or (is_list and any(type(each) is not str for each in value))
 
 
 def _cell(value: Any) -> str:

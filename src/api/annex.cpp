@@ -11,6 +11,8 @@ tn_status tn_annex_promote(tn_gallery* gallery, const tn_matrix* vectors, const 
     const tn_write_options known = read_options(options);
     const tn_promotion_policy known_policy = read_options(policy);
     Turn turn = write_turn(gallery, known.progress);
+    if (known.metadata != nullptr)
+      fail_input("provisional rows have no metadata; commit the annex, and then update them");
     std::optional<KeyList> given_ids;
     if (ids != nullptr) given_ids = id_list(ids);
     const auto run = [&] {

@@ -1,13 +1,14 @@
 // Reading what a gallery holds.
 #include "api/boundary.hpp"
 #include "gallery/copied_rows.hpp"
+#include "search/filter.hpp"
 
 using namespace truenear::core;
 
 namespace {
 
 void require_known(uint32_t fields) {
-  if (fields >= 2 * TN_GET_ELEMENTS) {
+  if (fields >= 2 * TN_GET_METADATA) {
     fail_input("fields is ", fields, ", which is no combination of the TN_GET_* flags");
   }
 }
@@ -52,6 +53,35 @@ tn_status tn_gallery_get(const tn_gallery* gallery, const tn_keys* ids, uint32_t
                             : new CopiedRows(contents, fields);
   });
 }
+
+tn_status tn_gallery_find(const tn_gallery* gallery, const tn_value* where, uint32_t fields,
+                          tn_rows** rows) {
+  return api_call([&] {
+    tn_rows*& output = required(rows, "rows");
+    require_known(fields);
+    const Turn turn = read_turn(gallery);
+    const Corpus corpus(turn.gallery(), Corpus::Annex::kLeftOut);
+    const Eligible eligible(corpus, {.where = where});
+    output = new CopiedRows(turn.gallery(), fields,
+                            fields != 0 ? eligible.slots() : std::vector<Slot>());
+    output->count = eligible.count();
+  });
+}
+
+tn_status tn_gallery_columns(const tn_gallery* gallery, tn_value** columns) {
+  return api_call([&] {
+    tn_value*& output = required(columns, "columns");
+    const Turn turn(required(gallery, "gallery"), FairLock::Access::kRead, {},
+                    Turn::Check::kNothing);
+    const std::vector<Schema::Column> all = turn.gallery().schema().columns();
+    auto values = std::make_unique<ValueTree>(TN_VALUE_OBJECT, all.size());
+    for (size_t index = 0; index < all.size(); ++index)
+      (*values)[index] = tn_string(values->keep(all[index].name), type_name(all[index].types));
+    output = values.release();
+  });
+}
+
+void tn_value_free(tn_value* value) { delete static_cast<ValueTree*>(value); }
 
 tn_status tn_annex_get(const tn_gallery* gallery, uint32_t fields, tn_rows** rows) {
   return api_call([&] {

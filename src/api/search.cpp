@@ -14,7 +14,7 @@ tn_status run(ScanCall call, const tn_gallery* gallery, const tn_matrix* queries
     const tn_search_options options = read_options(given_options);
     Turn turn = read_turn(gallery, options.progress);
     call.query_count = query_count(queries);
-    call.is_filtered = options.only_ids != nullptr || options.only_labels != nullptr;
+    call.is_filtered = Filters::of(options).are_selective();
     const auto scan = [&] {
       const Gallery& contents = turn.gallery();
       gallery->require_model(options.model);
@@ -61,6 +61,16 @@ tn_status tn_gallery_search_range_page(const tn_gallery* gallery, const tn_matri
         share_done = static_cast<double>(page->query_count) / static_cast<double>(input.size() + 1);
         return page;
       });
+}
+
+tn_status tn_result_metadata(const tn_result* result, size_t first, size_t count,
+                             tn_value** metadata) {
+  return api_call([&] {
+    tn_value*& output = required(metadata, "metadata");
+    output = static_cast<const SearchResult&>(required(result, "result"))
+                 .metadata(first, count)
+                 .release();
+  });
 }
 
 void tn_result_free(tn_result* result) { delete static_cast<SearchResult*>(result); }

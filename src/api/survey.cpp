@@ -16,7 +16,7 @@ tn_status survey(ScanCall call, const tn_gallery* gallery, const tn_survey_optio
   return api_call([&] {
     Output*& destination = required(output, output_name);
     const tn_survey_options known = read_options(options);
-    call.is_filtered = known.only_ids != nullptr || known.only_labels != nullptr;
+    call.is_filtered = Filters::of(known).are_selective();
     Turn turn = read_turn(gallery, known.progress);
     const auto scan = [&] {
       destination = work(turn.gallery(), known, arguments..., turn.progress()).release();
@@ -38,7 +38,7 @@ tn_status tn_gallery_calibrate(const tn_gallery* gallery, double false_accept_ra
                                const tn_survey_options* options, tn_calibration** calibration) {
   const auto work = [&](const Gallery& contents, const tn_survey_options& known,
                         Progress& progress) {
-    if (Filters::of(known).has_lists())
+    if (Filters::of(known).has_any())
       fail_input("calibrate takes no filters, as the rate depends on all the rows");
     gallery->require_model(known.model);
     std::optional<VectorInput> strangers;

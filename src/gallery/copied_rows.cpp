@@ -14,6 +14,7 @@ CopiedRows::CopiedRows(Room room, const Gallery& gallery, uint32_t fields)
   dtype = gallery.rows().format().dtype;
   if (wants(TN_GET_VECTORS)) vectors_.reserve(count * dim);
   if (wants(TN_GET_ELEMENTS)) elements_.reserve(count * row_bytes(dtype, dim));
+  if (wants(TN_GET_METADATA)) metadata = &metadata_.emplace(TN_VALUE_LIST, count);
   ids_.reserve(count);
   labels_.reserve(count);
 }
@@ -58,6 +59,7 @@ void CopiedRows::copy(const Gallery& gallery, Slot slot) {
   }
   if (wants(TN_GET_IDS)) ids_.push(rows.id(slot));
   if (wants(TN_GET_LABELS)) labels_.push(gallery.labels().key_of(rows.label(slot)));
+  if (metadata_) (*metadata_)[copied_++] = metadata_->decode(reader_.read(rows.document(slot)));
 }
 
 void CopiedRows::finish() {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gallery/gallery.hpp"
+#include "metadata/values.hpp"
 
 namespace truenear::core {
 
@@ -32,6 +33,9 @@ class CopiedRows : public tn_rows {
   Scratch<float> room_;
   KeyOutput ids_;
   KeyOutput labels_;
+  std::optional<ValueTree> metadata_;
+  DocumentReader reader_;
+  size_t copied_ = 0;
 };
 
 }  // namespace truenear::core

@@ -6,21 +6,6 @@
 #include "base/log.hpp"
 
 namespace truenear::core {
-namespace {
-
-std::optional<Key> find_repeated(const KeyList& ids) {
-  size_t rising = 1;
-  while (rising < ids.size() && ids[rising - 1] < ids[rising]) ++rising;
-  if (rising >= ids.size()) return std::nullopt;
-  std::vector<Key> sorted(ids.size());
-  for (size_t index = 0; index < ids.size(); ++index) sorted[index] = ids[index];
-  std::sort(sorted.begin(), sorted.end());
-  const auto repeated = std::adjacent_find(sorted.begin(), sorted.end());
-  if (repeated == sorted.end()) return std::nullopt;
-  return *repeated;
-}
-
-}  // namespace
 
 uint64_t next_id_after(uint64_t next_id, const Key& id) {
   return id.integer < 0 ? next_id : std::max(next_id, static_cast<uint64_t>(id.integer) + 1);
@@ -87,7 +72,7 @@ KeyList Gallery::default_ids(size_t count) const {
 }
 
 void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList* labels,
-                  OnExistingId on_existing, Progress& progress) {
+                  const tn_value* metadata, OnExistingId on_existing, Progress& progress) {
   ids.require_size(vectors.size(), "rows");
   ids.require_kind(rows_.id_kind());
   if (labels != nullptr) labels->require_size(vectors.size(), "rows");
@@ -104,13 +89,17 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
     }
   }
   {
+    NewDocuments added = documents_for(ids, metadata, replaces);
     LabelTable::References references(labels_, labels);
     if (replaces || index_.is_built()) index_.reserve(ids.size());
     if (replaces) reserve_edits(ids.size());
     std::optional<RowStore::Staged> staged;
     auto_placement_.run_or_retreat(progress,
                                    [&] { staged.emplace(rows_, vectors, ids, progress); });
+    std::vector<Document> documents =
+        rows_.shelve(added.batch, staged->next_slots(added.batch.size()));
 
+    schema_ = std::move(added.schema);
     for (size_t index = 0; index < ids.size(); ++index) {
       const Key id = ids[index];
       LabelCode label = references.take(index);
@@ -118,14 +107,17 @@ void Gallery::put(const VectorInput& vectors, const KeyList& ids, const KeyList*
         if (labels == nullptr) label = labels_.retain(rows_.label(*old));
         remove_row(*old);
       }
-      index_.insert(staged->commit_next(id, label));
+      const Slot slot = staged->commit_next(id, label);
+      index_.insert(slot);
+      if (!documents.empty()) rows_.exchange_document(slot, std::move(documents[index]));
       if (ids.kind() == TN_KEYS_INT64) next_id_ = next_id_after(next_id_, id);
     }
   }
   if (replaces) reclaim_if_due();
 }
 
-size_t Gallery::remove(const KeyList* ids, const KeyList* labels, OnMissing on_missing) {
+size_t Gallery::remove(const KeyList* ids, const KeyList* labels, const std::vector<Slot>* among,
+                       OnMissing on_missing) {
   std::vector<Slot> slots = ids != nullptr ? slots_of(*ids, on_missing) : std::vector<Slot>{};
   std::vector<Slot> provisional;
   if (labels != nullptr) {
@@ -139,6 +131,11 @@ size_t Gallery::remove(const KeyList* ids, const KeyList* labels, OnMissing on_m
   }
   std::sort(slots.begin(), slots.end());
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  if (among != nullptr) {
+    provisional.clear();
+    std::erase_if(slots, [&](Slot slot) { return !std::ranges::binary_search(*among, slot); });
+    if (ids == nullptr && labels == nullptr) slots = *among;
+  }
   reserve_edits(slots.size());
   for (const Slot slot : provisional) leans_[annex_->rows_.ordinal_of(slot)].is_doomed = true;
   for (const Slot slot : slots) remove_row(slot);
@@ -159,12 +156,12 @@ void Gallery::relabel(const KeyList& ids, const KeyList& labels) {
 }
 
 void Gallery::set_label(Slot slot, LabelCode label) noexcept {
-  record({slot, rows_.exchange_label(slot, label), false});
+  record({slot, Edit::Kind::kLabel, rows_.exchange_label(slot, label)});
 }
 
 void Gallery::remove_row(Slot slot) noexcept {
   index_.erase(slot);
-  record({slot, rows_.remove(slot), true});
+  record({slot, Edit::Kind::kRemoval, rows_.remove(slot), rows_.exchange_document(slot, {})});
 }
 
 void Gallery::reclaim_all() {

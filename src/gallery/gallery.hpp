@@ -30,8 +30,8 @@ uint64_t next_id_after(uint64_t next_id, const Key& id);
 // The default id of a provisional row.
 OwnedKey annex_id(uint64_t number, tn_key_kind kind);
 
-// Rows, ids and labels, kept consistent. Every change first does all that can fail, out of sight,
-// and then commits with steps that cannot. Only the const members may run side by side.
+// Rows, ids, labels and metadata, kept consistent. Every change first does all that can fail, out
+// of sight, and then commits with steps that cannot. Only the const members may run side by side.
 class Gallery {
  public:
   // `space` is null for a resident gallery.
@@ -40,6 +40,7 @@ class Gallery {
 
   [[nodiscard]] const RowStore& rows() const { return rows_; }
   [[nodiscard]] const LabelTable& labels() const { return labels_; }
+  [[nodiscard]] const Schema& schema() const;
   [[nodiscard]] AutoPlacement& auto_placement() { return auto_placement_; }
   [[nodiscard]] LayoutBuilder& layout_builder() const { return layout_builder_; }
   [[nodiscard]] std::optional<Slot> find(const Key& id) const { return index_.find(id); }
@@ -49,7 +50,7 @@ class Gallery {
   enum class OnMissing { kFail, kPassOver };
   [[nodiscard]] std::vector<Slot> slots_of(const KeyList& ids,
                                            OnMissing on_missing = OnMissing::kFail) const;
-  // Rises whenever a row is removed or relabelled.
+  // Rises whenever a row is removed or changed.
   [[nodiscard]] uint64_t edit_count() const { return edit_count_; }
 
   // Above every integer id ever held; 2^63 once they are used up.
@@ -58,10 +59,14 @@ class Gallery {
   [[nodiscard]] KeyList default_ids(size_t count) const;
 
   enum class OnExistingId { kFail, kReplace };
+  // `labels` and `metadata` may be null.
   void put(const VectorInput& vectors, const KeyList& ids, const KeyList* labels,
-           OnExistingId on_existing, Progress& progress);
-  // The rows with any of the ids or labels, either of which may be null. Returns their number.
-  size_t remove(const KeyList* ids, const KeyList* labels, OnMissing on_missing);
+           const tn_value* metadata, OnExistingId on_existing, Progress& progress);
+  // The rows with any of the ids or labels that are among the slots, which are in order. Any of the
+  // three may be null. Returns their number.
+  size_t remove(const KeyList* ids, const KeyList* labels, const std::vector<Slot>* among,
+                OnMissing on_missing);
+  void update_metadata(const KeyList& ids, const tn_value& metadata);
   void relabel(const KeyList& ids, const KeyList& labels);
   // Frees the room of all removed rows of a resident gallery.
   void reclaim_all();
@@ -98,18 +103,23 @@ class Gallery {
   // Between begin() and keep() or roll_back(), what it takes to undo the changes is recorded. Rows
   // are only ever appended, so that is little, and it also says what a file has to be told.
   struct Edit {
+    enum class Kind { kRemoval, kLabel, kMetadata };
+
     Slot slot;
+    Kind kind;
     LabelCode old_label;  // still referenced
-    bool removed;
+    Document old_document = {};
   };
   struct Checkpoint {
     RowStore::Size size;
     uint64_t next_id;
     tn_key_kind id_kind;
     tn_key_kind label_kind;
+    std::shared_ptr<const Schema> schema;
     std::vector<Edit> edits;
   };
   void begin() noexcept;
+  [[nodiscard]] bool has_checkpoint() const { return checkpoint_.has_value(); }
   [[nodiscard]] const Checkpoint& checkpoint() const { return *checkpoint_; }
   [[nodiscard]] RowStore::Size committed_size() const {
     return checkpoint_ ? checkpoint_->size : rows_.size();
@@ -128,6 +138,9 @@ class Gallery {
   // last segment's.
   void append_stored(std::unique_ptr<RowMemory> memory, std::shared_ptr<const SealedPart> codes,
                      const KeyColumn& ids, const StoredLabels& labels);
+  // Slot i gets document i of the shelf.
+  void restore_documents(std::span<const Slot> slots, const std::shared_ptr<const Shelf>& shelf,
+                         const Schema& columns);
   void edit_stored(std::span<const Slot> relabelled, const StoredLabels& labels,
                    std::span<const Slot> removed);
 
@@ -154,8 +167,20 @@ class Gallery {
     Key label;
     Lean* lean;
   };
+  struct NewDocuments {
+    DocumentBatch batch = {};  // empty if no row has one
+    std::shared_ptr<const Schema> schema;
+  };
 
   Gallery(RowStore* leader, LayoutBuilder& layout_builder);
+
+  // In gallery_metadata.cpp.
+  [[nodiscard]] NewDocuments documents_for(const KeyList& ids, const tn_value* metadata,
+                                           bool replaces) const;
+  [[nodiscard]] std::shared_ptr<const Schema> schema_with(const Schema& added,
+                                                          const std::vector<Slot>& replaced) const;
+  [[nodiscard]] bool has_column_outside(std::string_view column, std::vector<Slot> left_out) const;
+  void set_document(Slot slot, Document document) noexcept;
 
   void put_in_annex(const VectorInput& vectors, const KeyList& ids, const KeyList& labels,
                     Progress& progress);
@@ -174,7 +199,7 @@ class Gallery {
   void reserve_edits(size_t count);
   void set_label(Slot slot, LabelCode label) noexcept;
   void remove_row(Slot slot) noexcept;
-  void record(const Edit& edit) noexcept;
+  void record(Edit edit) noexcept;
   void reclaim_if_due() noexcept;
 
   RowStore rows_;
@@ -182,6 +207,7 @@ class Gallery {
   LayoutBuilder& layout_builder_;
   IdIndex index_;
   LabelTable labels_;
+  std::shared_ptr<const Schema> schema_;  // replaced whole; null until the first column
   uint64_t next_id_ = 0;
   std::optional<Checkpoint> checkpoint_;
   uint64_t edit_count_ = 0;

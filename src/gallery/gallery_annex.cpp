@@ -39,7 +39,7 @@ void Gallery::promote(const VectorInput& vectors, const KeyList& ids, const KeyL
   std::unordered_set<Key, KeyHash> may_come_back;
   if (checkpoint_ && !ids.is_counted()) {
     for (const Edit& edit : checkpoint_->edits) {
-      if (edit.removed) may_come_back.insert(rows_.id(edit.slot));
+      if (edit.kind == Edit::Kind::kRemoval) may_come_back.insert(rows_.id(edit.slot));
     }
   }
   for (size_t index = 0; !ids.is_counted() && index < ids.size(); ++index) {
@@ -65,7 +65,7 @@ void Gallery::put_in_annex(const VectorInput& vectors, const KeyList& ids, const
   // A new annex stays out of sight until it has rows, since a progress callback may search.
   std::unique_ptr<Gallery> fresh(annex_ ? nullptr : new Gallery(&rows_, layout_builder_));
   Gallery& annex = fresh ? *fresh : *annex_;
-  annex.put(vectors, ids, &labels, OnExistingId::kFail, progress);
+  annex.put(vectors, ids, &labels, nullptr, OnExistingId::kFail, progress);
   if (fresh) annex_ = std::move(fresh);
   reserve_ids_below(annex.next_id_);
   annex_id_kind_ = ids.kind();
@@ -77,8 +77,8 @@ void Gallery::put_annex(Progress& progress) {
   const CopiedRows rows(*annex_, TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS);
   const KeyList labels(rows.labels, "the annex's labels", KeyList::Gaps::kForbidden);
   put({tn_dense(rows.vectors, rows.count, rows.dim), TN_DTYPE_FLOAT32, rows_.format(), "row"},
-      {rows.ids, "the annex's ids", KeyList::Gaps::kForbidden}, &labels, OnExistingId::kFail,
-      progress);
+      {rows.ids, "the annex's ids", KeyList::Gaps::kForbidden}, &labels, nullptr,
+      OnExistingId::kFail, progress);
 }
 
 void Gallery::clear_annex() noexcept {

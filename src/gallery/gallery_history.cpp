@@ -5,7 +5,7 @@
 namespace truenear::core {
 
 void Gallery::begin() noexcept {
-  checkpoint_ = Checkpoint{rows_.size(), next_id_, rows_.id_kind(), labels_.kind(), {}};
+  checkpoint_ = Checkpoint{rows_.size(), next_id_, rows_.id_kind(), labels_.kind(), schema_, {}};
 }
 
 bool Gallery::has_open_changes() const {
@@ -16,10 +16,10 @@ void Gallery::reserve_edits(size_t count) {
   if (checkpoint_) reserve_more(checkpoint_->edits, count);
 }
 
-void Gallery::record(const Edit& edit) noexcept {
+void Gallery::record(Edit edit) noexcept {
   ++edit_count_;
   if (checkpoint_) {
-    checkpoint_->edits.push_back(edit);
+    checkpoint_->edits.push_back(std::move(edit));
   } else {
     labels_.release(edit.old_label);
   }
@@ -34,13 +34,17 @@ void Gallery::keep() noexcept {
 void Gallery::roll_back() noexcept {
   if (!index_.has_room_for(checkpoint_->edits.size())) index_.forget();
   for (std::vector<Edit>& edits = checkpoint_->edits; !edits.empty(); edits.pop_back()) {
-    const Edit& edit = edits.back();
-    if (edit.removed) {
+    Edit& edit = edits.back();
+    if (edit.kind == Edit::Kind::kRemoval) {
       rows_.revive(edit.slot);
       index_.insert(edit.slot);
     }
-    labels_.release(rows_.exchange_label(edit.slot, edit.old_label));
+    if (edit.kind != Edit::Kind::kLabel)
+      rows_.exchange_document(edit.slot, std::move(edit.old_document));
+    if (edit.kind != Edit::Kind::kMetadata)
+      labels_.release(rows_.exchange_label(edit.slot, edit.old_label));
   }
+  schema_ = std::move(checkpoint_->schema);
   for (RowStore::Size size{}; (size = rows_.size()) != checkpoint_->size;) {
     index_.erase(
         {static_cast<uint32_t>(size.segments - 1), static_cast<uint32_t>(size.last_rows - 1)});

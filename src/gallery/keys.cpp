@@ -1,5 +1,7 @@
 #include "gallery/keys.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 
 #include "base/failure.hpp"
@@ -43,6 +45,14 @@ std::string quote_key(const Key& key, tn_key_kind kind) {
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
+    // Long texts are mostly ASCII, which passes a word at a time.
+    if (uint64_t word = 0; text.size() >= sizeof(word)) {
+      std::memcpy(&word, text.data(), sizeof(word));
+      if ((word & 0x8080808080808080U) == 0) {
+        text.remove_prefix(sizeof(word));
+        continue;
+      }
+    }
     const size_t length = character_length(text);
     if (length == 0) return false;
     text.remove_prefix(length);
@@ -103,6 +113,18 @@ void KeyList::require_kind(tn_key_kind gallery_kind) const {
     fail_input(name_, " are ", kind_name(kind()), ", but this gallery's are ",
                kind_name(gallery_kind));
   }
+}
+
+std::optional<Key> find_repeated(const KeyList& ids) {
+  size_t rising = 1;
+  while (rising < ids.size() && ids[rising - 1] < ids[rising]) ++rising;
+  if (rising >= ids.size()) return std::nullopt;
+  std::vector<Key> sorted(ids.size());
+  for (size_t index = 0; index < ids.size(); ++index) sorted[index] = ids[index];
+  std::sort(sorted.begin(), sorted.end());
+  const auto repeated = std::adjacent_find(sorted.begin(), sorted.end());
+  if (repeated == sorted.end()) return std::nullopt;
+  return *repeated;
 }
 
 void KeyColumn::reserve(size_t count, size_t text_bytes, tn_key_kind kind) {

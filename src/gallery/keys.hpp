@@ -69,6 +69,9 @@ class KeyList {
   int64_t first_counted_ = 0;
 };
 
+// A key that stands twice, if any does.
+std::optional<Key> find_repeated(const KeyList& ids);
+
 // Keys of one kind, packed.
 class KeyColumn {
  public:

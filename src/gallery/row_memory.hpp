@@ -3,14 +3,18 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "base/pages.hpp"
 #include "base/progress.hpp"
 #include "gallery/vectors.hpp"
+#include "metadata/document.hpp"
 
 namespace truenear::core {
 
+class DocumentBatch;
 class RowStore;
+struct Slot;
 
 // Where a segment's vectors lie: in the process's memory, or in a file.
 class RowMemory {
@@ -64,12 +68,16 @@ class ResidentRows final : private Pages, public RowMemory {
   std::byte* writable(size_t row) { return as<std::byte>() + row * rows().row_bytes(); }
 };
 
-// Provides the memory of new segments, for a gallery that is not resident. Its slots never change.
+// Provides the room for new segments and documents, for a gallery that is not resident. Its slots
+// never change.
 class RowSpace {
  public:
   virtual ~RowSpace() = default;
   virtual std::unique_ptr<RowMemory> allocate(const RowStore& rows, size_t rows_wanted,
                                               Progress& progress) = 0;
+  // As RowStore::shelve; all or nothing.
+  virtual std::vector<Document> shelve(const RowStore& rows, const DocumentBatch& batch,
+                                       std::span<const Slot> slots) = 0;
   // While this is held, no row that the gallery has now is erased.
   [[nodiscard]] virtual std::shared_ptr<const void> pin() const = 0;
 };

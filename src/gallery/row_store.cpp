@@ -62,6 +62,18 @@ RowStore::Staged::~Staged() {
   while (!segments.empty() && segments.back()->size() == 0) segments.pop_back();
 }
 
+std::vector<Slot> RowStore::Staged::next_slots(size_t count) const {
+  std::vector<Slot> slots;
+  slots.reserve(count);
+  for (auto index = static_cast<uint32_t>(segment_); slots.size() < count; ++index) {
+    const Segment& segment = *store_.segments_[index];
+    const size_t end = segment.size() + std::min(segment.room(), count - slots.size());
+    for (auto row = static_cast<uint32_t>(segment.size()); row < end; ++row)
+      slots.push_back({index, row});
+  }
+  return slots;
+}
+
 Slot RowStore::Staged::commit_next(const Key& id, LabelCode label) noexcept {
   if (store_.segments_[segment_]->room() == 0) ++segment_;
   Segment& segment = *store_.segments_[segment_];
@@ -179,6 +191,17 @@ LabelCode RowStore::exchange_label(Slot slot, LabelCode label) noexcept {
   return segments_[slot.segment]->exchange_label(slot.row, label);
 }
 
+std::vector<Document> RowStore::shelve(const DocumentBatch& batch, std::span<const Slot> slots) {
+  for (size_t index = slots.size(); index-- > 0;) {
+    if (!batch[index].short_part.empty()) make_room_for_document(slots[index]);
+  }
+  if (space_ != nullptr) return space_->shelve(*this, batch, slots);
+  std::vector<Document> documents(slots.size());
+  for (size_t index = 0; index < slots.size(); ++index)
+    documents[index] = Document::resident(batch[index]);
+  return documents;
+}
+
 // Replaces segments [first, end) by one with their live rows, or by none; all or nothing.
 void RowStore::merge(size_t first, size_t end, size_t live_rows) {
   const auto old = std::span(segments_).subspan(first, end - first);
@@ -195,6 +218,10 @@ void RowStore::merge(size_t first, size_t end, size_t live_rows) {
     merged = std::make_unique<Segment>(session(), std::move(memory));
     size_t text_bytes = 0;
     for_each_kept([&](const Segment& segment, size_t row) {
+      if (const Document& document = segment.documents()[row]; document.shelf) {
+        merged->documents().make_room(done);
+        merged->documents().exchange(done, document);
+      }
       destination.put(done++, segment.row(row));
       text_bytes += segment.id(row).text.size();
     });

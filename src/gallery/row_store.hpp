@@ -8,6 +8,7 @@
 #include "base/progress.hpp"
 #include "gallery/segment.hpp"
 #include "gallery/vectors.hpp"
+#include "metadata/document_batch.hpp"
 #include "registry/registry.hpp"
 
 namespace truenear::core {
@@ -43,6 +44,8 @@ class RowStore {
     Staged(const Staged&) = delete;
     Staged& operator=(const Staged&) = delete;
 
+    // Where the next rows are going to be.
+    [[nodiscard]] std::vector<Slot> next_slots(size_t count) const;
     Slot commit_next(const Key& id, LabelCode label) noexcept;
 
    private:
@@ -104,6 +107,9 @@ class RowStore {
   }
   [[nodiscard]] Key id(Slot slot) const { return segment(slot.segment).id(slot.row); }
   [[nodiscard]] LabelCode label(Slot slot) const { return segment(slot.segment).label(slot.row); }
+  [[nodiscard]] const Document& document(Slot slot) const {
+    return segment(slot.segment).documents()[slot.row];
+  }
 
   // The nearest one, to share a basis with; null if there is none.
   [[nodiscard]] std::shared_ptr<const SealedPart> layout_before(size_t index) const;
@@ -130,6 +136,17 @@ class RowStore {
   LabelCode exchange_label(Slot slot, LabelCode label) noexcept;
 
   void revive(Slot slot) noexcept;
+
+  // Puts each document of the batch where it will stay, for the row in its slot, which may be
+  // staged. They must then be given to their rows with nothing in between that can fail.
+  [[nodiscard]] std::vector<Document> shelve(const DocumentBatch& batch,
+                                             std::span<const Slot> slots);
+  void make_room_for_document(Slot slot) {
+    segments_[slot.segment]->documents().make_room(slot.row);
+  }
+  Document exchange_document(Slot slot, Document document) noexcept {
+    return segments_[slot.segment]->documents().exchange(slot.row, std::move(document));
+  }
 
   // Hands all rows to another back end, which must have room for them; all or nothing. Layouts and
   // a file's codes go along if it has the same cache format.

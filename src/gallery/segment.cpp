@@ -26,7 +26,8 @@ Segment::Segment(const Session& session, std::unique_ptr<RowMemory> memory,
     : memory_(std::move(memory)),
       codes_(std::make_shared<SegmentCodes>(session, *memory_, std::move(stored))),
       laid_out_rows_(codes_->laid_out_rows()),
-      dense_terms_(memory_->capacity()) {
+      dense_terms_(memory_->capacity()),
+      documents_(memory_->capacity()) {
   codes_->is_stored = codes_->sealed != nullptr;
   live_.reserve(divide_up(memory_->capacity(), kRowsPerWord));
   labelled_.reserve(live_.capacity());
@@ -112,6 +113,7 @@ void Segment::commit_row(const Key& id, tn_key_kind id_kind, LabelCode label) no
 
 LabelCode Segment::pop() noexcept {
   const LabelCode label = exchange_label(size() - 1, kNoLabel);
+  documents_.exchange(size() - 1, {});
   remove(size() - 1);
   ids_.pop();
   labels_.pop_back();

@@ -12,6 +12,7 @@
 #include "gallery/row_cache.hpp"
 #include "gallery/row_memory.hpp"
 #include "gallery/segment_codes.hpp"
+#include "metadata/segment_documents.hpp"
 
 namespace truenear::core {
 
@@ -39,8 +40,8 @@ void for_each_set_bit(std::span<const uint64_t> words, const Visit& visit) {
 
 size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim);
 
-// A run of rows that never move, with their ids and labels. Rows join in two steps: stage() does
-// all that can fail without showing them, and commit_row() shows them one by one.
+// A run of rows that never move, with their ids, labels and documents. Rows join in two steps:
+// stage() does all that can fail without showing them, and commit_row() shows them one by one.
 class Segment {
  public:
   // `stored` is what the gallery's file holds for the first rows, which are about to be staged.
@@ -60,6 +61,9 @@ class Segment {
   [[nodiscard]] Key id(size_t row) const { return ids_[row]; }
   [[nodiscard]] LabelCode label(size_t row) const { return labels_[row]; }
   [[nodiscard]] std::span<const LabelCode> labels() const { return labels_; }
+  // A removed row has none.
+  [[nodiscard]] const SegmentDocuments& documents() const { return documents_; }
+  [[nodiscard]] SegmentDocuments& documents() { return documents_; }
   [[nodiscard]] std::span<const uint64_t> live_mask() const { return live_; }
   // A removed row has no label, so these are all live.
   [[nodiscard]] std::span<const uint64_t> labelled_mask() const { return labelled_; }
@@ -111,6 +115,7 @@ class Segment {
   mutable std::atomic<size_t> weighed_rows_{0};
   mutable std::atomic<size_t> weighed_among_{0};
   RowCache dense_terms_;
+  SegmentDocuments documents_;
   KeyColumn ids_;
   std::vector<LabelCode> labels_;
   std::vector<uint64_t> live_;

@@ -6,24 +6,31 @@
 
 #include "base/failure.hpp"
 #include "base/thread_pool.hpp"
+#include "base/vectorised.hpp"
+#include "search/condition.hpp"
 
 namespace truenear::core {
 namespace {
 
-constexpr size_t kLabelsPerThread = size_t{1} << 16;
+constexpr size_t kRowsPerThread = size_t{1} << 16;
 
-// A bit for each of at most 64 rows. Eight at a time keeps the chains of dependent steps short.
-uint64_t wanted_rows(std::span<const LabelCode> labels, const uint8_t* wanted) {
-  uint64_t passing = 0;
-  size_t row = 0;
-  for (; row + 8 <= labels.size(); row += 8) {
-    uint64_t byte = 0;
-#pragma GCC unroll 8
-    for (size_t bit = 8; bit-- > 0;) byte = 2 * byte + wanted[labels[row + bit]];
-    passing |= byte << row;
-  }
-  for (; row < labels.size(); ++row) passing |= uint64_t{wanted[labels[row]]} << row;
-  return passing;
+Condition condition_of(const Corpus& corpus, const Filters& filters) {
+  const auto ids = [&](const tn_keys* keys, const char* name) {
+    return Condition::ids_among(corpus, {*keys, name, KeyList::Gaps::kForbidden});
+  };
+  const auto labels = [&](const tn_keys* keys, const char* name) {
+    return Condition::labels_among(corpus, {*keys, name, KeyList::Gaps::kAllowed});
+  };
+  // The cheapest first, as each passes over what those before it have ruled out.
+  Scratch<Condition> parts;
+  if (filters.only_ids != nullptr) parts.push_back(ids(filters.only_ids, "only_ids"));
+  if (filters.exclude_ids != nullptr)
+    parts.push_back(Condition::opposite(ids(filters.exclude_ids, "exclude_ids")));
+  if (filters.where != nullptr) parts.push_back(parse_where(corpus, *filters.where));
+  if (filters.only_labels != nullptr) parts.push_back(labels(filters.only_labels, "only_labels"));
+  if (filters.exclude_labels != nullptr)
+    parts.push_back(Condition::opposite(labels(filters.exclude_labels, "exclude_labels")));
+  return Condition::all_of(std::move(parts));
 }
 
 }  // namespace
@@ -36,80 +43,28 @@ Eligible::Eligible(const Corpus& corpus, const Filters& filters)
       fail_input("none of the gallery's rows has a label; give labels to add, or use relabel");
     }
   }
-  if (!filters.has_lists()) return;
+  if (!filters.has_any()) return;
+  const Condition condition = condition_of(corpus, filters);
+  Scratch<std::string_view> columns;
+  condition.list_columns(columns);
+  std::erase_if(columns, [&](auto name) { return corpus.gallery().schema().types_of(name) == 0; });
   masks_.resize(corpus.segment_count());
-  for (size_t segment = 0; segment < masks_.size(); ++segment) {
-    const std::span<const uint64_t> all = unfiltered(segment);
-    if (filters.only_ids != nullptr) {
-      masks_[segment].resize(all.size());
-    } else {
-      masks_[segment].assign(all.begin(), all.end());
-    }
-  }
-  apply(filters, corpus.gallery(), 0);
-  if (corpus.annex() != nullptr) apply(filters, *corpus.annex(), corpus.permanent_segments());
+  for (size_t segment = 0; segment < masks_.size(); ++segment)
+    masks_[segment].assign(unfiltered(segment).begin(), unfiltered(segment).end());
+  const size_t threads = corpus.store().threads().at_most(corpus.live_count() / kRowsPerThread);
+  parallel_for(masks_.size(), threads, [&](size_t segment) {
+    corpus.segment(segment).documents().index(columns);
+    condition.narrow(corpus, segment, masks_[segment]);
+  });
   recount();
 }
 
 void Eligible::recount() {
   count_ = 0;
   for (size_t segment = 0; segment < corpus_.segment_count(); ++segment) {
-    count_ += count_set_bits(mask(segment));
+    count_ +=
+        vectorised(corpus_.store().scoring_isa(), [&] { return count_set_bits(mask(segment)); });
   }
-}
-
-void Eligible::apply(const Filters& filters, const Gallery& part, size_t first_segment) {
-  constexpr KeyList::Gaps kNoGaps = KeyList::Gaps::kForbidden;
-  if (filters.only_ids != nullptr) {
-    mark_ids(part, first_segment, KeyList(*filters.only_ids, "only_ids", kNoGaps), true);
-  }
-  if (filters.exclude_ids != nullptr) {
-    mark_ids(part, first_segment, KeyList(*filters.exclude_ids, "exclude_ids", kNoGaps), false);
-  }
-  if (filters.only_labels != nullptr) {
-    keep_labels(part, first_segment,
-                KeyList(*filters.only_labels, "only_labels", KeyList::Gaps::kAllowed), true);
-  }
-  if (filters.exclude_labels != nullptr) {
-    keep_labels(part, first_segment,
-                KeyList(*filters.exclude_labels, "exclude_labels", KeyList::Gaps::kAllowed), false);
-  }
-}
-
-void Eligible::mark_ids(const Gallery& part, size_t first_segment, const KeyList& ids,
-                        bool eligible) {
-  ids.require_kind(corpus_.id_kind());
-  for (size_t index = 0; index < ids.size(); ++index) {
-    const std::optional<Slot> slot = part.find(ids[index]);
-    if (!slot) continue;
-    const size_t segment = first_segment + slot->segment;
-    const size_t place = slot->row / kRowsPerWord;
-    const uint64_t bit = row_bit(slot->row) & unfiltered(segment)[place];
-    uint64_t& word = masks_[segment][place];
-    word = eligible ? word | bit : word & ~bit;
-  }
-}
-
-// Keeps the rows whose label is listed, or else those whose label is not.
-void Eligible::keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels,
-                           bool listed) {
-  labels.require_kind(corpus_.label_kind());
-  const LabelTable& table = part.labels();
-  Scratch<uint8_t> wanted(table.code_limit(), listed ? 0 : 1);
-  for (size_t index = 0; index < labels.size(); ++index) {
-    const std::optional<LabelCode> code = labels.has(index) ? table.find(labels[index]) : kNoLabel;
-    if (code) wanted[*code] = listed ? 1 : 0;
-  }
-  const RowStore& rows = part.rows();
-  const size_t threads = rows.threads().at_most(rows.live_count() / kLabelsPerThread);
-  parallel_for(rows.segment_count(), threads, [&](size_t segment) {
-    std::span<const LabelCode> rest = rows.segment(segment).labels();
-    for (uint64_t& word : masks_[first_segment + segment]) {
-      const size_t count = std::min(kRowsPerWord, rest.size());
-      if (word != 0) word &= wanted_rows(rest.first(count), wanted.data());
-      rest = rest.subspan(count);
-    }
-  });
 }
 
 Eligible Eligible::thinned(size_t stride) const {

@@ -13,18 +13,23 @@ namespace truenear::core {
 struct Filters {
   template <class Options>
   static Filters of(const Options& options, bool only_labelled = false) {
-    return {options.only_ids, options.only_labels, options.exclude_ids, options.exclude_labels,
-            only_labelled};
+    return {options.only_ids,       options.only_labels, options.exclude_ids,
+            options.exclude_labels, options.where,       only_labelled};
   }
-  [[nodiscard]] bool has_lists() const {
+  [[nodiscard]] bool has_any() const {
     return only_ids != nullptr || only_labels != nullptr || exclude_ids != nullptr ||
-           exclude_labels != nullptr;
+           exclude_labels != nullptr || where != nullptr;
+  }
+  // Whether they may well leave few rows.
+  [[nodiscard]] bool are_selective() const {
+    return only_ids != nullptr || only_labels != nullptr || where != nullptr;
   }
 
   const tn_keys* only_ids = nullptr;
   const tn_keys* only_labels = nullptr;
   const tn_keys* exclude_ids = nullptr;
   const tn_keys* exclude_labels = nullptr;
+  const tn_value* where = nullptr;
   bool only_labelled = false;
 };
 
@@ -52,10 +57,6 @@ class Eligible {
     return only_labelled_ ? holder.labelled_mask() : holder.live_mask();
   }
   void recount();
-  // Each for the permanent rows or the annex, whose segments start at `first_segment`.
-  void apply(const Filters& filters, const Gallery& part, size_t first_segment);
-  void mark_ids(const Gallery& part, size_t first_segment, const KeyList& ids, bool eligible);
-  void keep_labels(const Gallery& part, size_t first_segment, const KeyList& labels, bool listed);
 
   const Corpus& corpus_;
   bool only_labelled_;

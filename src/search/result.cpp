@@ -37,7 +37,9 @@ void require_hits(size_t k) {
 }
 
 SearchResult::SearchResult(const Corpus& corpus, size_t queries, size_t hits_of_each)
-    : tn_result{.query_count = queries, .columns = hits_of_each},
+    : tn_result{.query_count = queries,
+                .columns = hits_of_each,
+                .has_metadata = corpus.gallery().schema().size() != 0 ? 1 : 0},
       corpus_(corpus),
       keys_(corpus),
       query_ids_(corpus.id_kind()) {
@@ -50,6 +52,7 @@ SearchResult::SearchResult(const Corpus& corpus, size_t queries, size_t hits_of_
 void SearchResult::reserve(size_t hit_count) {
   keys_.reserve(hit_count - scores_.size());
   scores_.reserve(hit_count);
+  if (has_metadata != 0) documents_.reserve(hit_count);
   if (corpus_.annex() != nullptr) provisional_.reserve(hit_count + 1);
 }
 
@@ -73,6 +76,8 @@ void SearchResult::write(std::span<const Hit> hits) {
   for (const Hit& hit : hits)
     keys_.labels.push(corpus_.label_kind() != TN_KEYS_NONE ? corpus_.label(hit.slot)
                                                            : std::nullopt);
+  for (const Hit& hit : hits.first(has_metadata != 0 ? hits.size() : 0))
+    documents_.push_back(corpus_.segment(hit.slot.segment).documents()[hit.slot.row]);
   if (corpus_.annex() == nullptr) return;
   for (const Hit& hit : hits) provisional_.push_back(corpus_.is_provisional(hit.slot) ? 1 : 0);
 }
@@ -87,6 +92,20 @@ void SearchResult::finish(const SweepStats& stats, std::span<const Slot> selves)
   labels = keys_.labels.finish();
   provisional = provisional_.data();
   query_ids = query_ids_.finish();
+}
+
+std::unique_ptr<ValueTree> SearchResult::metadata(size_t first, size_t count) const {
+  if (first > scores_.size() || count > scores_.size() - first)
+    fail_input("asked for ", count, " hits from number ", first, " on, but there are ",
+               scores_.size());
+  auto values = std::make_unique<ValueTree>(TN_VALUE_LIST, count);
+  DocumentReader reader;
+  for (size_t index = 0; index < count; ++index) {
+    const std::optional<DocumentParts> document =
+        has_metadata != 0 ? reader.read_unless_erased(documents_[first + index]) : DocumentParts{};
+    if (document) (*values)[index] = values->decode(*document);
+  }
+  return values;
 }
 
 }  // namespace truenear::core

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/scratch.hpp"
+#include "metadata/values.hpp"
 #include "search/sweep.hpp"
 
 namespace truenear::core {
@@ -18,6 +19,9 @@ class SearchResult : public tn_result, public InScratch {
   // `selves` are the rows that were the queries, if any were.
   void finish(const SweepStats& stats, std::span<const Slot> selves = {});
 
+  // As tn_result_metadata.
+  [[nodiscard]] std::unique_ptr<ValueTree> metadata(size_t first, size_t count) const;
+
  private:
   void reserve(size_t hit_count);
   void write(std::span<const Hit> hits);
@@ -26,6 +30,7 @@ class SearchResult : public tn_result, public InScratch {
   Scratch<uint64_t> offsets_;
   Scratch<float> scores_;
   Scratch<uint8_t> provisional_;
+  Scratch<Document> documents_;
   RowKeys keys_;
   KeyOutput query_ids_;
 };

@@ -40,8 +40,18 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
 
   std::vector<Range> ranges;
   const auto drop = [&](const Cell& cell) {
-    ranges.emplace_back(cell.offset, cell.offset + cell.bytes);
+    if (cell.bytes != 0) ranges.emplace_back(cell.offset, cell.offset + cell.bytes);
   };
+  for (const DocumentRecord& record : changes.documents) {
+    for (size_t index = 0; index < record.slots.size(); ++index) {
+      const core::Slot slot = record.slots[index];
+      auto& documents = segments_[slot.segment].documents;
+      documents.resize(std::max<size_t>(documents.size(), slot.row + 1));
+      std::ranges::for_each(documents[slot.row], drop);
+      documents[slot.row] = {record.shelf->cell(index, core::DocumentPart::kShort),
+                             record.shelf->cell(index, core::DocumentPart::kLong)};
+    }
+  }
   const Edits& edits = changes.edits;
   for (size_t index = 0; index < edits.relabelled.size(); ++index) {
     const core::Slot slot = edits.relabelled[index];
@@ -52,6 +62,8 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
     Contents& segment = segments_[slot.segment];
     drop(segment.ids.at(slot.row));
     drop(segment.labels[slot.row]);
+    if (slot.row < segment.documents.size())
+      std::ranges::for_each(segment.documents[slot.row], drop);
     const uint64_t vector = segment.extent.payload + slot.row * header.row_bytes();
     ranges.emplace_back(vector, vector + header.row_bytes());
     set_bit(segment.removed, slot.row);

@@ -6,15 +6,15 @@
 
 namespace truenear::storage {
 
-// Wipes what the log has made obsolete: the vectors, codes, ids and labels of removed rows, and
-// labels that were replaced. It learns where they lie by reading the log, so it is the same whether
-// this writer made the change or one before it. Wiping twice does no harm.
+// Wipes what the log has made obsolete: the vectors, codes, ids, labels and metadata of removed
+// rows, and labels and metadata that were replaced. It learns where they lie by reading the log, so
+// it is the same whether this writer made the change or one before it. Wiping twice does no harm.
 class Eraser {
  public:
   // Goes on to `end`, which is a commit's. What the records before `done` removed is wiped already.
   // After a failure, start again with a new Eraser.
   void advance(const NamedFile& file, const Header& header, uint64_t done, uint64_t end);
-  // Of the vectors, ids and labels that it has found to be removed or replaced.
+  // Of all that it has found to be removed or replaced.
   [[nodiscard]] uint64_t obsolete_bytes() const { return obsolete_bytes_; }
 
  private:
@@ -22,7 +22,8 @@ class Eraser {
     Place extent;
     std::vector<Cell> ids;
     std::vector<Cell> labels;
-    std::vector<Unread> new_codes;  // not mapped until a row of theirs goes
+    std::vector<std::array<Cell, 2>> documents;  // ends after the last row that had one
+    std::vector<Unread> new_codes;               // not mapped until a row of theirs goes
     std::vector<CodeRecord> codes;
     RowBits removed{};
   };

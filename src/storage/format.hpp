@@ -98,7 +98,14 @@ CommitPoints read_settled_points(const NamedFile& file, const Header& header);
 CommitPoint require_commit_point(const NamedFile& file, const CommitPoints& points);
 void write_commit_point(File& file, Copy copy, const CommitPoint& point);
 
-enum class RecordType : uint16_t { kExtent = 1, kRows = 2, kEdits = 3, kCodes = 4, kTraits = 5 };
+enum class RecordType : uint16_t {
+  kExtent = 1,
+  kRows = 2,
+  kEdits = 3,
+  kCodes = 4,
+  kTraits = 5,
+  kDocuments = 6
+};
 inline constexpr uint16_t kSkippable = 1;
 
 struct RecordHeader {

@@ -90,9 +90,10 @@ bool GalleryFile::lacks_a_row(const core::RowStore& rows, uint64_t end) const {
          !file_rows(rows.segment(first_to_go_->segment)).is_as_written(first_to_go_->row);
 }
 
-// A backup of the same commit lacks only the rows of the open transaction.
+// A backup of the same commit lacks only the rows and documents of the open transaction.
 bool GalleryFile::is_intact(const core::Gallery& gallery) const {
   if (!holds_our_history(gallery.rows())) return false;
+  if (!early_documents_.empty() && !early_documents_.back().shelf->is_in_file()) return false;
   const core::RowStore& rows = gallery.rows();
   if (!writable_ || rows.size() == gallery.committed_size()) return true;
   const core::Segment& last = rows.segment(rows.segment_count() - 1);

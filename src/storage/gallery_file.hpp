@@ -11,7 +11,7 @@
 namespace truenear::storage {
 
 // The file behind a gallery. The gallery shows it at one commit point, plus, for the writer, the
-// changes since Gallery::begin(), whose vectors lie in the file past that point.
+// changes since Gallery::begin(), whose vectors and documents lie in the file past that point.
 class GalleryFile final : public core::RowSpace {
  public:
   // Reads the header. A writable file is locked already.
@@ -54,7 +54,7 @@ class GalleryFile final : public core::RowSpace {
   void require_known_outcome() const;
   // Makes the gallery's open changes durable. After a failure, roll them back and call discard().
   void commit(const core::Gallery& gallery, Traits traits);
-  // Wipes the vectors that were written for rows that the gallery does not have.
+  // Wipes what was written for rows that the gallery does not have.
   void discard(const core::Gallery& gallery) noexcept;
   // Wipes what was removed, as far as no reader still holds it. The next commit makes that durable.
   void erase();
@@ -74,6 +74,9 @@ class GalleryFile final : public core::RowSpace {
 
   std::unique_ptr<core::RowMemory> allocate(const core::RowStore& rows, size_t rows_wanted,
                                             core::Progress& progress) override;
+  // In gallery_file_documents.cpp.
+  std::vector<core::Document> shelve(const core::RowStore& rows, const core::DocumentBatch& batch,
+                                     std::span<const core::Slot> slots) override;
 
   // In gallery_file_codes.cpp. A large file lays out each segment once it is full, stores the
   // codes, and then reads them from there, so that adding takes bounded memory. This follows a
@@ -138,7 +141,8 @@ class GalleryFile final : public core::RowSpace {
   Eraser eraser_;
   uint64_t wiped_end_ = kLogStart;  // as CommitPoint::erased_end, but perhaps not yet durable
   std::vector<WrittenCodes> early_codes_;  // of the open change, whose records have no headers yet
-  std::map<size_t, uint64_t> code_bytes_;  // of each segment's newest record
+  std::vector<DocumentRecord> early_documents_;  // likewise
+  std::map<size_t, uint64_t> code_bytes_;        // of each segment's newest record
   uint64_t old_code_bytes_ = 0;
   uint64_t borne_waste_ = 0;
 };

@@ -10,6 +10,8 @@
 namespace truenear::storage {
 namespace {
 
+using Kind = core::Gallery::Edit::Kind;
+
 constexpr size_t kSmallestExtentValues = size_t{1} << 12;
 // Less is not worth the syncs of a new file.
 constexpr uint64_t kLeastWaste = uint64_t{64} << 10;
@@ -84,7 +86,8 @@ void GalleryFile::require_known_outcome() const {
 
 uint64_t GalleryFile::end_of_writes(const core::RowStore& rows) const {
   return std::max({point_.end, end_of_extents(rows),
-                   early_codes_.empty() ? 0 : early_codes_.back().record.place.end()});
+                   early_codes_.empty() ? 0 : early_codes_.back().record.place.end(),
+                   early_documents_.empty() ? 0 : early_documents_.back().place.end()});
 }
 
 // Doubling keeps segments few, and what is not used yet is a hole in the file.
@@ -107,14 +110,22 @@ void GalleryFile::commit(const core::Gallery& gallery, Traits traits) {
   const core::RowStore& rows = gallery.rows();
   const core::RowStore::Size before = gallery.checkpoint().size;
   LogWriter log(*file_.file, tip_);
-  auto early = early_codes_.begin();
-  const auto name_early_codes = [&] {
-    for (; early != early_codes_.end() && early->record.place.header == log.tip().end; ++early)
-      log.codes(early->segment, early->record);
-  };
-  for (size_t index = before.segments; index < rows.segment_count(); ++index) {
-    log.extent(index, file_rows(rows.segment(index)).extent());
-    name_early_codes();
+  // What lies in the file already gets its headers, in the order in which it lies.
+  auto codes = early_codes_.begin();
+  auto documents = early_documents_.begin();
+  for (size_t segment = before.segments;;) {
+    if (codes != early_codes_.end() && codes->record.place.header == log.tip().end) {
+      log.codes(codes->segment, codes->record);
+      count_codes(codes->segment, codes->record.place.length);
+      ++codes;
+    } else if (documents != early_documents_.end() && documents->place.header == log.tip().end) {
+      log.documents(*documents++);
+    } else if (segment < rows.segment_count()) {
+      log.extent(segment, file_rows(rows.segment(segment)).extent());
+      ++segment;
+    } else {
+      break;
+    }
   }
   if (before.segments != 0) write_rows(log, gallery, before.segments - 1, before.last_rows);
   for (size_t index = before.segments; index < rows.segment_count(); ++index) {
@@ -122,13 +133,13 @@ void GalleryFile::commit(const core::Gallery& gallery, Traits traits) {
   }
   write_edits(log, gallery);
   if (traits != traits_) log.traits(traits);
-  for (const WrittenCodes& codes : early_codes_)
-    count_codes(codes.segment, codes.record.place.length);
   finish_commit(log, gallery, is_large(rows.slot_count()) ? rows.segment_count() : before.segments);
   early_codes_.clear();
+  early_documents_.clear();
   traits_ = std::move(traits);
   for (const core::Gallery::Edit& edit : gallery.checkpoint().edits) {
-    if (edit.removed) file_rows(rows.segment(edit.slot.segment)).give_up(edit.slot.row);
+    if (edit.kind == Kind::kRemoval)
+      file_rows(rows.segment(edit.slot.segment)).give_up(edit.slot.row);
   }
 }
 
@@ -148,12 +159,14 @@ void GalleryFile::write_rows(LogWriter& log, const core::Gallery& gallery, size_
   log.rows(index, run);
 }
 
+// Where only documents were replaced the record is empty, and tells writers to erase.
 void GalleryFile::write_edits(LogWriter& log, const core::Gallery& gallery) {
   if (gallery.checkpoint().edits.empty()) return;
   Edits edits;
   for (const core::Gallery::Edit& edit : gallery.checkpoint().edits) {
-    (edit.removed ? edits.removed : edits.relabelled).push_back(edit.slot);
-    if (edit.removed) continue;
+    if (edit.kind == Kind::kRemoval) edits.removed.push_back(edit.slot);
+    if (edit.kind != Kind::kLabel) continue;
+    edits.relabelled.push_back(edit.slot);
     edits.labels.push(gallery.labels().key_of(gallery.rows().label(edit.slot)),
                       gallery.labels().kind());
   }
@@ -250,6 +263,7 @@ void GalleryFile::wipe_leftovers(const core::Gallery& gallery) {
 
 void GalleryFile::discard(const core::Gallery& gallery) noexcept {
   forget_codes_of_lost_segments(gallery.rows());
+  if (!gallery.has_checkpoint()) early_documents_.clear();
   if (!is_ours() || is_outdated()) return;
   has_leftovers_ = true;
   try {
@@ -287,7 +301,7 @@ void GalleryFile::flush(const core::Gallery& gallery) {
   }
 }
 
-// Until the eraser has met them, long ids and labels count by their share of the file.
+// Until the eraser has met them, long ids, labels and documents count by their share of the file.
 uint64_t GalleryFile::waste(const core::RowStore& rows) const {
   const uint64_t removed = rows.slot_count() - rows.live_count();
   const uint64_t row_bytes = std::max(header_.row_bytes() + kUsualKeyBytes,

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/thread_pool.hpp"
+#include "metadata/values.hpp"
 #include "storage/code_records.hpp"
 #include "storage/replay.hpp"
 #include "storage/snapshot.hpp"
@@ -23,6 +24,12 @@ struct SoundRow {
   core::RowView vector;
   Key id;
   std::optional<Key> label;
+  core::Document document;
+};
+
+struct GivenDocument {
+  Slot slot;
+  core::Document document;
 };
 
 class Inspection {
@@ -38,6 +45,11 @@ class Inspection {
     for (size_t index = 0; index < changes_.edits.relabelled.size(); ++index) {
       relabelled[changes_.edits.relabelled[index]] = index;
     }
+    for (const DocumentRecord& record : changes_.documents) {
+      for (size_t index = 0; index < record.slots.size(); ++index)
+        documents_.push_back({record.slots[index], {record.shelf, index}});
+    }
+    std::ranges::stable_sort(documents_, {}, &GivenDocument::slot);
     size_t done = 0;
     for (const auto& [index, segment] : changes_.segments) {
       RowBits unusable{};
@@ -72,8 +84,9 @@ class Inspection {
     const Traits traits = changes_.traits.value_or(header_.first_traits);
     Snapshot snapshot(path, nullptr, {header_, traits, point_, rows_.size(), file_.file.get()},
                       threads_);
+    core::DocumentReader reader;
     for (const SoundRow& row : rows_) {
-      snapshot.add(row.vector, row.id, row.label, progress);
+      snapshot.add(row.vector, row.id, row.label, reader.read(row.document), progress);
       progress.report(1.0);
     }
     snapshot.finish_and_publish_durably();
@@ -110,7 +123,7 @@ class Inspection {
         read_log(file_, header_, {}, end, [this](const core::Failure& damage) { note(damage); });
     if (damage_count_ != 0) {
       findings_.notes.emplace_back(
-          "records were lost, so rows that were removed or relabelled may be back as they were");
+          "records were lost, so rows that were removed or changed may be back as they were");
       return;
     }
     try {
@@ -156,6 +169,20 @@ class Inspection {
     return hold;
   }
 
+  // The row's latest, or none if that is damaged.
+  core::Document sound_document(Slot slot, const Key& id) {
+    const auto after = std::ranges::upper_bound(documents_, slot, {}, &GivenDocument::slot);
+    if (after == documents_.begin() || after[-1].slot != slot) return {};
+    try {
+      core::ValueTree(TN_VALUE_LIST, 0).decode(reader_.read(after[-1].document));
+      return after[-1].document;
+    } catch (const core::Failure& damage) {
+      note({TN_ERROR_FILE, core::concat(damage.what(), "; it is that of id ",
+                                        core::quote_key(id, point_.id_kind))});
+      return {};
+    }
+  }
+
   // Takes the kinds on, for when the commit points are lost.
   bool has_right_kinds(const RowRun& run) {
     try {
@@ -194,7 +221,8 @@ class Inspection {
           const auto edit = relabelled.find(slot);
           rows_.push_back(
               {vectors.rows().from(slot.row), id,
-               edit == relabelled.end() ? run.labels[entry] : changes_.edits.labels[edit->second]});
+               edit == relabelled.end() ? run.labels[entry] : changes_.edits.labels[edit->second],
+               sound_document(slot, id)});
           continue;
         }
         set_bit(unusable, slot.row);
@@ -225,6 +253,8 @@ class Inspection {
   CommitPoint point_;
   Changes changes_;
   std::vector<std::unique_ptr<FileRows>> extents_;
+  std::vector<GivenDocument> documents_;  // by slot, and then by age
+  core::DocumentReader reader_;
   std::vector<SoundRow> rows_;
   Findings findings_;
   size_t damage_count_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/crc32c.hpp"
+#include "storage/payload_reader.hpp"
 
 namespace truenear::storage {
 namespace {
@@ -68,6 +69,15 @@ class LogReader {
     return record;
   }
 
+  // Without its cells, which are large.
+  std::string_view checked_frame(const RecordHeader& record, Place place) {
+    const uint32_t frame_bytes =
+        PayloadReader(bytes_at(place.payload, std::min<uint64_t>(place.length, sizeof(uint32_t))))
+            .number();
+    place.length = std::min<uint64_t>(place.length, frame_bytes);
+    return checked_payload(record, place);
+  }
+
   std::string_view checked_payload(const RecordHeader& record, const Place& place) {
     const std::string_view payload = bytes_at(place.payload, place.length);
     const std::string_view frame = frame_of(payload, header_);
@@ -96,6 +106,10 @@ class LogReader {
         if (is_first_version) break;
         changes_.traits = decode_traits(checked_payload(record, place));
         return;
+      case RecordType::kDocuments:
+        if (is_first_version) break;
+        return changes_.documents.push_back(
+            decode_documents(file_, place, checked_frame(record, place)));
       case RecordType::kCodes:
         if (place.payload % 64 != 0 || place.length < 64) {
           throw Malformed{"a record of codes has an impossible place or size"};

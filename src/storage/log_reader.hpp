@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "storage/document_records.hpp"
 #include "storage/format.hpp"
 #include "storage/records.hpp"
 
@@ -39,6 +40,7 @@ struct SegmentChanges {
 struct Changes {
   std::map<uint32_t, SegmentChanges> segments;
   Edits edits;  // with the removed slots in order
+  std::vector<DocumentRecord> documents;
   std::optional<Traits> traits;
   std::vector<Unread> skipped;  // records of later versions
   LogTip tip;

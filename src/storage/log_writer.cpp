@@ -54,4 +54,10 @@ void LogWriter::codes(size_t segment, const Unread& payload) {
   file_.write(payload.place.header, &header, sizeof(header));
 }
 
+void LogWriter::documents(const DocumentRecord& record) {
+  const RecordHeader header =
+      seal({.type = RecordType::kDocuments, .payload_checksum = record.checksum}, 0, record.place);
+  file_.write(record.place.header, &header, sizeof(header));
+}
+
 }  // namespace truenear::storage

@@ -18,8 +18,9 @@ class LogWriter {
   void rows(size_t segment, const RowRun& run);
   void edits(const Edits& edits);
   void traits(const Traits& traits);
-  // Likewise for a payload of codes that has been written.
+  // Likewise for payloads that have been written.
   void codes(size_t segment, const Unread& payload);
+  void documents(const DocumentRecord& record);
 
  private:
   [[nodiscard]] uint64_t next_payload() const { return tip_.end + sizeof(RecordHeader); }

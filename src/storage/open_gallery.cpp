@@ -158,6 +158,7 @@ void OpenGallery::rewrite(core::Progress& progress) {
   snapshot.publish();
   compacted.gallery->take_revision_of(gallery());
   std::swap(state_, compacted);
+  compacted.file->stop_writing();
   state_.file->sync_name();
 }
 
@@ -219,7 +220,8 @@ void OpenGallery::close() noexcept {
       if (state_.file->has_many_old_codes()) look_after_file(true);
       if (state_.file->has_unerased_rows()) {
         core::log(TN_LOG_WARN, path_,
-                  " still holds rows or labels that were removed, most likely as a reader or a ",
+                  " still holds rows, labels or metadata that were removed, most likely as a "
+                  "reader or a ",
                   "forked child has an older state open; the next writer erases them once it has "
                   "refreshed or closed");
       }
@@ -228,6 +230,8 @@ void OpenGallery::close() noexcept {
     core::log(TN_LOG_WARN,
               "the next writer has to finish erasing and storing codes: ", error.what());
   }
+  // A result may keep the file open for its documents, but must not keep it locked.
+  if (state_.file) state_.file->stop_writing();
   state_.gallery.reset();
   state_.file.reset();
 }

@@ -36,6 +36,8 @@ void apply(const NamedFile& file, const Header& header, const Changes& changes,
     progress.report(static_cast<double>(gallery.rows().live_count()) /
                     static_cast<double>(row_count));
   }
+  for (const DocumentRecord& record : changes.documents)
+    gallery.restore_documents(record.slots, record.shelf, record.columns);
   gallery.edit_stored(changes.edits.relabelled, stored(changes.edits.labels),
                       changes.edits.removed);
 }
@@ -95,7 +97,11 @@ void check_fit(const Header& header, const Changes& changes, const CommitPoint& 
     return !is_old || rows->segment(slot.segment).is_live(slot.row);
   };
   const std::vector<Slot>& removed = changes.edits.removed;
+  const auto are_there = [&](const DocumentRecord& record) {
+    return std::ranges::all_of(record.slots, is_there);
+  };
   if (!std::ranges::all_of(removed, is_there) ||
+      !std::ranges::all_of(changes.documents, are_there) ||
       !std::ranges::all_of(changes.edits.relabelled, is_there) ||
       std::adjacent_find(removed.begin(), removed.end()) != removed.end()) {
     throw Malformed{"a row is changed that is not there"};

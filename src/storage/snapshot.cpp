@@ -1,6 +1,7 @@
 #include "storage/snapshot.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/file_failure.hpp"
@@ -73,7 +74,14 @@ Snapshot::~Snapshot() {
 }
 
 void Snapshot::add(const core::RowView& vector, const core::Key& id,
-                   const std::optional<core::Key>& label, core::Progress& progress) {
+                   const std::optional<core::Key>& label, const core::DocumentParts& document,
+                   core::Progress& progress) {
+  if (!document.short_part.empty()) {
+    documents_.copy(document);
+    document_slots_.push_back(
+        {static_cast<uint32_t>(segment_count_), static_cast<uint32_t>(run_.ids.size())});
+    if (documents_.bytes() >= kDocumentRecordBytes) write_waiting_documents();
+  }
   std::copy_n(vector.stored(), vector.row_bytes(),
               vectors_.as<std::byte>() + run_.ids.size() * vector.row_bytes());
   run_.ids.push(id, point_.id_kind);
@@ -81,8 +89,18 @@ void Snapshot::add(const core::RowView& vector, const core::Key& id,
   if (++rows_added_ == row_count_ || run_.ids.size() == segment_rows_) write_segment(progress);
 }
 
+void Snapshot::write_waiting_documents() {
+  if (document_slots_.empty()) return;
+  std::vector<size_t> all(document_slots_.size());
+  std::iota(all.begin(), all.end(), size_t{0});
+  log_.documents(write_documents(file_, log_.tip().end, documents_, document_slots_, all));
+  documents_ = {};
+  document_slots_.clear();
+}
+
 void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
   const core::RowStore& rows = gallery.rows();
+  core::DocumentReader reader;
   size_t done = 0;
   for (size_t index = 0; index < rows.segment_count(); ++index) {
     const core::Segment& segment = rows.segment(index);
@@ -91,7 +109,8 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
     if (!has_removed) segment.memory().require_sound(0, segment.size(), threads_);
     core::for_each_set_bit(segment.live_mask(), [&](size_t row) {
       if (has_removed) segment.memory().require_sound(row);
-      add(segment.row(row), segment.id(row), gallery.labels().key_of(segment.label(row)), progress);
+      add(segment.row(row), segment.id(row), gallery.labels().key_of(segment.label(row)),
+          reader.read(segment.documents()[row]), progress);
     });
     done += segment.live_count();
     progress.report(static_cast<double>(done) / static_cast<double>(rows.live_count() + 1));
@@ -100,6 +119,7 @@ void Snapshot::add_all(const core::Gallery& gallery, core::Progress& progress) {
 
 // Codes are always those of `cpu`, whatever scans the gallery now: every machine can use them.
 void Snapshot::write_segment(core::Progress& progress) {
+  write_waiting_documents();
   const size_t count = run_.ids.size();
   const void* vectors = vectors_.as<void>();
   const Place extent = Place::aligned(log_.tip().end, count * header_.row_bytes());

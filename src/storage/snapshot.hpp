@@ -30,7 +30,7 @@ class Snapshot {
 
   // Exactly row_count times.
   void add(const core::RowView& vector, const core::Key& id, const std::optional<core::Key>& label,
-           core::Progress& progress);
+           const core::DocumentParts& document, core::Progress& progress);
   void add_all(const core::Gallery& gallery, core::Progress& progress);
   // Makes the contents durable. The file is locked, and named for the path that it will have.
   const NamedFile& finish();
@@ -44,6 +44,7 @@ class Snapshot {
   Snapshot(Unwritten, const std::string& path, const File* replaced, const Contents& contents,
            const core::ThreadLimit& threads);
   void write_segment(core::Progress& progress);
+  void write_waiting_documents();
 
   const Header& header_;
   CommitPoint point_;
@@ -59,6 +60,8 @@ class Snapshot {
   size_t segment_count_ = 0;
   size_t rows_added_ = 0;
   RowRun run_;
+  core::DocumentBatch documents_;
+  std::vector<core::Slot> document_slots_;
   std::optional<core::Session> session_;
   // Its rows have been overwritten, but `cpu` reads only its basis.
   core::SegmentHandle last_layout_{nullptr, nullptr};

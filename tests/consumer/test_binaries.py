@@ -51,7 +51,8 @@ class EverythingIsPinned(unittest.TestCase):
         same(set(re.findall(r"\b(TN_\w+) =", HEADERS)) - pinned("VALUE"), set())
 
     def test_structs_and_their_fields(self):
-        structs = re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADERS, flags=re.DOTALL)
+        flat = re.sub(r"union \{.*?\}", "union", HEADERS, flags=re.DOTALL)
+        structs = re.findall(r"typedef struct (\w+) \{(.*?)\}", flat, flags=re.DOTALL)
         same({name for name, _ in structs} ^ pinned("SIZE"), set())
         fields = {
             (name, re.search(r"\(\*\w+\)|\w+(?=\[|$)", field.strip()).group().strip("(*)"))

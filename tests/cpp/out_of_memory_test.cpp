@@ -26,6 +26,8 @@ struct State {
   State(const Gallery& gallery, const Result& result)
       : contents(gallery),
         by_id(gallery.get(contents.ids)),
+        metadata(gallery.get_metadata(contents.ids)),
+        columns(gallery.columns()),
         annex(gallery.annex().rows()),
         next_id(gallery.next_id()),
         best_ids(result.ids()),
@@ -34,6 +36,8 @@ struct State {
 
   Contents contents;
   Contents by_id;
+  Value metadata;
+  Value columns;
   Contents annex;
   std::uint64_t next_id;
   Keys best_ids;
@@ -102,6 +106,20 @@ TEST_P(OutOfMemory, Add) {
                             new_labels.native(), nullptr, nullptr);
     });
   }
+}
+
+TEST_P(OutOfMemory, Metadata) {
+  const Keys known = keys(0, 3);
+  const MatrixView three = batch.view(0, 3);
+  const Value rows =
+      Value::list({{{"name", "long enough to need the heap"}}, {}, {{"tags", Value::list({"a"})}}});
+  const tn_write_options options{.struct_size = sizeof(options), .metadata = rows.native()};
+  fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+    return tn_gallery_upsert(gallery, three.native(), known.native(), nullptr, &options);
+  });
+  fail_every_allocation(kRows, [&](tn_gallery* gallery) {
+    return tn_gallery_update_metadata(gallery, known.native(), rows.native(), nullptr);
+  });
 }
 
 TEST_P(OutOfMemory, Upsert) {

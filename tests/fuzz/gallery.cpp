@@ -86,10 +86,26 @@ class Exercise {
   }
 
   [[nodiscard]] Rows all_rows(const Gallery& gallery) const {
-    constexpr uint32_t kFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS;
+    constexpr uint32_t kFields = TN_GET_VECTORS | TN_GET_IDS | TN_GET_LABELS | TN_GET_METADATA;
+    filter(gallery);
     tn_rows* rows = nullptr;
     passes(tn_gallery_get(gallery.get(), nullptr, kFields, &rows));
     return {rows, tn_rows_free};
+  }
+
+  // Asking whether a column exists indexes all its values.
+  void filter(const Gallery& gallery) const {
+    tn_value* columns = nullptr;
+    if (!passes(tn_gallery_columns(gallery.get(), &columns))) return;
+    const tn_value exists = tn_integer_of(TN_VALUE_BOOL, "$exists", 1);
+    for (size_t index = 0; index < std::min<size_t>(columns->count, 16); ++index) {
+      const tn_value condition = tn_object(columns->as.items[index].name, &exists, 1);
+      const tn_value where = tn_object(nullptr, &condition, 1);
+      tn_rows* rows = nullptr;
+      if (condition.name[0] != '$') passes(tn_gallery_find(gallery.get(), &where, 0, &rows));
+      tn_rows_free(rows);
+    }
+    tn_value_free(columns);
   }
 
   void search(const Gallery& gallery) const {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/crc32c.hpp"
-#include "storage/records.hpp"
+#include "storage/document_records.hpp"
 
 namespace truenear::fuzz {
 namespace {
@@ -97,6 +97,7 @@ class Repair {
   void repair_cells(const RecordHeader& record, const Place& place, std::string_view payload) {
     std::vector<storage::Cell> cells;
     try {
+      if (record.type == RecordType::kDocuments) repair_documents(place, payload);
       if (record.type == RecordType::kEdits)
         cells = storage::decode_edits(payload, place.payload).labels.cells;
       if (record.type == RecordType::kRows) {
@@ -114,6 +115,21 @@ class Repair {
       if (cell.bytes == 0) continue;
       store(cell.offset, core::crc32c(core::crc32c(0, &cell.offset, sizeof(cell.offset)),
                                       file_.data() + cell.offset + 4, cell.bytes - 4));
+    }
+  }
+
+  void repair_documents(const Place& place, std::string_view payload) {
+    const std::string_view frame = storage::frame_of(payload, {});
+    const storage::DocumentRecord record = storage::decode_documents({}, place, frame);
+    const auto salt = load<uint32_t>(place.payload + 4);
+    for (size_t index = 0; index < record.slots.size(); ++index) {
+      for (const auto part : {core::DocumentPart::kShort, core::DocumentPart::kLong}) {
+        const storage::Cell cell = record.shelf->cell(index, part);
+        const auto start = static_cast<uint32_t>(cell.offset - place.payload - frame.size());
+        if (cell.bytes != 0)
+          store(cell.offset,
+                core::crc32c(salt + start, file_.data() + cell.offset + 4, cell.bytes - 4));
+      }
     }
   }
 

@@ -42,3 +42,18 @@ def junk_plugin(tmp_path):
     path.parent.mkdir()
     path.write_text("not a shared object")
     return path
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    from bench.suites.cluster import local_client
+
+    with local_client(2) as client:
+        yield client
+
+
+@pytest.fixture
+def client(shared_client):
+    """That of a Dask cluster with two worker processes."""
+    shared_client.wait_for_workers(2, timeout=120)  # An earlier test may have killed one.
+    return shared_client

@@ -1,10 +1,11 @@
 """Reads a gallery file by docs/file-format.md, sharing no code with the library."""
 
+import datetime
 import io
 import struct
 
 LOG_START = 12288
-EXTENT, ROWS, EDITS, TRAITS = 1, 2, 3, 5
+EXTENT, ROWS, EDITS, TRAITS, METADATA = 1, 2, 3, 5, 6
 SKIPPABLE = 1
 POINT_BYTES = {1: 32, 2: 48}
 # Stands for a cell that fails its checksum. No row that is left may have one.
@@ -29,8 +30,8 @@ ELEMENTS = {
 }
 
 
-def crc32c(data):
-    state = 0xFFFFFFFF
+def crc32c(data, earlier=0):
+    state = earlier ^ 0xFFFFFFFF
     for byte in data:
         state ^= byte
         for _ in range(8):
@@ -89,6 +90,19 @@ class Payload(Fields):
         (kind,) = self.take("I")
         return [key(self._cell(), kind) if kind else None for _ in range(count)]
 
+    def documents(self):
+        (salt,) = self.take("I")
+        slots, bodies = self.slots(), []
+        for end in self.take(f"{2 * len(slots)}I"):
+            start = self._cells.tell()
+            cell = self._cells.read(end - start)
+            checksum = crc32c(cell[4:], (salt + start) % 2**32)
+            bodies.append(
+                cell[4:] if not cell or cell[:4] == struct.pack("<I", checksum) else ERASED
+            )
+        for slot, *parts in zip(slots, bodies, bodies[len(slots) :], strict=False):
+            yield slot, ERASED if ERASED in parts else dict(members(*map(io.BytesIO, parts)))
+
     def _cell(self):
         offset = struct.pack("<Q", self._offset + self._cells.tell())
         cell = self._cells.read(*self.take("I"))
@@ -103,6 +117,28 @@ def key(body, kind):
     return body.decode() if kind == 2 else int.from_bytes(body, "little", signed=True)
 
 
+def members(short_part, long_part=None):
+    def length():
+        (byte,) = short_part.read(1)
+        return byte if byte < 128 else byte - 128 + 128 * length()
+
+    while short_part.tell() < len(short_part.getvalue()):
+        name, (tag,) = short_part.read(length()).decode(), short_part.read(1)
+        yield name, value_of(tag % 128, (short_part if tag < 128 else long_part).read(length()))
+
+
+def value_of(tag, body):
+    if tag >= 7:
+        inner = list(members(io.BytesIO(body)))
+        return dict(inner) if tag == 8 else [value for _, value in inner]
+    if tag in (5, 6):
+        start = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc if tag == 5 else None)
+        return start + datetime.timedelta(microseconds=value_of(2, body))
+    if tag in (0, 4):
+        return body.decode() if tag else None
+    return struct.unpack("<" + " ?qd"[tag], body)[0]
+
+
 def read(data):
     assert data[:8] == b"\x89TNG\r\n\x1a\n"
     assert is_sealed(data[:4096])
@@ -115,7 +151,7 @@ def read(data):
     sound = [struct.unpack_from("<QQI", point) for point in points if is_sealed(point)]
     end, next_id, chain = max(sound, key=lambda point: point[0])
 
-    extents, rows, headers, offset = {}, {}, b"", LOG_START
+    extents, rows, documents, headers, offset = {}, {}, {}, b"", LOG_START
     while offset < end:
         header = data[offset : offset + 32]
         assert is_sealed(struct.pack("<Q", offset) + header)
@@ -144,6 +180,8 @@ def read(data):
                 rows[slot]["label"] = label
             for slot in payload.slots():
                 del rows[slot]
+        elif kind == METADATA:
+            documents.update(payload.documents())
         elif kind == TRAITS:
             present, threshold = payload.take("If")
             traits = {"model": payload.read().decode() if present & 1 else None}
@@ -151,6 +189,8 @@ def read(data):
         else:
             assert flags & SKIPPABLE
     assert (offset, crc32c(headers)) == (end, chain)
+    for slot in rows.keys() & documents.keys():
+        rows[slot] |= {"metadata": documents[slot]} if documents[slot] else {}
     assert not any(ERASED in row.values() for row in rows.values())
     return traits | {
         "dim": dim,

@@ -160,8 +160,8 @@ def test_frames_and_tracks_are_joined_by_id():
 def test_add_says_what_it_read_and_search_what_it_left_out():
     pd.DataFrame({"tenant_id": [4, 5, 6], "text": NAMES, "emb": list(X)}).to_parquet("t.parquet")
     assert run("add g.tn t.parquet").stderr.splitlines()[-1] == (
-        "Read vectors from column 'emb' (2 values), ids from column 'tenant_id', no labels; "
-        "left out column 'text'."
+        "Read vectors from column 'emb' (2 values), ids from column 'tenant_id', no labels, "
+        "metadata from 'text' (string)."
     )
     assert run("search g.tn t.parquet").stderr == "t.parquet: left out column 'text'.\n"
 

@@ -37,18 +37,6 @@ THRESHOLDS = {"cosine": 0.8, "dot": 4.0, "l2": 1.5, "l2sq": 2.0}
 PREFIXES = ["a", "B", "\uff5e", "\U0001f600", "é"]
 
 
-@pytest.fixture(scope="module")
-def shared_client():
-    with cluster_suite.local_client(2) as client:
-        yield client
-
-
-@pytest.fixture
-def client(shared_client):
-    shared_client.wait_for_workers(2, timeout=120)  # An earlier test may have killed one.
-    return shared_client
-
-
 def tied_vectors(count, seed):
     """Few different values, so that most scores are tied across shards."""
     return np.random.default_rng(seed).choice(np.array([-1, 1, 2], np.float32), (count, DIM))

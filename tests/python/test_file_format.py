@@ -166,3 +166,19 @@ def test_a_version_1_module_is_read(monkeypatch):
     assert (module.dim, module.code, module.sources) == (7, b"code", {"a.cu": "text"})
     assert module.functions == {"f": tn.FunctionInfo("f", ("buffer", "uint32"), 32, 64, 2, 80)}
     assert module.to_bytes() == file.read_bytes()
+
+
+def test_the_sample_with_metadata_reads():
+    path = FILES / "gallery/metadata.tn"
+    wanted = json.loads(path.with_suffix(".json").read_bytes())
+
+    def as_json(value):
+        return json.loads(json.dumps(value, default=str))
+
+    assert as_json(format_reader.read(path.read_bytes())["rows"]) == wanted["rows"]
+    assert tn.verify(path).rows == len(wanted["rows"])
+    with tn.open(path) as gallery:
+        assert gallery.columns == wanted["columns"]
+        assert as_json(gallery.get_metadata(gallery.ids)) == [
+            row.get("metadata", {}) for row in wanted["rows"]
+        ]

@@ -46,13 +46,14 @@ def read_table(columns, **keywords):
     return tn.read("rows.parquet", **keywords)
 
 
-def assert_rows(rows, ids=None, labels=None, left_out=(), vectors=X):
+def assert_rows(rows, ids=None, labels=None, left_out=(), vectors=X, metadata=()):
     assert rows.vectors.tolist() == np.float32(vectors).tolist()
     assert [None if each is None else each.tolist() for each in (rows.ids, rows.labels)] == [
         ids,
         labels,
     ]
     assert rows.left_out == tuple(left_out)
+    assert list(rows.metadata[0] if rows.metadata else ()) == list(metadata)
 
 
 @pytest.mark.parametrize("save", ["to_parquet", "to_feather", "to_csv"])
@@ -66,9 +67,9 @@ def test_a_named_index_is_the_ids(save, ids):
 def test_an_index_outranks_a_name_but_not_an_id():
     frame = pd.DataFrame({"sku": [4, 5, 6], "name": NAMES, "embedding": list(X)}).set_index("sku")
     frame.to_parquet("rows.parquet")
-    assert_rows(tn.read("rows.parquet"), [4, 5, 6], left_out=["column 'name'"])
+    assert_rows(tn.read("rows.parquet"), [4, 5, 6], metadata=["name"])
     frame.rename(columns={"name": "id"}).to_parquet("rows.parquet")
-    assert_rows(tn.read("rows.parquet"), NAMES, left_out=["column 'sku'"])
+    assert_rows(tn.read("rows.parquet"), NAMES, metadata=["sku"])
 
 
 @pytest.mark.parametrize(("index", "ids"), [(range(3), None), (range(5, 8), [5, 6, 7])])
@@ -92,7 +93,7 @@ def test_two_indexes_are_a_question():
 
 def test_numbered_columns_beside_a_named_one(read):
     frame = pd.DataFrame(X).rename(columns=str).assign(person=NAMES)
-    assert_rows(read(frame), left_out=["column 'person'"])
+    assert_rows(read(frame), metadata=["person"])
 
 
 @pytest.mark.parametrize("header", ["1,2,3,person", "id,400,410,420"])
@@ -116,7 +117,7 @@ def test_whole_numbers_beside_named_features_are_a_question(read, name, values, 
     with pytest.raises(tn.InputError, match=f"labels_from='{name}'"):
         read(frame)
     assert_rows(read(frame, labels_from=name), labels=list(map(int, values)))
-    assert_rows(read(frame, vectors_from="height,width,depth"), left_out=[f"column '{name}'"])
+    assert_rows(read(frame, vectors_from="height,width,depth"), metadata=[name])
 
 
 def test_a_class_that_savetxt_wrote_as_floats_is_a_question():
@@ -137,7 +138,7 @@ def test_numbers_that_are_left_over_are_not_the_vectors(sizes):
     assert_rows(
         read_table(others | {"clip": list(map(str, X.tolist()))}),
         [1, 2, 3],
-        left_out=["column 'width'", "column 'height'"],
+        metadata=["width", "height"],
     )
 
 
@@ -173,7 +174,7 @@ def test_a_sparse_matrix_is_refused(kind):
 
 
 def test_what_is_not_used_is_reported():
-    np.savez("rows.npz", vectors=X, weights=[1.5, 2, 3])
+    np.savez("rows.npz", vectors=X, weights=[1.5, 2])
     assert_rows(tn.read("rows.npz"), left_out=["array 'weights'"])
     Path("rows.csv").write_text("Faces\n" + FEATURES.to_csv(index=False))
     assert_rows(tn.read("rows.csv"), left_out=["line 1"])

@@ -23,6 +23,11 @@ Keys names(const char* stem, std::size_t count) {
   return all;
 }
 
+// Every other one is long.
+std::string text_of(std::size_t row) {
+  return std::string(row % 2 * 300, '.') + "text " + std::to_string(row);
+}
+
 std::size_t traces_in(const Image& image, const std::vector<std::string>& secrets) {
   std::size_t count = 0;
   for (const auto& [path, bytes] : image) {
@@ -41,8 +46,11 @@ class Erasure : public testing::Test {
   Image saved(std::size_t count) {
     const SimulatedDisk disk;
     Gallery gallery(rows.dim, Metric::l2, kOnCpu);
-    gallery.add(rows.view(0, count),
-                {.ids = ids.slice(0, count), .labels = labels.slice(0, count)});
+    std::vector<Value> metadata(count);
+    for (std::size_t row = 0; row < 4; ++row) metadata[row] = {{"text", text_of(row)}};
+    gallery.add(
+        rows.view(0, count),
+        {.ids = ids.slice(0, count), .labels = labels.slice(0, count), .metadata = metadata});
     gallery.save(kPath);
     return disk.visible();
   }
@@ -107,6 +115,18 @@ TEST_F(Erasure, OfRemovedRowsOutlastsAnyPowerCut) {
         },
         all_of(3));
   }
+}
+
+TEST_F(Erasure, OfMetadataOutlastsAnyPowerCut) {
+  const auto update = [&](Gallery& gallery) {
+    gallery.update_metadata({ids[1]}, {{{"text", "new"}}});
+  };
+  cut_everywhere(saved(5), update, {text_of(1)});
+  cut_everywhere(saved(5),
+                 [&](Gallery& gallery) {
+                   gallery.remove({ids[2], ids[3]});
+                 },
+                 {text_of(2), text_of(3)});
 }
 
 TEST_F(Erasure, OfReplacedVectorsAndLabelsOutlastsAnyPowerCut) {

@@ -13,14 +13,17 @@ using Change = std::function<void(Gallery&)>;
 class HistoryMaker {
  public:
   explicit HistoryMaker(std::uint64_t seed)
-      : random_(seed), strings_(seed % 2 == 1), shares_(seed % 3 == 2) {
+      : random_(seed),
+        strings_(seed % 2 == 1),
+        shares_(seed % 3 == 2),
+        has_metadata_(seed % 4 != 3) {
     push("create", Step::Kind::kCreate);
     push("first add", add(6));
     if (shares_) push("share", Step::Kind::kReopen);
   }
 
   void add_round() {
-    const std::array<std::function<void()>, 14> makers{
+    const std::array<std::function<void()>, 15> makers{
         [&] { push("set the threshold", set_threshold()); },
         [&] { push("add one row", add(1)); },
         [&] { push("add one more row", add(1)); },
@@ -28,6 +31,7 @@ class HistoryMaker {
         [&] { push("upsert", upsert()); },
         [&] { push("remove", remove()); },
         [&] { push("relabel", relabel()); },
+        [&] { push("update metadata", update_metadata()); },
         [&] { push("transaction", transaction(true)); },
         [&] { push("transaction rolled back", transaction(false)); },
         [&] { push("compact", Step::Kind::kCompact); },
@@ -61,6 +65,17 @@ class HistoryMaker {
     return list;
   }
 
+  // Every fourth seed has none.
+  std::vector<Value> metadata(std::size_t count) {
+    std::vector<Value> rows(count, Value::object({}));
+    for (Value& row : rows) {
+      const auto letter = static_cast<char>('a' + random_.below(26));
+      if (has_metadata_ && random_.below(4) != 0)
+        row = {{"text", std::string(random_.below(400), letter)}};
+    }
+    return rows;
+  }
+
   Keys two_present_ids() {
     const Keys ids = model_.ids();
     const std::vector<std::size_t> order = random_.permutation(ids.size());
@@ -68,7 +83,7 @@ class HistoryMaker {
   }
 
   Change add(std::size_t count) {
-    AddOptions options{.labels = labels(count)};
+    AddOptions options{.labels = labels(count), .metadata = metadata(count)};
     if (strings_) {
       std::vector<Key> ids(count);
       for (Key& id : ids) id = key(ids_used_++);
@@ -95,6 +110,12 @@ class HistoryMaker {
     };
   }
 
+  Change update_metadata() {
+    return [ids = two_present_ids(), rows = metadata(2)](Gallery& gallery) {
+      gallery.update_metadata(ids, rows);
+    };
+  }
+
   Change set_threshold() {
     return [threshold = static_cast<float>(random_.below(100)) / 100](Gallery& gallery) {
       gallery.set_threshold(threshold);
@@ -103,8 +124,8 @@ class HistoryMaker {
 
   // In this order, each part finds the ids that it was made with.
   Change transaction(bool commits) {
-    return [commits,
-            parts = std::vector{add(18), relabel(), upsert(), remove(), add(1)}](Gallery& gallery) {
+    return [commits, parts = std::vector{add(18), relabel(), update_metadata(), upsert(), remove(),
+                                         add(1)}](Gallery& gallery) {
       Transaction scope = gallery.transaction();
       for (const Change& part : parts) part(gallery);
       if (commits) scope.commit();
@@ -114,6 +135,7 @@ class HistoryMaker {
   Random random_;
   bool strings_;
   bool shares_;
+  bool has_metadata_;
   std::size_t ids_used_ = 0;
   Gallery model_{kDim, Metric::cosine, kOnCpu};
   Files files_;
@@ -131,6 +153,9 @@ State::State(const Gallery& gallery) {
   append(&threshold, sizeof(threshold));
   append(counts.data(), sizeof(counts));
   for (const Keys& keys : {rows.ids(), rows.labels(), best.ids()}) append(keys);
+  append(gallery.find({{"text", {{"$gt", "m"}}}}));
+  for (const Value& row : gallery.get_metadata(rows.ids()))
+    bytes_.append(row["text"].has_value() ? row["text"].string() : "-").push_back('\0');
   append(best.scores().data(), best.scores().size() * sizeof(float));
   append(rows.vectors().data(), rows.vectors().size() * sizeof(float));
 }

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "annex.hpp"
 #include "calibration.hpp"
@@ -33,6 +34,7 @@
 #include "scores.hpp"
 #include "tracks.hpp"
 #include "transaction.hpp"
+#include "value.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
@@ -80,9 +82,19 @@ class Gallery {
     detail::call_with_options(options.progress, [&](const tn_write_options* native) {
       return TRUENEAR_CALL(tn_gallery_remove_matching)(
           handle_.get(), detail::or_null(options.ids), detail::or_null(options.labels),
-          options.missing_ok ? 1 : 0, native, &removed);
+          options.where.native(), options.missing_ok ? 1 : 0, native, &removed);
     });
     return removed;
+  }
+
+  // An object for each id. Its members are set, or taken away where they are null.
+  void update_metadata(const Keys& ids, const std::vector<Value>& metadata,
+                       const WriteOptions& options = {}) {
+    const Value rows = Value::list(metadata);
+    detail::call_with_options(options.progress, [&](const tn_write_options* native) {
+      return TRUENEAR_CALL(tn_gallery_update_metadata)(handle_.get(), ids.native(), rows.native(),
+                                                       native);
+    });
   }
 
   // Keeps a threshold for identify with the gallery, and in its file; std::nullopt takes it away.
@@ -160,6 +172,20 @@ class Gallery {
   // Every row, in the gallery's order.
   [[nodiscard]] Rows rows() const { return copy_out(nullptr, detail::all_fields()); }
   [[nodiscard]] Keys ids() const { return copy_out(nullptr, TN_GET_IDS).ids(); }
+  // A list with an object for each id.
+  [[nodiscard]] Value get_metadata(const Keys& ids) const {
+    return copy_out(ids.native(), TN_GET_METADATA).metadata();
+  }
+  // The ids of the rows that pass, in the gallery's order, and their number.
+  [[nodiscard]] Keys find(const Value& where) const { return passing(where, TN_GET_IDS).ids(); }
+  [[nodiscard]] std::size_t count(const Value& where = {}) const {
+    return passing(where, 0).size();
+  }
+  // An object with the name of each column's type.
+  [[nodiscard]] Value columns() const {
+    return detail::take_value(
+        [&](tn_value** found) { return TRUENEAR_CALL(tn_gallery_columns)(handle_.get(), found); });
+  }
 
   [[nodiscard]] bool contains(const Key& id) const {
     if (!id.has_value()) return false;
@@ -326,6 +352,12 @@ class Gallery {
   [[nodiscard]] Rows copy_out(const tn_keys* ids, std::uint32_t fields) const {
     tn_rows* rows = nullptr;
     detail::check(TRUENEAR_CALL(tn_gallery_get)(handle_.get(), ids, fields, &rows));
+    return Rows(rows);
+  }
+
+  [[nodiscard]] Rows passing(const Value& where, std::uint32_t fields) const {
+    tn_rows* rows = nullptr;
+    detail::check(TRUENEAR_CALL(tn_gallery_find)(handle_.get(), where.native(), fields, &rows));
     return Rows(rows);
   }
 

@@ -55,6 +55,11 @@ void call_with_rows(const MatrixView& rows, const Options& options, const Call& 
   tn_write_options native{};
   native.model = native_model(options.model);
   native.dtype = native_dtype(rows);
+  Value metadata;
+  if constexpr (requires { options.metadata; }) {
+    if (!options.metadata.empty()) metadata = Value::list(options.metadata);
+  }
+  native.metadata = metadata.native();
   call_with_options(options.progress, call, native);
 }
 
@@ -67,6 +72,7 @@ Native with_filters(const Options& options, ProgressBridge& bridge) {
   native.only_labels = or_null(options.only_labels);
   native.exclude_ids = or_null(options.exclude_ids);
   native.exclude_labels = or_null(options.exclude_labels);
+  native.where = options.where.native();
   native.model = native_model(options.model);
   native.progress = bridge.native();
   return native;

@@ -6,11 +6,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "keys.hpp"
 #include "matrix_view.hpp"
 #include "module.hpp"
 #include "progress.hpp"
+#include "value.hpp"
 
 // These structs are meant for designated initialisers. Every field has a default, so that leaving
 // one out draws no compiler warning.
@@ -40,6 +42,8 @@ struct AddOptions {
   // The model that made the vectors; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
+  // An object for each row, or none at all.
+  std::vector<Value> metadata = {};
 };
 
 struct UpsertOptions {
@@ -48,17 +52,20 @@ struct UpsertOptions {
   // The model that made the vectors; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
+  // An object for each row. Default: replaced rows keep theirs.
+  std::vector<Value> metadata = {};
 };
 
 struct WriteOptions {
   Progress progress = nullptr;
 };
 
-// A row goes if it has any of the ids or labels.
+// A row goes if it has any of the ids or labels, if either is set, and passes `where`, if that is.
 struct RemoveOptions {
   std::optional<Keys> ids = std::nullopt;
   // Provisional rows with such a label go too.
   std::optional<Keys> labels = std::nullopt;
+  Value where = {};
   // Otherwise an id or label that no row has is an InputError.
   bool missing_ok = false;
   Progress progress = nullptr;
@@ -78,6 +85,8 @@ struct SearchOptions {
   // The model that made the queries; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   std::optional<Keys> exclude_labels = std::nullopt;
+  // Conditions on the metadata.
+  Value where = {};
 };
 
 struct IdentifyOptions {
@@ -100,6 +109,8 @@ struct IdentifyOptions {
   // The model that made the queries; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   std::optional<Keys> exclude_labels = std::nullopt;
+  // Conditions on the metadata.
+  Value where = {};
 };
 
 // For calibrate, pairs, duplicates, neighbors and cluster.
@@ -115,6 +126,7 @@ struct SurveyOptions {
   std::optional<Keys> exclude_labels = std::nullopt;
   // For neighbors: a row's neighbours have other labels than its own, or none.
   bool other_labels = false;
+  Value where = {};
 };
 
 struct ScoresOptions {

@@ -13,6 +13,7 @@
 #include "key.hpp"
 #include "keys.hpp"
 #include "shared_span.hpp"
+#include "value.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
@@ -110,6 +111,16 @@ class Result {
   }
   // After neighbors, the row that each query is; otherwise empty.
   [[nodiscard]] Keys query_ids() const { return {result_, result_->query_ids}; }
+  // Reads the metadata of one query's hits, as it was at the search: a list with an object for
+  // each, or null where that has since been erased from the file.
+  [[nodiscard]] Value metadata(std::size_t query) const {
+    detail::check_index(query, size());
+    const std::size_t first = result_->offsets[query];
+    return detail::take_value([&](tn_value** found) {
+      return TRUENEAR_CALL(tn_result_metadata)(result_.get(), first,
+                                               result_->offsets[query + 1] - first, found);
+    });
+  }
 
   [[nodiscard]] Stats stats() const {
     return {result_->rows_scanned, result_->rows_rescored, result_->threads,

@@ -9,6 +9,7 @@
 #include "error.hpp"
 #include "keys.hpp"
 #include "shared_span.hpp"
+#include "value.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
@@ -39,6 +40,9 @@ class Rows {
   [[nodiscard]] Keys labels() const { return {rows_, rows_->labels}; }
 
  private:
+  friend class Gallery;
+
+  [[nodiscard]] Value metadata() const { return {rows_, *rows_->metadata}; }
   [[nodiscard]] const float* floats() const {
     if (rows_->vectors == nullptr && size() != 0)
       throw InputError("these rows were copied as they are stored; use elements()");

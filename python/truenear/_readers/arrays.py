@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from truenear._errors import InputError
 from truenear._keys import KeyArray
+from truenear._readers.columns import STRING, documents
 from truenear._readers.fields import Field, Kind, is_key_name
 from truenear._readers.keys import KeyFile, stored_keys
 from truenear._readers.roles import Chooser
@@ -79,6 +80,16 @@ def named_source(
     # As `truenear export` marks the rows that have a label.
     labelled = arrays.get("labelled") if columns.get("labels") is arrays.get("labels") else None
     labelled = labelled if labelled and labelled.shape == (source.count,) else None
+    extras, unused = {}, list(roles.left_out)
+    for at, name in roles.metadata.items():
+        if (
+            stored[at].shape == (source.count,)
+            and _column_type(stored[at])
+            and stored[at] is not labelled
+        ):
+            extras[name] = stored[at]
+        else:
+            unused.append(f"array {list(arrays)[at]!r}")
 
     def parts(step: int) -> Iterator[Part]:
         for span, part in zip(spans(source.count, step), source.parts(step), strict=True):
@@ -88,12 +99,27 @@ def named_source(
             }
             if "labels" in keys and labelled is not None:
                 keys["labels"] = np.where(labelled.rows(span), keys["labels"], np.array(None))
-            yield Part(part.vectors, keys.get("ids"), keys.get("labels"))
+            cells = [list(map(_decoded, each.rows(span).tolist())) for each in extras.values()]
+            metadata = documents(list(extras), cells, len(part.vectors)) if extras else None
+            yield Part(part.vectors, keys.get("ids"), keys.get("labels"), metadata)
 
     id_type, label_type = (_key_type(columns.get(role)) for role in chosen)
-    left_out = tuple(each for each in roles.left_out if not labelled or "'labelled'" not in each)
-    source = replace(source, id_type=id_type, label_type=label_type)
+    left_out = tuple(each for each in unused if not labelled or "'labelled'" not in each)
+    types = {name: _column_type(each) for name, each in extras.items()}
+    source = replace(source, id_type=id_type, label_type=label_type, columns=types)
     return replace(source, parts=parts, origins=roles.origins, left_out=left_out)
+
+
+def _column_type(array: StoredArray) -> str | None:
+    # How h5py marks its strings.
+    is_text = array.dtype.metadata in ({"vlen": str}, {"vlen": bytes})
+    if is_text or array.dtype.kind in "SUT" or array.dtype == np.uint64:
+        return STRING
+    return {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}.get(array.dtype.kind)
+
+
+def _decoded(value: Any) -> Any:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 
 def key_file(path: Path, arrays: Mapping[str, StoredArray], settings: Settings) -> KeyFile:
@@ -122,7 +148,8 @@ def refuse_choices(path: Path, settings: Settings) -> None:
 
 
 def _chooses_keys(settings: Settings) -> bool:
-    return not {settings.ids_from, settings.labels_from} <= {None, NONE}
+    choices = (settings.ids_from, settings.labels_from, settings.metadata_from)
+    return any(choice not in (None, NONE) for choice in choices)
 
 
 def _fields(arrays: Mapping[str, StoredArray]) -> list[Field]:

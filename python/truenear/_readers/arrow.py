@@ -12,11 +12,13 @@ import pyarrow as pa
 from pyarrow import feather, parquet
 
 from truenear._errors import FileError, InputError
+from truenear._readers.columns import STRING
+from truenear._readers.fields import Kind
 from truenear._readers.keys import KeyFile
 from truenear._readers.settings import Settings
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, decoding, release_pages, spans
 from truenear._readers.table import SAMPLE_ROWS, Batch, Table, table_source
-from truenear._readers.values import field_of, is_one_column, plain
+from truenear._readers.values import field_of, is_one_column, is_text, plain
 
 # Without this, pyarrow reads a column's whole row group at once.
 _PARQUET_BUFFER_BYTES = 1 << 20
@@ -42,15 +44,18 @@ def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
         faults = pa.ArrowException, OSError, ValueError, KeyError, TypeError
         return decoding(path, str(settings.format).title(), *faults)
 
-    def read(keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
-        names = list(dict.fromkeys(routes[at][0] for at in (*keys, *values) if routes[at]))
+    def read(keys: list[int], values: list[int], extras: list[int], step: int) -> Iterator[Batch]:
+        names = list(dict.fromkeys(routes[at][0] for at in (*keys, *values, *extras) if routes[at]))
         first = 0
         # Counting the rows needs none of them read.
         blanks = (range(stored.rows)[span] for span in spans(stored.rows, step))
         with guard():
             for batch in stored.batches(names, step) if names else blanks:
                 if places := range(first, first := first + len(batch)):
-                    sides = ([column(batch, at, places) for at in side] for side in (keys, values))
+                    sides = (
+                        [column(batch, at, places) for at in side]
+                        for side in (keys, values, extras)
+                    )
                     yield Batch(places, *sides)
 
     def column(batch: Any, at: int, places: range) -> Any:
@@ -84,13 +89,28 @@ def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
         batches = (each for each in stored.batches(schema.names, SAMPLE_ROWS) if len(each))
         sample = next(batches, None) or pa.Table.from_batches([], schema)
         sample = sample[: max(1, stored.rows - (settings.footer or 0))]
-        fields = [field_of(n, column(sample, at, range(len(sample)))) for at, n in enumerate(names)]
+        firsts = [column(sample, at, range(len(sample))) for at in range(len(names))]
+        fields = [
+            replace(field_of(name, first), column_type=_column_type(first.type))
+            for name, first in zip(names, firsts, strict=True)
+        ]
         stored_notes = {key.decode(): note for key, note in (schema.metadata or {}).items()}
         notes = {k: v.decode() for k, v in stored_notes.items() if k in (METRIC_NOTE, MODEL_NOTE)}
     fields = [replace(f, is_index=f.name in indexes and not f.is_unnamed_index) for f in fields]
+    if METRIC_NOTE in notes:
+        # In truenear's own export, text is text.
+        fields = [replace(f, kind=Kind.TEXT) if f.column_type == STRING else f for f in fields]
     lengths = [each.list_size for each in schema.types if hasattr(each, "list_size")]
     notes |= {"dim": str(lengths[0])} if len(lengths) == 1 else {}
     return Table(path, settings, fields, read, notes=notes, left_out=left_out)
+
+
+def _column_type(data_type: Any) -> str | None:
+    """Of the commonest columns, which then need no survey."""
+    if is_text(data_type):
+        return STRING
+    is_real = pa.types.is_floating(data_type) or pa.types.is_decimal(data_type)
+    return "float64" if is_real else "int64" if pa.types.is_signed_integer(data_type) else None
 
 
 def _routes(column: Any) -> list[tuple[str, ...]]:

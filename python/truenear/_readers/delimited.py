@@ -44,6 +44,10 @@ def delimited_source(file: TextFile, delimiter: str) -> Source:
     table, has_names = _Csv(file, dialect, heading, ".").table(), heading.header is not None
     roles = table.chooser().roles(has_names, ids_may_lead=has_names)
     decimal = file.settings.decimal or _find_decimal(file, heading, roles.vectors)
+    if not file.settings.decimal and delimiter == ";" and len(roles.vectors) == 1:
+        # Semicolons go with decimal commas. Metadata that leaves this in doubt stays text.
+        with suppress(InputError):
+            decimal = _find_decimal(file, heading, [*roles.vectors, *roles.metadata])
     return table_source(_Csv(file, dialect, heading, decimal).table(), roles)
 
 
@@ -78,8 +82,8 @@ def _ahead(parse: Callable[[Block], list[Batch]], blocks: Iterable[Block]) -> It
     yield from (each.result() for each in pending)
 
 
-def _find_decimal(file: TextFile, heading: Heading, vectors: list[int]) -> str:
-    numeric = [at for at in vectors if heading.fields[at].is_numeric]
+def _find_decimal(file: TextFile, heading: Heading, columns: list[int]) -> str:
+    numeric = [at for at in columns if heading.fields[at].is_numeric]
     cells = [(row.line, row.cells[at]) for row in heading.rows for at in numeric if row.cells[at:]]
     commas = [(line, cell) for line, cell in cells if "," in cell]
     if len(commas) <= sum("." in cell for _, cell in cells):
@@ -103,12 +107,16 @@ class _Csv:
         titles = tuple(f"line {line}" for line in heading.title_lines)
         return replace(table, decimal=self._decimal, left_out=titles)
 
-    def _read(self, keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
+    def _read(
+        self, keys: list[int], values: list[int], extras: list[int], step: int
+    ) -> Iterator[Batch]:
         fields = self._heading.fields
         # One column of values is always parsed, since it gives away what is no row.
-        probe = [at for at, each in enumerate(fields) if each.kind in VALUE_KINDS][-1:]
-        wanted = list(dict.fromkeys((*values, *keys, *probe, 0)))
-        numeric = {at for at in (*values, *probe) if fields[at].is_numeric} - {*keys}
+        probe = [
+            at for at, each in enumerate(fields) if each.kind in VALUE_KINDS and at not in extras
+        ][-1:]
+        wanted = list(dict.fromkeys((*values, *keys, *extras, *probe, 0)))
+        numeric = {at for at in (*values, *probe) if fields[at].is_numeric} - {*keys, *extras}
         as_numbers, as_text = self._parser(wanted, numeric), self._parser(wanted, set())
         textual = [str(at) for at in wanted if at not in numeric]
         is_matrix = bool(values) and numeric.issuperset(values)
@@ -132,7 +140,9 @@ class _Csv:
                 if numbers and is_matrix
                 else found.columns
             )
-            batch = Batch(lines, [table[str(at)] for at in keys], found)
+            batch = Batch(
+                lines, [table[str(at)] for at in keys], found, [table[str(at)] for at in extras]
+            )
             return list(map(batch.cut, spans(len(lines), step)))
 
         for some in _ahead(batches, self._blocks(step) if self._heading.rows else ()):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from truenear._arguments import text_fault
 from truenear._errors import InputError
 from truenear._readers.settings import NONE, Role, Settings
 
@@ -17,6 +18,8 @@ OTHER_KEY_NAMES = {
     "ids": re.compile(r"(key|word|token|name|file|file[_ ]?name|path|uuid|.+[_ -]id)s?"),
     "labels": re.compile(r"class|identity|category"),
 }
+# The members of an object called metadata get this before their names.
+METADATA_PREFIX = "metadata."
 # What pandas and Dask call an index that had no name.
 _UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__|index")
 _NAMES_SHOWN = 8
@@ -45,6 +48,8 @@ class Field:
     repeats: bool = False
     # NumPy's name for the type of its numbers, in a format that has types.
     stored: str | None = None
+    # Its type as metadata, where the file tells that without a look at the values.
+    column_type: str | None = None
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.fullmatch(self.name.strip().casefold()))
@@ -52,6 +57,16 @@ class Field:
     @property
     def is_numeric(self) -> bool:
         return self.kind in (Kind.REAL, Kind.WHOLE)
+
+    @property
+    def may_be_metadata(self) -> bool:
+        """Another embedding is none, nor is a column that has no name."""
+        is_embedding = self.kind in (Kind.VECTOR, Kind.PACKED) and not self.is_marked_as_metadata
+        return bool(self.name.strip()) and not text_fault(self.name) and not is_embedding
+
+    @property
+    def is_marked_as_metadata(self) -> bool:
+        return self.name.startswith(METADATA_PREFIX)
 
     @property
     def is_plain_key(self) -> bool:
@@ -106,6 +121,22 @@ class FieldFinder:
             return []
         parts = [choice] if self.find(choice) is not None else str(choice).split(",")
         return self.take(list(dict.fromkeys(at for part in parts for at in self._matching(part))))
+
+    def chosen_metadata(self) -> list[int] | None:
+        """None if that is left to the file. Nothing has a use for that of queries."""
+        choice = self.settings.metadata_from
+        if choice is None or choice == NONE:
+            return [] if choice == NONE or self.settings.for_queries else None
+        if isinstance(choice, str):
+            choice = [choice] if self.find(choice) is not None else choice.split(",")
+        names = [str(each).strip() for each in dict.fromkeys(choice)]
+        inner = [self.find(METADATA_PREFIX + name) for name in names]
+        return self.take(
+            [
+                self._position(name, "metadata_from") if at is None else at
+                for name, at in zip(names, inner, strict=True)
+            ]
+        )
 
     def named(self, pattern: re.Pattern[str]) -> list[int]:
         return [at for at in self.free if self.fields[at].is_named(pattern)]

@@ -139,9 +139,9 @@ def _with_keys_as_asked(source: Source, settings: Settings) -> Source:
         id_type, label_type = id_type and str, label_type and str
 
     def parts(step: int) -> Iterator[Part]:
-        for vectors, ids, labels in source.parts(step):
+        for vectors, ids, labels, metadata in source.parts(step):
             ids = as_type(ids, id_type) if id_type else None
-            yield Part(vectors, ids, as_type(labels, label_type) if label_type else None)
+            yield Part(vectors, ids, as_type(labels, label_type) if label_type else None, metadata)
 
     kept = {"vectors": True, "ids": id_type, "labels": label_type}
     origins = {role: origin for role, origin in source.origins.items() if kept[role]}

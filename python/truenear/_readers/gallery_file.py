@@ -5,10 +5,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from truenear import _files
 from truenear._dtypes import BIT
 from truenear._gallery import Gallery
 from truenear._readers.arrays import refuse_choices
+from truenear._readers.fields import Field, FieldFinder, Kind
 from truenear._readers.settings import Settings
 from truenear._readers.source import KeyType, Part, Source, spans
 
@@ -16,21 +19,33 @@ _KEY_TYPES: dict[str | None, KeyType] = {"integer": int, "string": str}
 
 
 def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    refuse_choices(path, settings)
-    return gallery_source(path, stack.enter_context(_files.open(path, backend="cpu")))
+    refuse_choices(path, replace(settings, metadata_from=None))
+    gallery = stack.enter_context(_files.open(path, backend="cpu"))
+    types = gallery.columns
+    fields = [Field(name, Kind.OTHER) for name in types]
+    chosen = FieldFinder(path, fields, settings, "column").chosen_metadata()
+    names = types if chosen is None else [fields[at].name for at in chosen]
+    left_out = tuple(f"column {name!r}" for name in types if name not in names)
+    return replace(
+        gallery_source(path, gallery, {name: types[name] for name in names}), left_out=left_out
+    )
 
 
-def gallery_source(path: Path, gallery: Gallery) -> Source:
+def gallery_source(path: Path, gallery: Gallery, columns: dict[str, str]) -> Source:
     id_type, label_type = key_types(gallery)
 
     def parts(step: int) -> Iterator[Part]:
         ids, labels = gallery.ids, gallery.labels
         for span in spans(len(ids), step):
-            yield Part(gallery.get(ids[span]), ids[span], labels[span] if label_type else None)
+            metadata = np.array(gallery.get_metadata(ids[span]), object) if columns else None
+            own_labels = labels[span] if label_type else None
+            yield Part(gallery.get(ids[span]), ids[span], own_labels, metadata)
 
     width, bits = gallery._type.width, gallery.dim if gallery.dtype == BIT else None
     source = Source(path, len(gallery), width, parts, id_type, label_type, gallery.metric)
-    return replace(source, model=gallery.model, stored=gallery.dtype, bits=bits, files=(path,))
+    return replace(
+        source, model=gallery.model, stored=gallery.dtype, bits=bits, files=(path,), columns=columns
+    )
 
 
 def key_types(gallery: Gallery) -> tuple[KeyType | None, KeyType | None]:

@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truenear._readers.fields import OTHER_VECTOR_NAMES, VECTOR_NAMES, is_telling_name
-from truenear._readers.source import MODEL_NOTE
+from truenear._readers.fields import (
+    METADATA_PREFIX,
+    OTHER_VECTOR_NAMES,
+    VECTOR_NAMES,
+    is_telling_name,
+)
+from truenear._readers.source import METRIC_NOTE, MODEL_NOTE
 from truenear._readers.values import is_one_column
 
 # What the user called a request of a batch.
@@ -83,7 +88,10 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         record = record | {"embedding": values.tolist()}
     members = {}
     for name, member in record.items():
-        if isinstance(member, dict) and not is_one_column(set(member)):
+        if name == "metadata" and isinstance(member, dict) and METRIC_NOTE in record:
+            # In truenear's own export, each of these is one column, whatever it holds.
+            members |= {METADATA_PREFIX + key: value for key, value in member.items()}
+        elif isinstance(member, dict) and not is_one_column(set(member)):
             members.update(_flattened(member, f"{prefix}{name}."))
         else:
             members[prefix + name] = member

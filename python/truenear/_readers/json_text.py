@@ -76,14 +76,17 @@ class _Json:
     def _unit(self) -> str:
         return "line" if self._whole is None else "row"
 
-    def _read(self, keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
+    def _read(
+        self, keys: list[int], values: list[int], extras: list[int], step: int
+    ) -> Iterator[Batch]:
         rows = self._rows(is_survey=not values)
         while some := list(itertools.islice(rows, min(step, _ROWS_PER_BATCH))):
-            columns = (
-                [_column([row.members.get(self._names[at]) for _, row in some]) for at in side]
-                for side in (keys, values)
+            own_keys, own_values, own_extras = (
+                [[row.members.get(self._names[at]) for _, row in some] for at in side]
+                for side in (keys, values, extras)
             )
-            yield Batch([place for place, _ in some], *columns)
+            columns = list(map(_column, own_keys)), list(map(_column, own_values))
+            yield Batch([place for place, _ in some], *columns, own_extras)
 
     def _rows(self, is_survey: bool) -> Iterator[tuple[int, Row]]:
         if self._whole is not None:

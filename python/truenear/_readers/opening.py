@@ -11,6 +11,7 @@ import numpy as np
 
 from truenear._dtypes import FLOAT32
 from truenear._errors import FileError, InputError
+from truenear._readers.columns import AS_GIVEN, common_type
 from truenear._readers.fields import is_key_name
 from truenear._readers.formats import open_file
 from truenear._readers.keys import as_type
@@ -76,18 +77,23 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     require_ids_in_all_or_none({each.id_type is not None: each.path for each in filled}, settings)
     id_type = _common_type([each.id_type for each in filled])
     label_type = _common_type([each.label_type for each in filled])
+    names = dict.fromkeys(name for each in filled for name in each.columns)
+    columns = {name: common_type(each.columns.get(name) for each in filled) for name in names}
 
     def parts(step: int) -> Iterator[Part]:
         for shard, own in shards:
             with open_file(shard.path, own) as again:
                 if again.count != shard.count or (shard.count and again.dim != dim):
                     raise FileError(f"{shard.path}: the file changed while it was being read")
-                for rows in again.batches(step):
+                for rows in replace(again, columns=dict.fromkeys(again.columns, AS_GIVEN)).batches(
+                    step
+                ):
                     labels = rows.labels
                     if labels is None and label_type is not None:
                         labels = np.full(len(rows), None)
                     ids = as_type(rows.ids, id_type)
-                    yield Part(rows.vectors, ids, as_type(labels, label_type))
+                    metadata = np.array(rows.metadata or [{}] * len(rows)) if columns else None
+                    yield Part(rows.vectors, ids, as_type(labels, label_type), metadata)
 
     origins = {
         role: " or ".join(dict.fromkeys(s.origins[role] for s in filled if role in s.origins))
@@ -96,7 +102,9 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     left_out = tuple(dict.fromkeys(each for shard in filled for each in shard.left_out))
     source = Source(filled[0].path, count, dim, parts, id_type, label_type, metric, dtype, model)
     stored = filled[0].stored if len(types) == 1 else None
-    return replace(source, stored=stored, bits=bits, origins=origins, left_out=left_out)
+    return replace(
+        source, stored=stored, bits=bits, origins=origins, left_out=left_out, columns=columns
+    )
 
 
 def _agreed(shards: list[Source], what: str, said: str) -> Any:

@@ -6,11 +6,18 @@ candidate. Anything else is a question that names the setting which answers it.
 
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from truenear._errors import InputError
-from truenear._readers.fields import OTHER_VECTOR_NAMES, VECTOR_NAMES, Field, FieldFinder, Kind
+from truenear._readers.fields import (
+    METADATA_PREFIX,
+    OTHER_VECTOR_NAMES,
+    VECTOR_NAMES,
+    Field,
+    FieldFinder,
+    Kind,
+)
 from truenear._readers.settings import NONE, Role
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})\]?")
@@ -19,6 +26,7 @@ _NAMELESS = re.compile(r"(_?c|col|column|field|var|v|x)?[ _]?\d+")
 _ROLES: tuple[Role, ...] = ("labels", "ids")
 # Fewer rows than this count upwards, or lack fractions, by chance too often.
 _LEAST_TELLING_ROWS = 3
+_MOST_MEMBERS = 256
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Roles:
     labels: int | None
     origins: dict[str, str]
     left_out: tuple[str, ...]
+    # The name that each field has as metadata.
+    metadata: dict[int, str]
 
 
 class Chooser(FieldFinder):
@@ -38,6 +48,7 @@ class Chooser(FieldFinder):
     def roles(self, has_names: bool = True, ids_may_lead: bool = False) -> Roles:
         vectors = self.chosen_vectors()
         self._keys = keys = {role: self.chosen_key(role) for role in _ROLES}
+        wanted = self.chosen_metadata()
         vectors = self._by_name(vectors) if has_names else self._by_position(vectors)
         if ids_may_lead and self._is_open("ids") and len(vectors) > 1:
             first = next(at for at, each in enumerate(self.fields) if each.kind is not Kind.EMPTY)
@@ -47,14 +58,34 @@ class Chooser(FieldFinder):
         origins = {"vectors": self._origin(vectors)}
         origins |= {role: self._origin([at]) for role, at in keys.items() if at is not None}
         taken = {*vectors, *keys.values()}
-        left_out = (
-            f"{self.noun} {each.name!r}"
+        rest = [
+            at
             for at, each in enumerate(self.fields)
             if at not in taken
             and not each.holds_row_numbers(self.settings.rows_before)
             and (each.kind is not Kind.EMPTY or (has_names and each.name))
+        ]
+        metadata = self._metadata_names(
+            self._usual_metadata(rest if has_names else []) if wanted is None else wanted
         )
-        return Roles(vectors, keys["ids"], keys["labels"], origins, tuple(left_out))
+        left_out = (f"{self.noun} {self.fields[at].name!r}" for at in rest if at not in metadata)
+        return Roles(vectors, keys["ids"], keys["labels"], origins, tuple(left_out), metadata)
+
+    def _usual_metadata(self, rest: list[int]) -> list[int]:
+        """Not the members of an object whose keys are data, such as counts of words."""
+        owners = {at: self.fields[at].name.rpartition(".")[0] for at in rest}
+        sizes = Counter(owners.values())
+        return [
+            at
+            for at in rest
+            if self.fields[at].may_be_metadata and sizes[owners[at]] <= _MOST_MEMBERS
+        ]
+
+    def _metadata_names(self, positions: list[int]) -> dict[int, str]:
+        """Without the prefix, if that makes no clash. Of fields with one name, the first counts."""
+        given = {self.fields[at].name: at for at in reversed(positions)}
+        bare = {name: name.removeprefix(METADATA_PREFIX) for name in reversed(given)}
+        return {given[name]: name if own in given else own for name, own in bare.items()}
 
     def _origin(self, positions: list[int]) -> str:
         first, last = (self.fields[positions[end]].name for end in (0, -1))
@@ -100,6 +131,11 @@ class Chooser(FieldFinder):
         fields, series = self.fields, self._series()
         named = [at for at in self.named(VECTOR_NAMES) if not fields[at].is_numeric]
         found = [at for at in self.free if fields[at].kind in (Kind.VECTOR, Kind.PACKED)]
+        if series or not all(fields[at].is_marked_as_metadata for at in found):
+            named, found = (
+                [at for at in each if not fields[at].is_marked_as_metadata]
+                for each in (named, found)
+            )
         chosen = [at for at in named if at in found]
         is_settled = bool(chosen)
         # One that is named so but cannot be read is a rival too, unless it is plain text.
@@ -130,8 +166,9 @@ class Chooser(FieldFinder):
 
     def _numbered(self) -> list[int]:
         series = self._series()
-        if series and (strays := sorted({*self._numeric()} - {*series})):
-            raise self._ask_about(strays, f"{self._advice(series)} to leave them out")
+        others = {at for at in self.free if self.fields[at].is_marked_as_metadata}
+        if series and (strays := sorted({*self._numeric()} - {*series} - others)):
+            raise self._ask_about(strays, f"{self._advice(series)} to make them metadata")
         if series and self._keys["ids"] is None and self.fields[series[0]].is_named(_NAMELESS):
             if self.fields[series[0]].kind is Kind.TEXT:
                 del series[0]
@@ -144,8 +181,8 @@ class Chooser(FieldFinder):
         whole = [at for at in numeric if _is_whole(self.fields[at])]
         if 0 < len(whole) < len(numeric) and len(self.fields[whole[0]].sample) > 1:
             real = [at for at in numeric if at not in whole]
-            advice = f"{self._advice(numeric)} to keep them, {self._advice(real)} to leave them out"
-            raise self._ask_about(whole, advice)
+            keep, part = self._advice(numeric), self._advice(real)
+            raise self._ask_about(whole, f"{keep} to keep them, {part} to make them metadata")
         others = [at for at in self.free if at not in numeric]
         others = [at for at in others if self.fields[at].kind is not Kind.EMPTY]
         are_counts = all(self.fields[at].kind is Kind.WHOLE for at in numeric)

@@ -1,7 +1,7 @@
 """What the user said about a file, and how to ask for more in the user's own terms."""
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -47,12 +47,16 @@ class Settings:
     is_one_of_several: bool = False
     # How many rows the files before this one hold.
     rows_before: int = 0
+    # Names between commas, or in a list.
+    metadata_from: str | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for name in ("vectors_from", "ids_from", "labels_from"):
             choice = getattr(self, name)
             is_valid = choice is None or isinstance(choice, str) or type(choice) is int
             self._require(name, is_valid, "a name or a column number")
+        is_names = isinstance(self.metadata_from, str | list | tuple | None)
+        self._require("metadata_from", is_names, "a list of names")
         self._require("format", isinstance(self.format, str | None), "a format's name")
         self._require("header", isinstance(self.header, bool | None), "True or False")
         self._require("text_keys", isinstance(self.text_keys, bool), "True or False")

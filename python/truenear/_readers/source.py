@@ -15,6 +15,7 @@ from truenear._core import DefaultFloats
 from truenear._dtypes import BIT, RowType
 from truenear._errors import Error, FileError, InputError, OutOfMemoryError, explained
 from truenear._keys import KeyArray
+from truenear._readers.columns import typed
 from truenear._tabular import Columns, Tabular, cut
 from truenear._text import counted, printable
 
@@ -40,6 +41,7 @@ class Rows(Tabular):
         first_row: The number in the file of the first of these rows, from 0.
         model: The embedding model, if the file names one.
         left_out: The columns, arrays, lines and files that hold data and were not used.
+        metadata: A dict for each row, with its other columns; None if the file has none.
     """
 
     vectors: NDArray[Any]
@@ -49,9 +51,13 @@ class Rows(Tabular):
     first_row: int = 0
     model: str | None = None
     left_out: tuple[str, ...] = ()
+    metadata: list[dict[str, Any]] | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    def _documents(self, lines: slice) -> list[Any]:
+        return (self.metadata or [])[lines]
 
     def _title(self) -> str:
         left_out = f"; left out {', '.join(self.left_out)}" if self.left_out else ""
@@ -69,6 +75,8 @@ class Part(NamedTuple):
     vectors: NDArray[Any]
     ids: KeyArray | None = None
     labels: KeyArray | None = None
+    # A dict for each row, whose values do not have their columns' types yet.
+    metadata: NDArray[Any] | None = None
 
 
 class RowError(Exception):
@@ -103,6 +111,8 @@ class Source:
     left_out: tuple[str, ...] = ()
     # `path` is for messages, and may stand for several of these.
     files: tuple[Path, ...] = ()
+    # The type of each column of the metadata, or None for one that has shown no value.
+    columns: Mapping[str, str | None] = field(default_factory=dict)
 
     def batches(self, most_rows: int | None = None) -> Iterator[Rows]:
         step = most_rows or rows_per_batch(self.dim)
@@ -113,7 +123,9 @@ class Source:
             while (part := self._next(parts, first_row)) is not None:
                 if first_row + len(part.vectors) > self.count:
                     raise self._changed()
-                yield Rows(*part, self.metric, first_row, self.model, self.left_out)
+                facts = (self.metric, first_row, self.model, self.left_out)
+                metadata = None if part.metadata is None else typed(part.metadata, self.columns)
+                yield Rows(part.vectors, part.ids, part.labels, *facts, metadata)
                 first_row += len(part.vectors)
         if first_row != self.count:
             raise self._changed()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from truenear._errors import FileError, InputError
 from truenear._keys import KeyArray
-from truenear._readers import values
+from truenear._readers import columns, values
 from truenear._readers.fields import Field, Kind
 from truenear._readers.keys import KeyFile, as_type, stored_keys, type_of_keys, typed_keys
 from truenear._readers.roles import Chooser, Roles
@@ -30,6 +30,7 @@ from truenear._readers.source import (
     rows_per_batch,
 )
 from truenear._text import from_spreadsheet
+from truenear._values import arrow_values
 
 SAMPLE_ROWS = 100
 _SURVEY_ROWS = 1 << 14
@@ -44,11 +45,14 @@ class Batch(NamedTuple):
     keys: list[Any]
     # Columns like the keys, or a matrix if they are all plain numbers.
     values: Any
+    # Columns like the keys, or lists.
+    extras: Sequence[Any] = ()
 
     def cut(self, span: slice) -> "Batch":
         is_matrix = isinstance(self.values, np.ndarray)
         values = self.values[span] if is_matrix else [each[span] for each in self.values]
-        return Batch(self.places[span], [each[span] for each in self.keys], values)
+        keys, extras = ([each[span] for each in side] for side in (self.keys, self.extras))
+        return Batch(self.places[span], keys, values, extras)
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,8 @@ class Table:
     path: Path
     settings: Settings
     fields: list[Field]
-    # Yields the columns at these positions, as keys and as values, in at most so many rows.
-    read: Callable[[list[int], list[int], int], Iterator[Batch]]
+    # Yields the columns at these positions, as keys, values and extras, in at most so many rows.
+    read: Callable[[list[int], list[int], list[int], int], Iterator[Batch]]
     # What a message calls a row: "line" or "row".
     unit: str = "row"
     # Every cell is text, so 7 may be an integer.
@@ -71,7 +75,7 @@ class Table:
 
     def key_file(self) -> KeyFile:
         def keys(at: int, role: Role) -> KeyArray:
-            batches = list(self.read([at], [], _SURVEY_ROWS))
+            batches = list(self.read([at], [], [], _SURVEY_ROWS))
             parts = [self.keys(batch, 0, at, role) for batch in batches]
             if str in map(type_of_keys, parts):
                 parts = [self.keys(batch, 0, at, role, as_text=True) for batch in batches]
@@ -93,6 +97,23 @@ class Table:
                 items = [uuid.UUID(bytes=each) if type(each) is bytes else each for each in items]
             keys = stored_keys(items, role, self.settings, METRIC_NOTE in self.notes)
             return as_type(keys, str if as_text else None)
+
+    def cells(self, column: Any) -> list[Any]:
+        """Those of an extra column, with None for an empty one."""
+        items = column if isinstance(column, list) else arrow_values(column)
+        if not self.is_untyped:
+            return items
+        return [(from_spreadsheet(x) if "'" in x else x) or None for x in items]
+
+    def type_of(self, column: Any) -> str | None:
+        if not self.is_untyped:
+            try:
+                return columns.common_type(map(columns.type_of_value, self.cells(column)))
+            except (OverflowError, ValueError):  # Python has no such date, or no such time zone.
+                return columns.UNSTORABLE
+        return columns.common_type(
+            columns.type_of_cell(x, self.decimal) for x in column.unique().to_pylist()
+        )
 
     @contextmanager
     def placing(self, batch: Batch, kind: type[Exception] = FileError) -> Iterator[None]:
@@ -119,16 +140,17 @@ class _Reading:
         texts = (at for at, each in enumerate(table.fields) if each.kind is Kind.TEXT)
         self._captions = [at for at in texts if at not in roles.vectors][: self._is_spread]
         self._types: dict[Role, KeyType] = {}
+        self._extras = {at: table.fields[at].column_type for at in roles.metadata}
         self._count: int | None = None
         self._kept: deque[tuple[Batch, NDArray[Any]]] = deque()
 
     def source(self) -> Source:
         table, footer = self._table, self._table.settings.footer
         if footer:
-            rows = sum(len(batch.places) for batch in table.read([], [], _SURVEY_ROWS))
+            rows = sum(len(batch.places) for batch in table.read([], [], [], _SURVEY_ROWS))
             self._count = max(0, rows - footer)
         # First, so that a column which holds no vectors is found before a long survey.
-        firsts = (self._vectors(batch, None) for batch in self._batches(self._roles.vectors, 1))
+        firsts = (self._vectors(batch, None) for batch in self._batches(self._roles.vectors, [], 1))
         dim = next((vectors.shape[1] for vectors in firsts), len(self._names))
         self._count = self._survey(dim)
         if not self._count and not self._is_spread:
@@ -138,6 +160,9 @@ class _Reading:
         origins = self._roles.origins.items()
         stored = {table.fields[at].stored for at in self._roles.vectors}
         left_out = [f"the last {footer} of its rows"] if footer else []
+        for at in [at for at, found in self._extras.items() if found == columns.UNSTORABLE]:
+            left_out.append(f"column {table.fields[at].name!r}")
+            del self._extras[at]
         return Source(
             table.path,
             self._count,
@@ -151,12 +176,15 @@ class _Reading:
             origins={role: each for role, each in origins if role in ("vectors", *self._types)},
             value_names=tuple(self._names) if self._is_spread else (),
             left_out=(*table.left_out, *self._roles.left_out, *left_out),
+            columns={self._roles.metadata[at]: found for at, found in self._extras.items()},
         )
 
-    def _batches(self, vectors: list[int], step: int) -> Iterator[Batch]:
+    def _batches(self, vectors: list[int], extras: list[int], step: int) -> Iterator[Batch]:
         """Without the footer."""
         left = self._count if self._table.settings.footer else None
-        for batch in self._table.read([*self._keys.values(), *self._captions], vectors, step):
+        for batch in self._table.read(
+            [*self._keys.values(), *self._captions], vectors, extras, step
+        ):
             if left is not None:
                 if left == 0:
                     return
@@ -165,11 +193,16 @@ class _Reading:
             yield batch
 
     def _survey(self, dim: int) -> int:
-        """Counts the rows, and sees whether every id and label is an integer."""
+        """Counts the rows, and finds the types of the ids, the labels and the metadata."""
         table, count, last_keys = self._table, 0, []
         offsets, place = {0, table.settings.rows_before}, 0
         keeps = table.settings.is_read_whole and table.unit == "line"
-        for batch in self._batches(self._roles.vectors if keeps else [], rows_per_batch(dim)):
+        extras = [at for at, found in self._extras.items() if found is None]
+        for batch in self._batches(
+            self._roles.vectors if keeps else [], extras, rows_per_batch(dim)
+        ):
+            for at, column in zip(extras, batch.extras, strict=True):
+                self._extras[at] = columns.common_type([self._extras[at], table.type_of(column)])
             if keeps:
                 self._kept.append((batch._replace(values=[]), self._vectors(batch, dim)))
             last_keys = [str(column[-1]) for column in batch.keys if self._is_spread]
@@ -193,7 +226,11 @@ class _Reading:
     def _parts(self, step: int, dim: int) -> Iterator[Part]:
         table, done, sums = self._table, 0, np.zeros(dim)
         kept = (self._kept.popleft() for _ in range(len(self._kept)))
-        fresh = ((x, self._vectors(x, dim)) for x in self._batches(self._roles.vectors, step))
+        # The batches that were kept have every column that the survey read.
+        extras = list(self._roles.metadata if self._kept else self._extras)
+        names = [self._roles.metadata[at] for at in extras]
+        batches = self._batches(self._roles.vectors, extras, step)
+        fresh = ((batch, self._vectors(batch, dim)) for batch in batches)
         for batch, vectors in kept if self._kept else fresh:
             done += len(vectors)
             if self._is_spread and table.settings.footer != 0:
@@ -206,7 +243,9 @@ class _Reading:
                 for index, (role, at) in enumerate(self._keys.items())
                 if role in self._types
             }
-            yield Part(vectors, keys.get("ids"), keys.get("labels"))
+            cells = list(map(table.cells, batch.extras))
+            metadata = columns.documents(names, cells, len(vectors)) if self._extras else None
+            yield Part(vectors, keys.get("ids"), keys.get("labels"), metadata)
 
     def _vectors(self, batch: Batch, dim: int | None) -> NDArray[Any]:
         with self._table.placing(batch), np.errstate(all="ignore"):

@@ -62,7 +62,7 @@ def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> Ke
 
 
 def _text_source(file: TextFile, dim: int, promised: int | None) -> Source:
-    def read(keys: list[int], values: list[int], step: int) -> Iterator[Batch]:
+    def read(keys: list[int], values: list[int], extras: list[int], step: int) -> Iterator[Batch]:
         count, last_line, has_header = 0, 1, promised is not None
         lines = file.filled_lines(may_be_joined=False)
         lines = itertools.islice(lines, has_header, None)

@@ -16,7 +16,7 @@ from truenear._readers.source import rows_per_batch, spans
 from truenear.cli.destination import scratch_folder
 
 # A type is int, str, bool, float or a NumPy number type. For Parquet it may also be a NumPy
-# subarray type, for a column of vectors.
+# subarray type, for a column of vectors, or a type of Arrow.
 Columns: TypeAlias = Mapping[str, Any]
 WriteBatch: TypeAlias = Callable[[list[NDArray[Any]]], None]
 
@@ -31,8 +31,8 @@ def parquet(
     import pyarrow.parquet as arrow_parquet
 
     def arrow_type(column_type: Any) -> Any:
-        if column_type is str:
-            return arrow.string()
+        if column_type is str or isinstance(column_type, arrow.DataType):
+            return arrow.string() if column_type is str else column_type
         dtype = np.dtype(column_type)
         value_type = arrow.from_numpy_dtype(dtype.base)
         return arrow.list_(value_type, *dtype.shape) if dtype.shape else value_type
@@ -40,6 +40,9 @@ def parquet(
     def arrow_array(array: NDArray[Any], field: Any) -> Any:
         if array.ndim == 2:
             return arrow.FixedSizeListArray.from_arrays(array.ravel(), array.shape[1])
+        if field.type == arrow.float64():
+            # Arrow refuses to round a large integer among floats.
+            array = array.astype(np.float64)
         return arrow.array(array, field.type, from_pandas=True)
 
     schema = arrow.schema({name: arrow_type(each) for name, each in columns.items()}, notes)

@@ -1,6 +1,7 @@
 """Writes a gallery or a vector file in another format, one batch of vectors at a time."""
 
 import enum
+import re
 import shlex
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,8 @@ from numpy.typing import NDArray
 from truenear import Gallery, InputError
 from truenear._dtypes import FLOAT32, numpy_dtype
 from truenear._keys import KeyArray
+from truenear._metadata import as_text
+from truenear._readers.fields import METADATA_PREFIX, VECTOR_NAMES, is_key_name
 from truenear._readers.gallery_file import gallery_source
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, rows_per_batch, spans
 from truenear.cli import options
@@ -26,7 +29,7 @@ from truenear.cli.inputs import names_of, span_of
 from truenear.cli.progress import ProgressBar, reporting
 from truenear.cli.text import tell
 
-# Ids, labels and vectors.
+# Ids, labels, vectors and dicts of metadata.
 _Batch: TypeAlias = list[NDArray[Any]]
 
 _ROWS_PER_BATCH = 4096
@@ -84,7 +87,7 @@ def write_gallery(path: Path, gallery: Gallery, outputs: Outputs) -> None:
             outputs.format.is_text and gallery.dtype == "float16"
         )
         dtype = numpy_dtype(gallery.dtype if is_kept else FLOAT32)
-        write_source(replace(gallery_source(path, gallery), dtype=dtype), outputs)
+        write_source(replace(gallery_source(path, gallery, gallery.columns), dtype=dtype), outputs)
 
 
 def write_source(source: Source, outputs: Outputs) -> None:
@@ -106,6 +109,8 @@ def write_source(source: Source, outputs: Outputs) -> None:
                     _require_values(keys)
                     file = stack.enter_context(open_destination(path, source.files))
                     _write_keys(file.buffer, keys)
+    if source.columns and outputs.format in (ExportFormat.NPY, ExportFormat.NPZ):
+        tell(f"The metadata is left out of {outputs.format.value}; parquet, jsonl and csv hold it.")
     flags = [f"--metric {source.metric}"] if source.metric not in (None, "cosine") else []
     flags += [f"--model {shlex.quote(source.model)}"] if source.model else []
     if flags and outputs.format is ExportFormat.CSV:
@@ -115,7 +120,7 @@ def write_source(source: Source, outputs: Outputs) -> None:
 def _batches(source: Source, bar: ProgressBar) -> Iterator[_Batch]:
     for rows in source.batches(min(_ROWS_PER_BATCH, rows_per_batch(source.dim))):
         labels = np.full(len(rows), None) if rows.labels is None else rows.labels
-        yield [names_of(rows), labels, rows.vectors]
+        yield [names_of(rows), labels, rows.vectors, np.array(rows.metadata or [{}] * len(rows))]
         bar.show(span_of(rows), 1.0)
 
 
@@ -124,16 +129,35 @@ def _write_text(
 ) -> None:
     rows = (
         row
-        for ids, labels, vectors in batches
-        for row in zip(ids.tolist(), labels.tolist(), map(plain_values, vectors), strict=True)
+        for ids, labels, vectors, metadata in batches
+        for row in zip(
+            ids.tolist(), labels.tolist(), map(plain_values, vectors), metadata, strict=True
+        )
     )
     if text_format is ExportFormat.JSONL:
         notes = _notes(source)
-        writer = JsonLinesWriter(stream, ("id", "label", "vector", *notes))
-        writer.write((*row, *notes.values()) for row in rows)
-    else:
-        columns = ("id", "label", *(f"v{index}" for index in range(source.dim)))
-        CsvWriter(stream, columns).write((key, label, *vector) for key, label, vector in rows)
+        names = ("id", "label", "vector", "metadata")[: 4 if source.columns else 3]
+        writer = JsonLinesWriter(stream, (*names, *notes))
+        writer.write((*row[: len(names)], *notes.values()) for row in rows)
+        return
+    # Numbers beside the vector's own may be part of it. So may text, if it looks like numbers.
+    headings = (_heading(name, is_doubtful=True) for name in source.columns)
+    values = (f"v{index}" for index in range(source.dim))
+    CsvWriter(stream, ("id", "label", *headings, *values)).write(
+        (key, label, *(_text_cell(own.get(name)) for name in source.columns), *vector)
+        for key, label, vector, own in rows
+    )
+
+
+def _heading(name: str, is_doubtful: bool = False) -> str:
+    """Marks a column that the readers would not take for metadata. They take the mark away."""
+    is_taken = is_key_name(name) or VECTOR_NAMES.fullmatch(name.casefold())
+    is_odd = re.fullmatch(r"(?i)v\d+|", name.strip()) or name.startswith(METADATA_PREFIX)
+    return METADATA_PREFIX + name if is_doubtful or is_taken or is_odd else name
+
+
+def _text_cell(value: Any) -> Any:
+    return value if value is None or type(value) in (int, float) else as_text(value)
 
 
 def _notes(source: Source) -> dict[str, str]:
@@ -143,15 +167,34 @@ def _notes(source: Source) -> dict[str, str]:
 
 
 def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:
+    import pyarrow as pa
+
+    # Any other JSON is written as text.
+    types = {
+        "bool": bool,
+        "int64": int,
+        "float64": float,
+        "timestamp": pa.timestamp("us", "UTC"),
+        "local_timestamp": pa.timestamp("us"),
+        "strings": pa.list_(pa.string()),
+    }
+
+    def column(name: str, metadata: NDArray[Any]) -> NDArray[Any]:
+        values = (own.get(name) for own in metadata)
+        if source.columns[name] not in types:
+            values = (None if value is None else as_text(value) for value in values)
+        return np.fromiter(values, object, len(metadata))
+
     vector_type = np.dtype((source.dtype, (source.dim,)))
     columns = {
         "id": source.id_type or int,
         "label": source.label_type or str,
         "vector": vector_type,
+        **{_heading(name): types.get(held or "", str) for name, held in source.columns.items()},
     }
     with parquet(stream, columns, _notes(source)) as write:
-        for batch in batches:
-            write(batch)
+        for *batch, metadata in batches:
+            write([*batch, *(column(name, metadata) for name in source.columns)])
 
 
 def _write_npz(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:
@@ -182,7 +225,7 @@ def _write_vectors(
     ids, labels = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
 
     def vectors() -> Iterator[NDArray[Any]]:
-        for some_ids, some_labels, some_vectors in batches:
+        for some_ids, some_labels, some_vectors, _ in batches:
             ids.append(some_ids)
             labels.append(some_labels)
             yield some_vectors

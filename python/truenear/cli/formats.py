@@ -15,9 +15,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from truenear._metadata import as_text
 from truenear._text import printable, spreadsheet_safe
 
-Record: TypeAlias = Sequence[int | float | str | list[float] | None]
+Record: TypeAlias = Sequence[Any]
 
 _NOT_PLAIN = (float, np.number, np.bool_)
 
@@ -63,7 +64,7 @@ class CsvWriter:
     def write(self, records: Iterable[Record]) -> None:
         # Not sooner, so that a command that fails on its first batch prints nothing.
         if self._header is not None:
-            self._plain.writerow(self._header)
+            self._plain.writerow(map(self._safe, self._header))
             self._header = None
         for record in records:
             cells = [self._safe(cell) if isinstance(cell, str) else cell for cell in record]
@@ -81,7 +82,9 @@ class JsonLinesWriter:
 
     def write(self, records: Iterable[Record]) -> None:
         for record in records:
-            self._stream.write(json.dumps(dict(zip(self._columns, record, strict=True))) + "\n")
+            self._stream.write(
+                json.dumps(dict(zip(self._columns, record, strict=True)), default=as_text) + "\n"
+            )
 
 
 class TableWriter:
@@ -110,7 +113,7 @@ class TableWriter:
             width = max(len(row[at]) for row in rows)
             # A folded number would read as two, so only text gives way on a narrow terminal.
             table.add_column(
-                name.replace("_score", "\nscore"),
+                Text(printable(name).replace("_score", "\nscore")),
                 justify="left" if is_text else "right",
                 overflow="fold",
                 min_width=min(width, self._LEAST_TEXT_WIDTH) if is_text else width,

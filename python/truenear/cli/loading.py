@@ -1,6 +1,6 @@
 """Brings a vector file, and the files that hold its ids and labels, into a gallery."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 from truenear import Gallery, InputError, MissingFileError
 from truenear._keys import KeyArray
+from truenear._readers.columns import STRING
 from truenear._readers.formats import format_of
 from truenear._readers.gallery_file import key_types
 from truenear._readers.key_files import read_keys, with_keys
@@ -21,7 +22,7 @@ from truenear.cli.failures import blaming
 from truenear.cli.progress import ProgressBar, reporting
 from truenear.cli.text import tell
 
-_MOST_LEFT_OUT_SHOWN = 12
+_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -84,15 +85,26 @@ class VectorFile:
         return with_keys(source, role, keys)
 
 
+def first_few(items: Sequence[str]) -> str:
+    shown, more = items[:_MOST_SHOWN], items[_MOST_SHOWN:]
+    return ", ".join(shown) + (f" and {len(more):,} more" if more else "")
+
+
 def left_out_of(source: Source) -> str:
-    shown, more = source.left_out[:_MOST_LEFT_OUT_SHOWN], source.left_out[_MOST_LEFT_OUT_SHOWN:]
-    return f"left out {', '.join(shown)}" + (f" and {len(more):,} more" if more else "")
+    return f"left out {first_few(source.left_out)}"
 
 
 def fill_gallery(
     gallery: Gallery, source: Source, settings: Settings, upsert: bool = False
 ) -> None:
     id_type, label_type = key_types(gallery)
+    # A text file cannot tell 7 from "7" in a column, either.
+    texts = {
+        name: STRING
+        for name in source.columns.keys() & gallery.columns
+        if gallery.columns[name] == STRING
+    }
+    source = replace(source, columns={**source.columns, **texts})
     seen: list[KeyArray] = []
     with ProgressBar("Loading", source.count) as bar:
         try:
@@ -102,13 +114,20 @@ def fill_gallery(
                     seen.append(ids)
                 with blaming(source.path, rows.first_row):
                     if upsert and ids is not None:
-                        gallery.upsert(rows.vectors, ids, labels, model=rows.model)
+                        gallery.upsert(
+                            rows.vectors, ids, labels, metadata=rows.metadata, model=rows.model
+                        )
                     else:
-                        gallery.add(rows.vectors, ids, labels, model=rows.model)
+                        gallery.add(
+                            rows.vectors, ids, labels, metadata=rows.metadata, model=rows.model
+                        )
                 bar.show(slice(rows.first_row, rows.first_row + len(rows)), 1.0)
-        except InputError:
+        except InputError as error:
             # The gallery cannot tell an id that the file repeats from one that it had before.
             _refuse_own_repeats(source, seen, settings)
+            if "the column" in str(error):
+                advice = settings.spell("metadata_from", "NAME,...")
+                raise InputError(f"{error}; give {advice} to leave it out") from error
             raise
     if upsert:
         _refuse_own_repeats(source, seen, settings)

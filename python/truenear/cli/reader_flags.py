@@ -1,7 +1,7 @@
 """The flags that settle how a file of vectors is read: the keywords of `truenear.read`."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import typer
@@ -44,6 +44,10 @@ def _flags(prefix: str, panel: str) -> Any:
     )
     ids_option = option("ids_from", "NAME", "The column or array of ids, or none.")
     labels_option = option("labels_from", "NAME", "The column or array of labels, or none.")
+    metadata_option = option(
+        "metadata_from", "NAME,...", "The columns of metadata, or none. By default, all the others."
+    )
+    metadata_option.hidden = bool(prefix)
     header_option = option("header", None, "Whether a CSV file has a row of names.")
     delimiter_option = option("delimiter", "CHAR", "Between its cells: a character, tab or space.")
     decimal_option = option("decimal", "CHAR", "Its decimal mark: a point or a comma.")
@@ -56,6 +60,7 @@ def _flags(prefix: str, panel: str) -> Any:
         vectors_from: Annotated[str | None, vectors_option] = None,
         ids_from: Annotated[str | None, ids_option] = None,
         labels_from: Annotated[str | None, labels_option] = None,
+        metadata_from: Annotated[str | None, metadata_option] = None,
         header: Annotated[bool | None, header_option] = None,
         delimiter: Annotated[str | None, delimiter_option] = None,
         decimal: Annotated[str | None, decimal_option] = None,
@@ -67,7 +72,7 @@ def _flags(prefix: str, panel: str) -> Any:
         dialect = (header, _DELIMITER_NAMES.get(delimiter or "", delimiter), decimal, encoding)
         try:
             settings = Settings(*choices, *dialect, text_keys, footer, STORED, spell, bool(prefix))
-            return ReaderFlags(settings)
+            return ReaderFlags(replace(settings, metadata_from=metadata_from))
         except InputError as error:
             raise typer.BadParameter(printable(str(error))) from None
 

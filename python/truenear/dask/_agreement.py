@@ -32,6 +32,7 @@ class Whole:
     model: str | None
     id_type: KeyType | None
     label_type: KeyType | None
+    columns: dict[str, str]
 
 
 def agreed(what: str, values: Iterable[tuple[str, Any]]) -> Any:
@@ -61,9 +62,22 @@ def join(fleet: Fleet) -> Whole:
         common("model", "the model"),
         common("id_type", "the type of their ids"),
         common("label_type", "the type of their labels"),
+        _columns(fleet),
     )
     _refuse_shared_ids(fleet, whole.rows)
     return whole
+
+
+def _columns(fleet: Fleet) -> dict[str, str]:
+    found = {}
+    for name in dict.fromkeys(name for each in fleet.contents for name in each.columns):
+        types = [each.columns.get(name) for each in fleet.contents]
+        if "float64" in types:
+            types = ["float64" if each == "int64" else each for each in types]
+        found[name] = agreed(
+            f"the type of the column {name!r}", zip(fleet.names, types, strict=True)
+        )
+    return found
 
 
 def _refuse_shared_ids(fleet: Fleet, rows: int) -> None:

@@ -12,6 +12,7 @@ from truenear._dtypes import BIT, DType, RowType, ask_about_bytes, metric_and_dt
 from truenear._errors import InputError
 from truenear._gallery import Gallery
 from truenear._keys import as_ids, as_labels
+from truenear._metadata import as_documents
 from truenear.dask._fleet import Recipe
 
 _from_array: Any = dask.array.from_array
@@ -21,6 +22,7 @@ def array_recipes(
     vectors: Any,
     ids: Any,
     labels: Any,
+    metadata: Any,
     metric: str | None,
     dtype: DType | None,
     model: str | None,
@@ -44,10 +46,13 @@ def array_recipes(
         ids = as_ids(ids)
     if labels is not None and not isinstance(labels, dask.array.Array):
         labels = as_labels(labels, count)
+    if metadata is not None:
+        metadata = np.fromiter(as_documents(metadata, count, is_one_row=False), object)
     chunks = zip(
         _row_chunks(vectors),
         _key_chunks(ids, "ids", sizes),
         _key_chunks(labels, "labels", sizes),
+        _key_chunks(metadata, "metadata", sizes),
         strict=True,
     )
     recipes, first = [], 0
@@ -90,6 +95,7 @@ def _open_chunk(
     vectors: Any,
     ids: Any,
     labels: Any,
+    metadata: Any,
     *,
     threads: int,
 ) -> Gallery:
@@ -97,7 +103,12 @@ def _open_chunk(
     if len(vectors) != len(rows):
         raise InputError(f"{name} has {len(vectors)} rows, but its chunk sizes say {len(rows)}")
     try:
-        gallery.add(vectors, np.arange(rows.start, rows.stop) if ids is None else ids, labels)
+        gallery.add(
+            vectors,
+            np.arange(rows.start, rows.stop) if ids is None else ids,
+            labels,
+            metadata=metadata,
+        )
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     return gallery

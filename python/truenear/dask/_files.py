@@ -1,6 +1,7 @@
 """Shards from files. Only workers touch them, so the client need not have them mounted."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from truenear._arguments import FilePath
 from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._errors import FileError, InputError, MissingFileError
 from truenear._gallery import Gallery
+from truenear._readers.columns import common_type
 from truenear._readers.formats import format_of, open_file
 from truenear._readers.opening import require_ids_in_all_or_none
 from truenear._readers.paths import expand
@@ -33,6 +35,7 @@ class _Header(NamedTuple):
     # That of a gallery file.
     dtype: str | None
     bits: int | None
+    columns: dict[str, str | None]
 
 
 def file_recipes(
@@ -67,9 +70,11 @@ def file_recipes(
             raise ask_about_bytes(path, *(settings.spell("metric", x) for x in ("hamming", "l2")))
     metric, dtype = metric_and_dtype(metric, dtype)
     row_type = RowType(common("bits") if dtype == BIT else dim, dtype)
+    names = dict.fromkeys(name for each in headers for name in each.columns)
+    columns = {name: common_type(each.columns.get(name) for each in headers) for name in names}
     recipes, first_id = [], 0
     for path, header in zip(files, headers, strict=True):
-        setup = (row_type, metric, model, backend)
+        setup = ({name: columns[name] for name in header.columns}, row_type, metric, model, backend)
         opener = partial(_open_file, path, settings, header, first_id, *setup)
         recipes.append(Recipe(str(path), opener, error=FileError))
         first_id += header.rows
@@ -104,7 +109,13 @@ def _read_header(path: Path, settings: Settings) -> _Header:
         types = source.stored == "uint8", dtype, source.row_type(BIT).dim or None
         has_ids = source.id_type is not None
         return _Header(
-            source.count, source.dim or None, source.metric, source.model, has_ids, *types
+            source.count,
+            source.dim or None,
+            source.metric,
+            source.model,
+            has_ids,
+            *types,
+            dict(source.columns),
         )
 
 
@@ -113,6 +124,7 @@ def _open_file(
     settings: Settings,
     header: _Header,
     first_id: int,
+    columns: dict[str, str | None],
     row_type: RowType,
     metric: str,
     model: str | None,
@@ -123,14 +135,16 @@ def _open_file(
     if _read_header(path, settings) != header:
         raise FileError(f"{path} has changed since the gallery was opened")
     changes_keys = settings.text_keys or NONE in (settings.ids_from, settings.labels_from)
-    if format_of(path, settings) == "tn" and not changes_keys:
+    changes_columns = settings.metadata_from is not None
+    if format_of(path, settings) == "tn" and not changes_keys and not changes_columns:
         return _files.open(path, backend=backend, threads=threads)
     gallery = Gallery(row_type.dim, metric, backend, threads, model, dtype=row_type.dtype)
     with open_file(path, settings) as source:
-        for rows in source.batches():
+        for rows in replace(source, columns=columns).batches():
             numbers = first_id + rows.first_row + np.arange(len(rows))
             try:
-                gallery.add(rows.vectors, numbers if rows.ids is None else rows.ids, rows.labels)
+                ids = numbers if rows.ids is None else rows.ids
+                gallery.add(rows.vectors, ids, rows.labels, metadata=rows.metadata)
             except InputError as error:
                 raise InputError(f"{path}, counting from row {rows.first_row}: {error}") from error
     return gallery

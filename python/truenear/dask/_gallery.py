@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, SupportsIndex
 
 from truenear._arguments import FilePath, Progress
 from truenear._dtypes import DType, as_dtype
 from truenear._gallery import Gallery
-from truenear._keys import Ids, Labels
+from truenear._keys import Ids, Labels, as_ids, is_single
+from truenear._metadata import MetadataInput, Where
 from truenear._readers.settings import STORED, Settings
 from truenear._setup import Setup, as_model
 from truenear.dask._agreement import Whole, join
@@ -44,6 +46,10 @@ def _optimize(shard: Resident) -> None:
     shard.gallery.optimize()
 
 
+def _count(where: Where | None, shard: Resident) -> int:
+    return shard.gallery.count(where)
+
+
 class ShardedGallery(Queries):
     """A read-only gallery whose rows are spread over the workers of a Dask cluster.
 
@@ -67,6 +73,7 @@ class ShardedGallery(Queries):
         dtype: DType | None = None,
         ids: Ids | None = None,
         labels: Labels | None = None,
+        metadata: MetadataInput | None = None,
         model: str | None = None,
         backend: str = "auto",
         threads: SupportsIndex | None = None,
@@ -80,13 +87,14 @@ class ShardedGallery(Queries):
             dtype: How the shards store their rows, as in `Gallery`.
             ids: A Dask array, or whatever `Gallery.add` takes. By default, the row numbers.
             labels: Likewise.
+            metadata: Whatever `Gallery.add` takes.
             backend: Resolved on each worker.
             threads: For one search on a worker. By default, as many as that worker has.
             client: A `distributed.Client`. By default, the current one.
             timeout: The most seconds to wait while no worker can take the work.
         """
         watch, setup = Watch.checked(client, timeout), Setup.checked(backend, threads, None)
-        recipes = array_recipes(vectors, ids, labels, metric, dtype, model, backend)
+        recipes = array_recipes(vectors, ids, labels, metadata, metric, dtype, model, backend)
         return cls._open(watch, recipes, setup)
 
     @classmethod
@@ -152,6 +160,11 @@ class ShardedGallery(Queries):
         return self._whole.model
 
     @property
+    def columns(self) -> dict[str, str]:
+        """The type of each column of the metadata, by its name."""
+        return dict(self._whole.columns)
+
+    @property
     def shards(self) -> tuple[ShardInfo, ...]:
         """The shards, in the order of their rows."""
         return tuple(
@@ -177,6 +190,17 @@ class ShardedGallery(Queries):
     def optimize(self, progress: Progress | None = None) -> None:
         """Builds every shard's layouts now, in its worker's memory. No answer changes."""
         self._fleet.run(dict.fromkeys(range(len(self._fleet)), _optimize), progress)
+
+    def count(self, where: Where | None = None) -> int:
+        """How many rows pass `where`."""
+        self._empty.count(where)
+        counting = dict.fromkeys(range(len(self._fleet)), partial(_count, where))
+        return sum(self._fleet.run(counting).values())
+
+    def get_metadata(self, ids: Ids) -> Any:
+        """A list with a dict for each id, or the dict alone for a single id."""
+        documents = self._searcher.metadata(as_ids(ids))
+        return documents[0] if is_single(ids) else documents
 
     def _labels(self) -> set[Any]:
         return labels_in_use(self._fleet)

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from truenear._arguments import Progress
 from truenear._core import MAX_HITS
-from truenear._errors import OutOfMemoryError
+from truenear._errors import InputError, OutOfMemoryError
+from truenear._keys import KeyArray
+from truenear._metadata import Document
 from truenear._readers.source import spans
 from truenear._results import SearchStats
 from truenear.dask._agreement import Whole
@@ -33,9 +35,15 @@ class Found:
         hits = Hits.joined([part.hits for part in parts])
         return Found(hits, [stats for part in parts for stats in part.stats])
 
-    def fields(self, whole: Whole, shape: tuple[int, ...]) -> dict[str, Any]:
+    def fields(self, searcher: "Searcher", shape: tuple[int, ...]) -> dict[str, Any]:
         """What a `SearchResult` or a `RangeResult` is made of."""
+        whole, ids = searcher.whole, self.hits.ids
+
+        def fetch(first: int, count: int) -> list[Any]:
+            return searcher.metadata(ids[first : first + count])
+
         return {
+            "fetch_metadata": fetch if whole.columns else None,
             "ids": typed(self.hits.ids, whole.id_type).reshape(shape),
             "scores": self.hits.scores.reshape(shape),
             "labels": typed(self.hits.labels, whole.label_type).reshape(shape),
@@ -69,6 +77,19 @@ class Searcher:
     ) -> Found:
         shards = range(first_shard, len(self.fleet))
         return self._sweep(queries, {**filters, "threshold": threshold}, shards, progress)
+
+    def metadata(self, ids: KeyArray) -> list[Document]:
+        own = {
+            n: _narrowed({"only_ids": ids}, each.id_range)["only_ids"]
+            for n, each in enumerate(self.fleet.contents)
+        }
+        answers = self.fleet.run(
+            {n: partial(_metadata_of, some) for n, some in own.items() if len(some)}
+        )
+        found = {key: each for answer in answers.values() for key, each in answer.items()}
+        if missing := [key for key in ids.tolist() if key not in found]:
+            raise InputError(f"id {missing[0]!r} is not in the gallery")
+        return [dict(found[key]) for key in ids.tolist()]
 
     def blocks(self, count: int, k: int = 1) -> list[slice]:
         """Spans of queries. There is one even for none, so that shards check the filters."""
@@ -130,6 +151,11 @@ def _narrowed(options: dict[str, Any], id_range: tuple[Any, Any] | None) -> dict
         if id_range is not None and (ids.dtype == object) == isinstance(id_range[0], str):
             narrowed[name] = ids[(ids >= id_range[0]) & (ids <= id_range[1])]
     return narrowed
+
+
+def _metadata_of(ids: KeyArray, resident: Resident) -> dict[Any, Document]:
+    found = resident.gallery.find({"$id": {"$in": ids}})
+    return dict(zip(found.tolist(), resident.gallery.get_metadata(found), strict=True))
 
 
 def _ask(

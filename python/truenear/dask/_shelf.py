@@ -44,6 +44,7 @@ class Contents:
     label_type: KeyType | None
     has_labels: bool
     id_range: tuple[Any, Any] | None
+    columns: dict[str, str]
     digest: str
 
 
@@ -125,6 +126,7 @@ def _contents(resident: Resident) -> Contents:
         *key_types(gallery),
         any(label is not None for label in labels),
         (ids.min(), ids.max()) if len(ids) else None,
+        gallery.columns,
         digest.hexdigest(),
     )
 
@@ -134,3 +136,5 @@ def _pieces(resident: Resident) -> Iterator[bytes | memoryview]:
     for span in spans(len(ids), rows_per_batch(gallery.dim)):
         yield gallery.get(ids[span]).view("uint8").data
         yield json.dumps([ids[span].tolist(), labels[span].tolist()]).encode()
+        if gallery.columns:
+            yield ascii(gallery.get_metadata(ids[span])).encode()

@@ -60,7 +60,7 @@ class Survey:
     def _table(self, ids: KeyArray, found: Found, k: int) -> SearchResult:
         whole = self.searcher.whole
         return SearchResult(
-            query_ids=typed(ids, whole.id_type), **found.fields(whole, (len(ids), k))
+            query_ids=typed(ids, whole.id_type), **found.fields(self.searcher, (len(ids), k))
         )
 
     def _block_neighbors(
@@ -175,6 +175,8 @@ def _passing(filters: dict[str, Any], resident: Resident, span: slice) -> tuple[
     keys = {"ids": resident.ids[span], "labels": resident.labels[span]}
     passes = np.ones(len(keys["ids"]), bool)
     for name, listed in filters.items():
+        if name == "where":
+            name, listed = "only_ids", resident.gallery.find(listed)
         rule, role = name.split("_")
         is_listed = map(set(listed.tolist()).__contains__, keys[role].tolist())
         passes &= np.fromiter(is_listed, bool, len(passes)) == (rule == "only")

@@ -30,12 +30,19 @@ FUNCTION(tn_gallery_add, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*
 FUNCTION(tn_gallery_upsert, tn_status(tn_gallery*, const tn_matrix*, const tn_keys*, const tn_keys*,
                                       const tn_write_options*));
 FUNCTION(tn_gallery_remove, tn_status(tn_gallery*, const tn_keys*, const tn_write_options*));
-FUNCTION(tn_gallery_remove_matching, tn_status(tn_gallery*, const tn_keys*, const tn_keys*, int32_t,
-                                               const tn_write_options*, size_t*));
+FUNCTION(tn_gallery_remove_matching,
+         tn_status(tn_gallery*, const tn_keys*, const tn_keys*, const tn_value*, int32_t,
+                   const tn_write_options*, size_t*));
 FUNCTION(tn_gallery_set_threshold, tn_status(tn_gallery*, const float*, const tn_write_options*));
 FUNCTION(tn_gallery_relabel,
          tn_status(tn_gallery*, const tn_keys*, const tn_keys*, const tn_write_options*));
 FUNCTION(tn_gallery_get, tn_status(const tn_gallery*, const tn_keys*, uint32_t, tn_rows**));
+FUNCTION(tn_gallery_find, tn_status(const tn_gallery*, const tn_value*, uint32_t, tn_rows**));
+FUNCTION(tn_gallery_update_metadata,
+         tn_status(tn_gallery*, const tn_keys*, const tn_value*, const tn_write_options*));
+FUNCTION(tn_gallery_columns, tn_status(const tn_gallery*, tn_value**));
+FUNCTION(tn_result_metadata, tn_status(const tn_result*, size_t, size_t, tn_value**));
+FUNCTION(tn_value_free, void(tn_value*));
 FUNCTION(tn_rows_free, void(tn_rows*));
 FUNCTION(tn_gallery_contains, tn_status(const tn_gallery*, const tn_keys*, uint8_t*));
 FUNCTION(tn_gallery_begin, tn_status(tn_gallery*, const tn_write_options*));

@@ -13,7 +13,7 @@ VALUE(TN_REASON_FULL, 8);
 
 TYPE(tn_reason, int32_t);
 
-SIZE(tn_identify_options, 104);
+SIZE(tn_identify_options, 112);
 FIELD(tn_identify_options, struct_size, 0, size_t);
 FIELD(tn_identify_options, only_ids, 8, const tn_keys*);
 FIELD(tn_identify_options, only_labels, 16, const tn_keys*);
@@ -28,6 +28,7 @@ FIELD(tn_identify_options, track_count, 80, size_t);
 FIELD(tn_identify_options, uses_own_threshold, 88, int32_t);
 FIELD(tn_identify_options, dtype, 92, tn_dtype);
 FIELD(tn_identify_options, exclude_labels, 96, const tn_keys*);
+FIELD(tn_identify_options, where, 104, const tn_value*);
 
 SIZE(tn_matches, 248);
 FIELD(tn_matches, count, 0, size_t);
@@ -59,7 +60,7 @@ FIELD(tn_promotions, count, 0, size_t);
 FIELD(tn_promotions, reasons, 8, const tn_reason*);
 FIELD(tn_promotions, ids, 16, tn_keys);
 
-SIZE(tn_survey_options, 80);
+SIZE(tn_survey_options, 88);
 FIELD(tn_survey_options, struct_size, 0, size_t);
 FIELD(tn_survey_options, progress, 8, tn_progress);
 FIELD(tn_survey_options, strangers, 24, const tn_matrix*);
@@ -70,6 +71,7 @@ FIELD(tn_survey_options, only_ids, 48, const tn_keys*);
 FIELD(tn_survey_options, only_labels, 56, const tn_keys*);
 FIELD(tn_survey_options, exclude_ids, 64, const tn_keys*);
 FIELD(tn_survey_options, exclude_labels, 72, const tn_keys*);
+FIELD(tn_survey_options, where, 80, const tn_value*);
 
 SIZE(tn_calibration, 344);
 FIELD(tn_calibration, threshold, 0, float);

@@ -37,6 +37,16 @@ VALUE(TN_GET_VECTORS, 1);
 VALUE(TN_GET_IDS, 2);
 VALUE(TN_GET_LABELS, 4);
 VALUE(TN_GET_ELEMENTS, 8);
+VALUE(TN_GET_METADATA, 16);
+VALUE(TN_VALUE_NULL, 0);
+VALUE(TN_VALUE_BOOL, 1);
+VALUE(TN_VALUE_INT64, 2);
+VALUE(TN_VALUE_FLOAT64, 3);
+VALUE(TN_VALUE_STRING, 4);
+VALUE(TN_VALUE_TIMESTAMP, 5);
+VALUE(TN_VALUE_LOCAL_TIMESTAMP, 6);
+VALUE(TN_VALUE_LIST, 7);
+VALUE(TN_VALUE_OBJECT, 8);
 VALUE(TN_OPEN_READ, 0);
 VALUE(TN_OPEN_WRITE, 1);
 
@@ -150,13 +160,23 @@ FIELD(tn_gallery_info, annex_size, 96, size_t);
 FIELD(tn_gallery_info, threshold, 104, float);
 FIELD(tn_gallery_info, dtype, 108, tn_dtype);
 
-SIZE(tn_write_options, 40);
+SIZE(tn_value, 32);
+FIELD(tn_value, kind, 0, tn_value_kind);
+FIELD(tn_value, name, 8, const char*);
+FIELD(tn_value, count, 16, size_t);
+FIELD(tn_value, as.integer, 24, int64_t);
+FIELD(tn_value, as.real, 24, double);
+FIELD(tn_value, as.text, 24, const char*);
+FIELD(tn_value, as.items, 24, const tn_value*);
+
+SIZE(tn_write_options, 48);
 FIELD(tn_write_options, struct_size, 0, size_t);
 FIELD(tn_write_options, progress, 8, tn_progress);
 FIELD(tn_write_options, model, 24, const char*);
 FIELD(tn_write_options, dtype, 32, tn_dtype);
+FIELD(tn_write_options, metadata, 40, const tn_value*);
 
-SIZE(tn_rows, 128);
+SIZE(tn_rows, 136);
 FIELD(tn_rows, count, 0, size_t);
 FIELD(tn_rows, dim, 8, size_t);
 FIELD(tn_rows, vectors, 16, const float*);
@@ -165,6 +185,7 @@ FIELD(tn_rows, labels, 64, tn_keys);
 FIELD(tn_rows, thresholds, 104, const float*);
 FIELD(tn_rows, elements, 112, const void*);
 FIELD(tn_rows, dtype, 120, tn_dtype);
+FIELD(tn_rows, metadata, 128, const tn_value*);
 
 SIZE(tn_file_report, 40);
 FIELD(tn_file_report, rows, 0, size_t);
@@ -173,7 +194,7 @@ FIELD(tn_file_report, damage, 16, const char* const*);
 FIELD(tn_file_report, note_count, 24, size_t);
 FIELD(tn_file_report, notes, 32, const char* const*);
 
-SIZE(tn_search_options, 80);
+SIZE(tn_search_options, 88);
 FIELD(tn_search_options, struct_size, 0, size_t);
 FIELD(tn_search_options, only_ids, 8, const tn_keys*);
 FIELD(tn_search_options, only_labels, 16, const tn_keys*);
@@ -183,8 +204,9 @@ FIELD(tn_search_options, distinct, 48, int32_t);
 FIELD(tn_search_options, model, 56, const char*);
 FIELD(tn_search_options, exclude_labels, 64, const tn_keys*);
 FIELD(tn_search_options, dtype, 72, tn_dtype);
+FIELD(tn_search_options, where, 80, const tn_value*);
 
-SIZE(tn_result, 208);
+SIZE(tn_result, 216);
 FIELD(tn_result, query_count, 0, size_t);
 FIELD(tn_result, columns, 8, size_t);
 FIELD(tn_result, offsets, 16, const uint64_t*);
@@ -199,6 +221,7 @@ FIELD(tn_result, provisional, 144, const uint8_t*);
 FIELD(tn_result, query_ids, 152, tn_keys);
 FIELD(tn_result, codes_read, 192, double);
 FIELD(tn_result, round_trips, 200, uint64_t);
+FIELD(tn_result, has_metadata, 208, int32_t);
 
 SIZE(tn_scores_options, 48);
 FIELD(tn_scores_options, struct_size, 0, size_t);

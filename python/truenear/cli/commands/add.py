@@ -17,7 +17,7 @@ from truenear._text import counted
 from truenear._whole_file import allowed_mode
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
-from truenear.cli.loading import VectorFile, fill_gallery, left_out_of
+from truenear.cli.loading import VectorFile, fill_gallery, first_few, left_out_of
 from truenear.cli.options import DType, Metric
 from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import tell
@@ -59,7 +59,7 @@ def add(
             before = len(gallery)
             with gallery.transaction():
                 fill_gallery(gallery, source, flags.settings, upsert)
-            added = len(gallery) - before
+            added, types = len(gallery) - before, gallery.columns
             replaced = f" and replaced {source.count - added:,}" if upsert else ""
             tell(f"Added {counted(added, 'row')}{replaced}; {gallery_file} has {len(gallery):,}.")
         if dtype is None and gallery.dtype == FLOAT32 and source.stored in DTYPES[1:]:
@@ -67,17 +67,21 @@ def add(
                 f"These {source.stored} values are stored as float32. A gallery that is made with "
                 f"--dtype {source.stored} gives the same answers in less room."
             )
-        tell(_summary(source))
+        tell(_summary(source, types))
 
 
-def _summary(source: Source) -> str:
+def _summary(source: Source, types: dict[str, str]) -> str:
     def origin(role: str) -> str:
         return f"{role} from {source.origins.get(role, source.path)}"
 
     ids = origin("ids") if source.id_type else "no ids (the rows are numbered)"
     labels = origin("labels") if source.label_type else "no labels"
+    # With the types, which show where one odd cell has made a column of numbers text.
+    columns = [f"{name!r} ({types.get(name, 'empty')})" for name in source.columns]
+    metadata = f", metadata from {first_few(columns)}" if columns else ""
     left_out = f"; {left_out_of(source)}" if source.left_out else ""
-    return f"Read {origin('vectors')} ({counted(source.dim, 'value')}), {ids}, {labels}{left_out}."
+    vectors = f"{origin('vectors')} ({counted(source.dim, 'value')})"
+    return f"Read {vectors}, {ids}, {labels}{metadata}{left_out}."
 
 
 @contextmanager

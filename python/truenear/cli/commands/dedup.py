@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from truenear import Duplicates, Gallery
+from truenear import Duplicates, Gallery, Pairs
 from truenear._text import counted
 from truenear.cli import options
+from truenear.cli.filters import RowFilter, Shown
 from truenear.cli.groups import with_groups
-from truenear.cli.keys import LabelFilter
 from truenear.cli.progress import ProgressBar
 from truenear.cli.scheduler import SearchableInput, key_types
 from truenear.cli.tables import TableOutput
@@ -22,7 +22,8 @@ _MOST_CLASHES_SHOWN = 10
 def dedup(
     gallery_input: SearchableInput,
     output: TableOutput,
-    label_filter: LabelFilter,
+    row_filter: RowFilter,
+    shown: Shown,
     threshold: options.ThresholdOption,
     drops: Annotated[
         bool,
@@ -52,17 +53,23 @@ def dedup(
             f"{one}label": label_type,
             f"{other}label": label_type,
         }
-        filters = label_filter.keywords(gallery)
-        with output.open(columns) as table:
+        filters = row_filter.keywords(gallery)
+        shown_columns = shown.columns(gallery, shown.columns(gallery, columns, one), other)
+        with output.open(shown_columns) as table:
+
+            def write(found: Duplicates | Pairs) -> None:
+                cells = list(found._columns(slice(None)).values())
+                cells += [*shown.cells(gallery, cells[0]), *shown.cells(gallery, cells[1])]
+                with table.clear_of(bar):
+                    table.write(*cells)
+
             if drops and isinstance(gallery, Gallery):
                 found = gallery.duplicates(threshold, **filters, progress=progress)
-                with table.clear_of(bar):
-                    table.write(*found._columns(slice(None)).values())
+                write(found)
                 _tell_clashes(found.clashes)
                 return
             for page in gallery.iter_pairs(threshold, **filters, progress=progress):
-                with table.clear_of(bar):
-                    table.write(*page._columns(slice(None)).values())
+                write(page)
 
 
 def _tell_clashes(clashes: Duplicates | None) -> None:

@@ -39,7 +39,7 @@ def export(
         bool, typer.Option("--salvage", help="Leave out what is damaged, and say what was lost.")
     ] = False,
 ) -> None:
-    """Write out the vectors, ids and labels of GALLERY."""
+    """Write out the vectors, ids, labels and metadata of GALLERY."""
     outputs = Outputs(output_format or ExportFormat.of(output), output, ids_file, labels_file)
     file = VectorFile(gallery_file, replace(flags.settings, dtype=FLOAT32))
     outputs.check(file.paths)

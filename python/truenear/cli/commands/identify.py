@@ -18,9 +18,9 @@ from truenear._readers.keys import type_of_keys
 from truenear._readers.settings import Settings
 from truenear.cli.binary_formats import Columns
 from truenear.cli.failures import blaming
+from truenear.cli.filters import RowFilter, Shown
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import Queries, QueryInput, names_of, span_of
-from truenear.cli.keys import LabelFilter
 from truenear.cli.progress import ProgressBar
 from truenear.cli.scheduler import Searchable, SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
@@ -34,7 +34,8 @@ def identify(
     gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
-    label_filter: LabelFilter,
+    row_filter: RowFilter,
+    shown: Shown,
     threshold: Annotated[
         float | None,
         typer.Option(
@@ -75,18 +76,19 @@ def identify(
                 )
             # A fault of the limits shows here, where QUERIES cannot get the blame.
             gallery.identify([], threshold, margin)
-            matcher = _Matcher(
-                gallery, threshold, margin, one_to_one, label_filter.keywords(gallery)
-            )
+            matcher = _Matcher(gallery, threshold, margin, one_to_one, row_filter.keywords(gallery))
             columns = _columns(gallery, queries, frames, tracks)
-            with output.open(columns) as table, queries.progress_bar("Identifying") as bar:
+            with (
+                output.open(shown.columns(gallery, columns)) as table,
+                queries.progress_bar("Identifying") as bar,
+            ):
                 if one_to_one or tracks is not None:
                     batches = _all_at_once(matcher, queries, frames, tracks, bar)
                 else:
                     batches = _streamed(matcher, queries, frames, bar)
                 for batch in batches:
                     with table.clear_of(bar):
-                        table.write(*batch)
+                        table.write(*batch, *shown.cells(gallery, batch[list(columns).index("id")]))
 
 
 @dataclass(frozen=True)

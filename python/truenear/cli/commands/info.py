@@ -45,6 +45,7 @@ def _gallery_facts(path: Path) -> dict[str, object]:
             "threshold": None if gallery.threshold is None else plain_score(gallery.threshold),
             "ids": id_kind,
             "labels": label_kind,
+            **({"columns": gallery.columns} if gallery.columns else {}),
             "next_id": gallery._native.next_id(),
             "removed": gallery._native.removed(),
         }
@@ -61,5 +62,6 @@ def _vector_file_facts(file: VectorFile) -> dict[str, object]:
             "ids": _KINDS[source.id_type],
             "labels": _KINDS[source.label_type],
             **{f"{role}_from": source.origins.get(role) for role in ("vectors", "ids", "labels")},
+            **({"columns": dict(source.columns)} if source.columns else {}),
             "left_out": ", ".join(source.left_out) or None,
         }

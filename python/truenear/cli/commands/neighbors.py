@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from truenear.cli.filters import RowFilter, Shown
 from truenear.cli.groups import with_groups
-from truenear.cli.keys import LabelFilter
 from truenear.cli.progress import ProgressBar
 from truenear.cli.scheduler import SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
@@ -16,7 +16,8 @@ from truenear.cli.tables import TableOutput
 def neighbors(
     gallery_input: SearchableInput,
     output: TableOutput,
-    label_filter: LabelFilter,
+    row_filter: RowFilter,
+    shown: Shown,
     k: Annotated[int, typer.Option("-k", min=1, help="How many neighbours for each row.")] = 10,
     other_labels: Annotated[
         bool, typer.Option("--other-labels", help="Leave out the rows of a row's own label.")
@@ -38,10 +39,12 @@ def neighbors(
         pages = gallery.iter_neighbors(
             k,
             other_labels=other_labels,
-            **label_filter.keywords(gallery),
+            **row_filter.keywords(gallery),
             progress=lambda share_done: bar.show(slice(0, 1), share_done),
         )
-        with output.open(columns) as table:
+        with output.open(shown.columns(gallery, columns)) as table:
             for page in pages:
                 with table.clear_of(bar):
-                    table.write(*page._columns(slice(None)).values())
+                    table.write(
+                        *page._columns(slice(None)).values(), *shown.cells(gallery, page.ids)
+                    )

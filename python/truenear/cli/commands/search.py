@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from truenear import RangeResult, Rows, SearchResult
 from truenear._arguments import Progress
 from truenear.cli.failures import blaming
+from truenear.cli.filters import RowFilter, Shown
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import QueryInput, names_of, span_of
-from truenear.cli.keys import LabelFilter
 from truenear.cli.scheduler import Searchable, SearchableInput, key_types, require_labels
 from truenear.cli.tables import TableOutput
 
@@ -27,7 +27,8 @@ def search(
     gallery_input: SearchableInput,
     query_input: QueryInput,
     output: TableOutput,
-    label_filter: LabelFilter,
+    row_filter: RowFilter,
+    shown: Shown,
     k: Annotated[
         int | None,
         typer.Option("-k", min=1, help=f"How many rows for each query. By default, {_DEFAULT_K}."),
@@ -58,14 +59,17 @@ def search(
             "label": label_type,
         }
         most_hits = max(1, min(k or len(gallery), len(gallery)))
-        filters = {**label_filter.keywords(gallery), "distinct": distinct}
-        with output.open(columns) as table, queries.progress_bar("Searching") as bar:
+        filters = {**row_filter.keywords(gallery), "distinct": distinct}
+        with (
+            output.open(shown.columns(gallery, columns)) as table,
+            queries.progress_bar("Searching") as bar,
+        ):
             for batch in queries.batches(min(_QUERIES_PER_BATCH, _HITS_PER_BATCH // most_hits)):
                 progress = functools.partial(bar.show, span_of(batch))
                 with blaming(queries.path, batch.first_row):
                     hits = _find(gallery, batch, k, threshold, filters, progress)
                 with table.clear_of(bar):
-                    table.write(*hits)
+                    table.write(*hits, *shown.cells(gallery, hits[2]))
                 progress(1.0)
 
 

@@ -1,0 +1,111 @@
+"""The columns that become metadata, and their types, as `Gallery.columns` names them.
+
+Readers give each value as the file has it, which in CSV is text. It is converted last, once all
+the rows of all the files have shown what type its column has.
+"""
+
+import datetime
+import decimal
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truenear._core import Value
+from truenear._errors import InputError
+from truenear._metadata import as_text
+from truenear._values import plain
+
+STRING = "string"
+# Such a column is left out.
+UNSTORABLE = "unstorable"
+# Leaves the values for a later call of `typed`.
+AS_GIVEN = "as given"
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+# Not 007 or +7, which would not come back as they were typed.
+_REAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+|inf)")
+_NO_NUMBER = frozenset(("na", "n/a", "#n/a", "nan", "null"))
+_BOOLEANS = {"true": True, "false": False}
+_PLAIN_TYPES = {str: STRING, bool: "bool", float: "float64", datetime.date: "local_timestamp"}
+
+
+def common_type(types: Iterable[str | None]) -> str | None:
+    """Values of unlike types become text. None is for a column that has shown no value."""
+    found = frozenset(filter(None, types))
+    if len(found) < 2 or UNSTORABLE in found:
+        return UNSTORABLE if UNSTORABLE in found else next(iter(found), None)
+    return "float64" if found == {"int64", "float64"} else STRING
+
+
+def type_of_cell(cell: str, mark: str) -> str | None:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if _INTEGER.fullmatch(cell):
+        return type_of_value(int(cell))
+    if _REAL.fullmatch(cell if mark == "." else cell.replace(".", "!").replace(",", ".")):
+        return "float64"
+    if not cell or cell.casefold() in _NO_NUMBER:
+        return None
+    return "bool" if cell.casefold() in _BOOLEANS else STRING
+
+
+def type_of_value(value: Any) -> str | None:
+    if value is None or value == [] or value != value:
+        return None
+    if type(value) in _PLAIN_TYPES:
+        return _PLAIN_TYPES[type(value)]
+    if type(value) is int:
+        return "int64" if -(2**63) <= value < 2**63 else STRING
+    if isinstance(value, datetime.datetime):
+        return "local_timestamp" if value.utcoffset() is None else "timestamp"
+    if not isinstance(value, list | dict):
+        return UNSTORABLE if isinstance(value, bytes | datetime.timedelta) else STRING
+    try:
+        Value(value, "")
+    except InputError:
+        return UNSTORABLE
+    is_strings = isinstance(value, list) and all(type(each) is str for each in value)
+    return "strings" if is_strings else "json"
+
+
+def documents(names: Sequence[str], columns: Sequence[list[Any]], count: int) -> NDArray[Any]:
+    rows = zip(*columns, strict=True) if columns else [()] * count
+    return np.fromiter((dict(zip(names, row, strict=True)) for row in rows), object, count)
+
+
+def typed(
+    rows: Iterable[Mapping[str, Any]], types: Mapping[str, str | None]
+) -> list[dict[str, Any]]:
+    """Without the values that are missing."""
+    return [
+        {
+            name: value
+            for name, given in row.items()
+            if name in types and (value := _converted(given, types[name])) is not None
+        }
+        for row in rows
+    ]
+
+
+def _converted(value: Any, column_type: str | None) -> Any:
+    if value is None or value != value:
+        return None
+    if column_type == AS_GIVEN:
+        return value
+    if column_type == STRING:
+        # JSON can hold half of a character, where a text was cut.
+        return as_text(value).encode(errors="backslashreplace").decode()
+    if type(value) is datetime.date:
+        return datetime.datetime.combine(value, datetime.time())
+    if isinstance(value, decimal.Decimal):
+        return plain(value)
+    if type(value) is not str:
+        return None if value == [] and column_type not in ("strings", "json", None) else value
+    if value.casefold() in _NO_NUMBER:
+        return None
+    if column_type == "bool":
+        return _BOOLEANS[value.casefold()]
+    value = value.replace("\N{MINUS SIGN}", "-")
+    return int(value) if _INTEGER.fullmatch(value) else float(value.replace(",", "."))
