@@ -217,6 +217,17 @@ def test_a_suite_of_whole_jobs_checks_its_answers(toy_sizes, monkeypatch, suite,
 
 
 @linux_only
+def test_the_metadata_suite_checks_its_answers(toy_sizes, monkeypatch):
+    table = run_suite("metadata", "filters|open")
+    assert (len(table.rows), table.failures) == (11, [])
+    true_search = tn.Gallery.search
+    monkeypatch.setattr(
+        tn.Gallery, "search", lambda self, q, k, where=None: true_search(self, q, k)
+    )
+    assert "fails the filter" in run_suite("metadata", "filters").failures[0]
+
+
+@linux_only
 def test_the_large_suite_checks_for_room_and_then_its_answers(toy_sizes, monkeypatch):
     monkeypatch.setattr("bench.data.mpnet", lambda count: gaussian(100, 32))
     monkeypatch.setattr(large, "SHARD_ROWS", 10**13)
