@@ -44,7 +44,7 @@ _OPERATORS = {
 _MMR_PREFETCH_FACTOR = 4
 
 
-class TruenearVectorStore(BasePydanticVectorStore):
+class TruenearVectorStore(BasePydanticVectorStore):  # type: ignore[misc]
     """Nodes, with their texts, metadata and vectors, in a gallery, which processes may share.
 
     Args:

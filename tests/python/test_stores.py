@@ -6,25 +6,13 @@ import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from langchain_core.embeddings import Embeddings
-from llama_index.core import Document, MockEmbedding, StorageContext, VectorStoreIndex
-from llama_index.core.schema import TextNode
-from llama_index.core.vector_stores import MetadataFilter, MetadataFilters, VectorStoreQuery
-from llama_index.core.vector_stores.utils import build_metadata_filter_fn
 
 import truenear as tn
 from processes import output_of
-from truenear import langchain, llama_index
-
-VECTORS = {"east": [1, 0], "nearly east": [1, 0.01], "north-east": [1, 1], "west": [-1, 0]}
-METADATA = [
-    {"year": 2019, "tags": ["a", "b"], "name": "first"},
-    {"year": 2020, "tags": ["b"], "name": ""},
-    {"year": 2021, "tags": [], "text": "its own"},
-    {},
-]
+from store_rows import METADATA, VECTORS
+from truenear import langchain
 
 
 class Compass(Embeddings):
@@ -53,11 +41,12 @@ def ids(documents):
 
 
 @pytest.mark.slow
-def test_langchains_standard_tests_pass_sync_and_async():
-    suite = Path(__file__).with_name("langchain_suite.py")
+@pytest.mark.parametrize(("name", "least"), [("langchain", 40), ("llama_index", 5)])
+def test_a_librarys_suite_passes(name, least):
+    suite = Path(__file__).with_name(f"{name}_suite.py")
     options = ("-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "--asyncio-mode=auto")
     summary = output_of(sys.executable, "-m", "pytest", "-q", *options, suite).splitlines()[-1]
-    assert int(re.match(r"(\d+) passed", summary)[1]) > 40
+    assert int(re.match(r"(\d+) passed", summary)[1]) >= least
     assert "skipped" not in summary
 
 
@@ -87,65 +76,3 @@ def test_langchain_loses_and_leaks_nothing_by_mistake(chain):
     assert len(chain.gallery) == 7
     chain.delete(filter={"tags": {"$contains": "b"}})
     assert ids(chain.get_by_ids(["west", "east", "north-east"])) == ["west", "north-east"]
-
-
-@pytest.fixture
-def llama(tmp_path):
-    store = llama_index.TruenearVectorStore(tmp_path / "store.tn")
-    nodes = zip(VECTORS.items(), METADATA, strict=True)
-    asyncio.run(
-        store.async_add([TextNode(id_=t, text=t, embedding=v, metadata=m) for (t, v), m in nodes])
-    )
-    yield store
-    store.close()
-
-
-def one(key, operator, value=None):
-    return MetadataFilter(key=key, operator=operator, value=value)
-
-
-@pytest.mark.parametrize("condition", ["and", "or", "not"])
-def test_llama_index_filters_as_its_own_store_does(llama, condition):
-    conditions = [
-        *(one("year", operator, 2020) for operator in ("==", "!=", ">", ">=", "<", "<=")),
-        *(one("year", operator, [2019, 2021]) for operator in ("in", "nin")),
-        *(one("tags", operator, ["a", "b"]) for operator in ("any", "all")),
-        *(one(key, "is_empty") for key in ("tags", "name", "year", "unknown")),
-        one("tags", "contains", "a"),
-        one("name", "text_match", "irs"),
-    ]
-    by_id = dict(zip(VECTORS, METADATA, strict=True))
-    for count in (0, 1, 2):
-        for first in range(len(conditions)):
-            filters = MetadataFilters(filters=conditions[first::5][:count], condition=condition)
-            wanted = list(filter(build_metadata_filter_fn(by_id.get, filters), by_id))
-            assert llama.query(VectorStoreQuery([1, 0], 9, filters=filters)).ids == wanted, filters
-            assert [node.node_id for node in llama.get_nodes(filters=filters)] == wanted
-
-
-def test_llama_index_queries_and_deletes(llama):
-    found = asyncio.run(llama.aquery(VectorStoreQuery([1, 0], 2, node_ids=["west", "east"])))
-    assert (found.ids, found.similarities) == (["east", "west"], [1, -1])
-    assert (found.nodes[0].text, found.nodes[0].metadata) == ("east", METADATA[0])
-    diverse = llama.query(VectorStoreQuery([1, 0.2], 2, mode="mmr", mmr_threshold=0.5))
-    assert diverse.ids == ["nearly east", "north-east"]
-    with pytest.raises(tn.InputError, match="mode"):
-        llama.query(VectorStoreQuery([1, 0], mode="hybrid"))
-    inner = MetadataFilters(
-        filters=[one("year", "==", 2019), one("year", "==", 2021)], condition="or"
-    )
-    llama.delete_nodes(filters=MetadataFilters(filters=[inner, one("tags", "contains", "a")]))
-    (node,) = llama.get_nodes(["east", "west"])
-    assert np.array_equal(node.embedding, VECTORS["west"])
-    llama.clear()
-    assert llama.get_nodes() == []
-
-
-def test_a_llama_index_comes_back_from_its_one_file(tmp_path):
-    model, path = MockEmbedding(embed_dim=4), tmp_path / "index.tn"
-    documents = [Document(text=text, id_=text) for text in ("one", "two")]
-    storage = StorageContext.from_defaults(vector_store=llama_index.TruenearVectorStore(path))
-    VectorStoreIndex.from_documents(documents, storage, embed_model=model, transformations=[])
-    index = VectorStoreIndex.from_vector_store(llama_index.TruenearVectorStore(path), model)
-    index.delete_ref_doc("one")
-    assert [found.text for found in index.as_retriever().retrieve("any")] == ["two"]

@@ -86,7 +86,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         # OpenAI's compact form.
         values = np.frombuffer(base64.b64decode(record["embedding"], validate=True), "<f4")
         record = record | {"embedding": values.tolist()}
-    members = {}
+    members: dict[str, Any] = {}
     for name, member in record.items():
         if name == "metadata" and isinstance(member, dict) and METRIC_NOTE in record:
             # In truenear's own export, each of these is one column, whatever it holds.
