@@ -48,9 +48,9 @@ class Erasure : public testing::Test {
     Gallery gallery(rows.dim, Metric::l2, kOnCpu);
     std::vector<Value> metadata(count);
     for (std::size_t row = 0; row < 4; ++row) metadata[row] = {{"text", text_of(row)}};
-    gallery.add(
-        rows.view(0, count),
-        {.ids = ids.slice(0, count), .labels = labels.slice(0, count), .metadata = metadata});
+    gallery.add(rows.view(0, count), {.ids = ids.slice(0, count),
+                                      .labels = labels.slice(0, count),
+                                      .metadata = Value::list(metadata)});
     gallery.save(kPath);
     return disk.visible();
   }
@@ -119,7 +119,7 @@ TEST_F(Erasure, OfRemovedRowsOutlastsAnyPowerCut) {
 
 TEST_F(Erasure, OfMetadataOutlastsAnyPowerCut) {
   const auto update = [&](Gallery& gallery) {
-    gallery.update_metadata({ids[1]}, {{{"text", "new"}}});
+    gallery.update_metadata({ids[1]}, Value::list({{{"text", "new"}}}));
   };
   cut_everywhere(saved(5), update, {text_of(1)});
   cut_everywhere(saved(5),

@@ -66,14 +66,14 @@ class HistoryMaker {
   }
 
   // Every fourth seed has none.
-  std::vector<Value> metadata(std::size_t count) {
+  Value metadata(std::size_t count) {
     std::vector<Value> rows(count, Value::object({}));
     for (Value& row : rows) {
       const auto letter = static_cast<char>('a' + random_.below(26));
       if (has_metadata_ && random_.below(4) != 0)
         row = {{"text", std::string(random_.below(400), letter)}};
     }
-    return rows;
+    return Value::list(rows);
   }
 
   Keys two_present_ids() {

@@ -10,7 +10,6 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "annex.hpp"
 #include "calibration.hpp"
@@ -87,13 +86,11 @@ class Gallery {
     return removed;
   }
 
-  // An object for each id. Its members are set, or taken away where they are null.
-  void update_metadata(const Keys& ids, const std::vector<Value>& metadata,
-                       const WriteOptions& options = {}) {
-    const Value rows = Value::list(metadata);
+  // A list with an object for each id. Its members are set, or taken away where they are null.
+  void update_metadata(const Keys& ids, const Value& metadata, const WriteOptions& options = {}) {
     detail::call_with_options(options.progress, [&](const tn_write_options* native) {
-      return TRUENEAR_CALL(tn_gallery_update_metadata)(handle_.get(), ids.native(), rows.native(),
-                                                       native);
+      return TRUENEAR_CALL(tn_gallery_update_metadata)(handle_.get(), ids.native(),
+                                                       metadata.native(), native);
     });
   }
 

@@ -55,11 +55,7 @@ void call_with_rows(const MatrixView& rows, const Options& options, const Call& 
   tn_write_options native{};
   native.model = native_model(options.model);
   native.dtype = native_dtype(rows);
-  Value metadata;
-  if constexpr (requires { options.metadata; }) {
-    if (!options.metadata.empty()) metadata = Value::list(options.metadata);
-  }
-  native.metadata = metadata.native();
+  if constexpr (requires { options.metadata; }) native.metadata = options.metadata.native();
   call_with_options(options.progress, call, native);
 }
 

@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "keys.hpp"
 #include "matrix_view.hpp"
@@ -42,8 +41,8 @@ struct AddOptions {
   // The model that made the vectors; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
-  // An object for each row, or none at all.
-  std::vector<Value> metadata = {};
+  // A list with an object for each row.
+  Value metadata = {};
 };
 
 struct UpsertOptions {
@@ -52,8 +51,8 @@ struct UpsertOptions {
   // The model that made the vectors; an InputError if the gallery names another.
   std::optional<std::string> model = std::nullopt;
   Progress progress = nullptr;
-  // An object for each row. Default: replaced rows keep theirs.
-  std::vector<Value> metadata = {};
+  // A list with an object for each row. Default: replaced rows keep theirs.
+  Value metadata = {};
 };
 
 struct WriteOptions {

@@ -9,8 +9,10 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -31,17 +33,6 @@ enum class ValueKind : tn_value_kind {
   list = TN_VALUE_LIST,
   object = TN_VALUE_OBJECT
 };
-
-namespace detail {
-
-// What a list or an object points to.
-struct ValueItems {
-  std::vector<tn_value> natives;
-  std::vector<std::string> names;
-  std::vector<std::shared_ptr<const void>> owners;
-};
-
-}  // namespace detail
 
 // A row's metadata, a `where`, or a part of either. Braces make an object:
 //
@@ -87,8 +78,11 @@ class Value {
   Value(std::shared_ptr<const void> owner, const tn_value& native)
       : owner_(std::move(owner)), native_(native) {}
 
-  static Value object(const std::vector<Member>& members);
-  static Value list(const std::vector<Value>& items);
+  static Value object(std::span<const Member> members);
+  static Value list(std::span<const Value> items);
+  static Value list(std::initializer_list<Value> items) {
+    return list(std::span(items.begin(), items.size()));
+  }
 
   [[nodiscard]] ValueKind kind() const { return static_cast<ValueKind>(native_.kind); }
   [[nodiscard]] bool has_value() const { return kind() != ValueKind::null; }
@@ -148,6 +142,11 @@ class Value {
   [[nodiscard]] const tn_value* native() const { return has_value() ? &native_ : nullptr; }
 
  private:
+  // What a list or an object points to: its items, their names, and what keeps them alive. GCC
+  // would export the standard library's templates over a type of our own from the user's module.
+  using Items = std::tuple<std::vector<tn_value>, std::vector<std::string>,
+                           std::vector<std::shared_ptr<const void>>>;
+
   template <typename Duration>
   Value(tn_value_kind time_kind, Duration since_1970) requires requires {
     typename Duration::period;
@@ -164,26 +163,29 @@ class Value {
   tn_value native_{};
 };
 
-inline Value::Value(std::initializer_list<Member> members) : Value(object(members)) {}
+inline Value::Value(std::initializer_list<Member> members)
+    : Value(object(std::span(members.begin(), members.size()))) {}
 
-inline Value Value::object(const std::vector<Member>& members) {
-  const auto kept = std::make_shared<detail::ValueItems>();
-  kept->names.reserve(members.size());
+inline Value Value::object(std::span<const Member> members) {
+  const auto kept = std::make_shared<Items>();
+  auto& [natives, names, owners] = *kept;
+  names.reserve(members.size());
   for (const auto& [name, value] : members) {
     detail::check_no_nul(name, "a member's name");
-    kept->natives.emplace_back(value.native_).name = kept->names.emplace_back(name).c_str();
-    kept->owners.push_back(value.owner_);
+    natives.emplace_back(value.native_).name = names.emplace_back(name).c_str();
+    owners.push_back(value.owner_);
   }
-  return {kept, tn_object(nullptr, kept->natives.data(), members.size())};
+  return {kept, tn_object(nullptr, natives.data(), natives.size())};
 }
 
-inline Value Value::list(const std::vector<Value>& items) {
-  const auto kept = std::make_shared<detail::ValueItems>();
+inline Value Value::list(std::span<const Value> items) {
+  const auto kept = std::make_shared<Items>();
+  auto& [natives, names, owners] = *kept;
   for (const Value& item : items) {
-    kept->natives.emplace_back(item.native_).name = nullptr;
-    kept->owners.push_back(item.owner_);
+    natives.emplace_back(item.native_).name = nullptr;
+    owners.push_back(item.owner_);
   }
-  return {kept, tn_list(nullptr, kept->natives.data(), items.size())};
+  return {kept, tn_list(nullptr, natives.data(), natives.size())};
 }
 
 namespace detail {
