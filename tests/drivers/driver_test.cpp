@@ -81,6 +81,7 @@ SIMULATED_TEST(SurvivesAnErrorInEveryCallOfTheFirstUse) {
   void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(page, MAP_FAILED);
   bool& past_the_last_call = *static_cast<bool*>(page);
+  alarm(0);  // all the children together take minutes, and each has its own limit
   while (!past_the_last_call) {
     ++machine.failing_call;
     ASSERT_TRUE(passes_in_child([&] {
