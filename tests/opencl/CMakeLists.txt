@@ -6,8 +6,10 @@ find_program(OCLGRIND oclgrind)
 # Its launcher preloads this, which would not reach a program that opens the OpenCL loader by name.
 find_library(OCLGRIND_RUNTIME oclgrind-rt PATH_SUFFIXES oclgrind)
 if(OCLGRIND AND OCLGRIND_RUNTIME AND NOT TRUENEAR_SANITIZE)
+  # Inlining gives the scan kernels llvm.experimental.noalias.scope.decl, which it cannot run.
   add_test(NAME oclgrind
-    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api $<TARGET_FILE:conformance_test>
+    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api --build-options -fno-inline
+            $<TARGET_FILE:conformance_test>
             --gtest_brief=1 "--gtest_filter=*RunsWhatWasAskedFor/opencl")
   set_tests_properties(oclgrind PROPERTIES LABELS slow TIMEOUT 1800
     ENVIRONMENT "TRUENEAR_TEST_REQUIRE=opencl;TRUENEAR_OPENCL_LIBRARY=${OCLGRIND_RUNTIME};TRUENEAR_HIP_LIBRARY=hidden"
