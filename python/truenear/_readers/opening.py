@@ -85,9 +85,8 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
             with open_file(shard.path, own) as again:
                 if again.count != shard.count or (shard.count and again.dim != dim):
                     raise FileError(f"{shard.path}: the file changed while it was being read")
-                for rows in replace(again, columns=dict.fromkeys(again.columns, AS_GIVEN)).batches(
-                    step
-                ):
+                untyped = replace(again, columns=dict.fromkeys(again.columns, AS_GIVEN))
+                for rows in untyped.batches(step):
                     labels = rows.labels
                     if labels is None and label_type is not None:
                         labels = np.full(len(rows), None)
