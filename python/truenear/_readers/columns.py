@@ -40,6 +40,12 @@ def common_type(types: Iterable[str | None]) -> str | None:
     return "float64" if found == {"int64", "float64"} else STRING
 
 
+def common_columns(files: Sequence[Mapping[str, str | None]]) -> dict[str, str | None]:
+    """The columns of all the files, in the order in which they first appear."""
+    names = dict.fromkeys(name for columns in files for name in columns)
+    return {name: common_type(columns.get(name) for columns in files) for name in names}
+
+
 def type_of_cell(cell: str, mark: str) -> str | None:
     cell = cell.replace("\N{MINUS SIGN}", "-")
     if _INTEGER.fullmatch(cell):

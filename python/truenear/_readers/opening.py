@@ -11,7 +11,7 @@ import numpy as np
 
 from truenear._dtypes import FLOAT32
 from truenear._errors import FileError, InputError
-from truenear._readers.columns import AS_GIVEN, common_type
+from truenear._readers.columns import AS_GIVEN, common_columns
 from truenear._readers.fields import is_key_name
 from truenear._readers.formats import open_file
 from truenear._readers.keys import as_type
@@ -77,8 +77,7 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     require_ids_in_all_or_none({each.id_type is not None: each.path for each in filled}, settings)
     id_type = _common_type([each.id_type for each in filled])
     label_type = _common_type([each.label_type for each in filled])
-    names = dict.fromkeys(name for each in filled for name in each.columns)
-    columns = {name: common_type(each.columns.get(name) for each in filled) for name in names}
+    columns = common_columns([each.columns for each in filled])
 
     def parts(step: int) -> Iterator[Part]:
         for shard, own in shards:

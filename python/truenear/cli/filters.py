@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from truenear import InputError
 from truenear._metadata import Where, as_text
-from truenear._readers.fields import listed
+from truenear._readers.fields import METADATA_PREFIX, listed
 from truenear._text import printable
 from truenear.cli.binary_formats import Columns
 from truenear.cli.keys import parse_keys
@@ -130,7 +130,7 @@ class Shown:
         found = dict(beside)
         for name in self.names:
             _require_column(gallery, name)
-            heading = prefix + (f"metadata.{name}" if prefix + name in beside else name)
+            heading = prefix + (METADATA_PREFIX + name if prefix + name in beside else name)
             found[heading] = _CELL_TYPES.get(gallery.columns[name], str)
         return found
 

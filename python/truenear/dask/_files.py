@@ -13,7 +13,7 @@ from truenear._arguments import FilePath
 from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._errors import FileError, InputError, MissingFileError
 from truenear._gallery import Gallery
-from truenear._readers.columns import common_type
+from truenear._readers.columns import common_columns
 from truenear._readers.formats import format_of, open_file
 from truenear._readers.opening import require_ids_in_all_or_none
 from truenear._readers.paths import expand
@@ -70,8 +70,7 @@ def file_recipes(
             raise ask_about_bytes(path, *(settings.spell("metric", x) for x in ("hamming", "l2")))
     metric, dtype = metric_and_dtype(metric, dtype)
     row_type = RowType(common("bits") if dtype == BIT else dim, dtype)
-    names = dict.fromkeys(name for each in headers for name in each.columns)
-    columns = {name: common_type(each.columns.get(name) for each in headers) for name in names}
+    columns = common_columns([each.columns for each in headers])
     recipes, first_id = [], 0
     for path, header in zip(files, headers, strict=True):
         setup = ({name: columns[name] for name in header.columns}, row_type, metric, model, backend)
