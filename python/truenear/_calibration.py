@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from truenear import _core
 from truenear._arguments import FilePath, as_path
+from truenear._calibration_plot import Picture, save_plot
 from truenear._keys import KeyArray
 from truenear._tabular import Columns, Lines, Tabular, cut
 from truenear._text import counted
@@ -147,9 +148,16 @@ class Calibration(Tabular):
         The suffix chooses the format, such as .png, .svg or .pdf. The file appears whole or not
         at all.
         """
-        from truenear._calibration_plot import save_plot
-
-        save_plot(self, Path(os.fsdecode(as_path(path))))
+        picture = Picture(
+            metric=self.metric,
+            threshold=self.threshold,
+            false_accept_rate=self.false_accept_rate,
+            miss_rate=self.miss_rate,
+            own_scores=self.own_scores,
+            stranger_scores=self.stranger_scores,
+            curve=self.curve(),
+        )
+        save_plot(picture, Path(os.fsdecode(as_path(path))), self._gallery_path)
 
 
 def _count_reaching(levels: NDArray[np.float32], values: NDArray[np.float32]) -> NDArray[np.intp]:

@@ -1,6 +1,7 @@
 """Installation, types and the examples."""
 
 import ast
+import graphlib
 import importlib.metadata
 import re
 import sys
@@ -19,6 +20,20 @@ def test_library_and_package_have_one_version():
 
 def test_import_leaves_the_command_line_out():
     assert run_script("import sys; print({'typer', 'rich'} & sys.modules.keys())") == "set()"
+
+
+def test_no_private_module_imports_itself_through_others():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    imports = {
+        f"truenear.{path.stem}": {
+            node.module
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            if isinstance(node, ast.ImportFrom)
+        }
+        for path in (REPOSITORY / "python/truenear").glob("_*.py")
+    }
+    order = list(graphlib.TopologicalSorter(imports).static_order())  # A circle raises.
+    assert order.index("truenear._calibration_plot") < order.index("truenear._calibration")
 
 
 def test_stubs_agree_with_the_extension(tmp_path, monkeypatch):
