@@ -2,7 +2,7 @@
 
 import html
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, Generic, SupportsIndex, TypeAlias, TypeVar, overload
 
@@ -16,6 +16,8 @@ from truenear._text import printable
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 _Item = TypeVar("_Item")
 
+# Marks a column of a table as metadata, where its own name would mean something else.
+METADATA_PREFIX = "metadata."
 _LINES_SHOWN = 20
 _CHARACTERS_SHOWN = 40
 
@@ -30,11 +32,12 @@ class Tabular:
     def _documents(self, lines: slice) -> list[Any]:
         return []
 
-    def _with_metadata(self, lines: slice) -> Columns:
+    def _with_metadata(self, lines: slice, json_as_text: bool = False) -> Columns:
         columns, documents = dict(self._columns(lines)), self._documents(lines)
         for name in dict.fromkeys(name for each in documents for name in each or ()):
-            values = np.fromiter(((each or {}).get(name) for each in documents), object)
-            columns[f"metadata.{name}" if name in columns else name] = values
+            is_text = json_as_text and any(map(_is_json, metadata_column(documents, name)))
+            heading = METADATA_PREFIX + name if name in columns else name
+            columns[heading] = metadata_column(documents, name, is_text)
         return columns
 
     def to_arrow(self) -> Any:
@@ -44,14 +47,12 @@ class Tabular:
         def array(values: NDArray[Any]) -> Any:
             if values.ndim == 2:
                 return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-            if values.dtype == object and any(map(_is_json, values)):
-                values = np.array([each if each is None else as_text(each) for each in values])
-            elif values.dtype == object and float in set(map(type, values)):
+            if values.dtype == object and float in set(map(type, values)):
                 values = values.astype(np.float64)
             converted = pa.array(values, from_pandas=True)
             return converted.cast(pa.string()) if pa.types.is_null(converted.type) else converted
 
-        columns = self._with_metadata(slice(None))
+        columns = self._with_metadata(slice(None), json_as_text=True)
         return pa.table({name: array(each) for name, each in columns.items()})
 
     def to_pandas(self) -> Any:
@@ -128,6 +129,14 @@ class Lines(Indexed[SimpleNamespace]):
 
 def cut(lines: slice, **columns: NDArray[Any] | None) -> dict[str, NDArray[Any]]:
     return {name: values[lines] for name, values in columns.items() if values is not None}
+
+
+def metadata_column(documents: Sequence[Any], name: str, is_text: bool = False) -> NDArray[Any]:
+    """An object array with None for a missing value. A document may be None too."""
+    values = ((each or {}).get(name) for each in documents)
+    if is_text:
+        values = (None if value is None else as_text(value) for value in values)
+    return np.fromiter(values, object, len(documents))
 
 
 def _is_json(value: Any) -> bool:

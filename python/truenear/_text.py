@@ -1,11 +1,13 @@
 """Text for people, which a terminal or a spreadsheet must not take for commands."""
 
 import re
+from collections.abc import Iterable
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # Apostrophes count as part of the start, so that adding one can be undone.
 _FORMULA_START = re.compile(r"'*([\t\r]|\s*[=+\-@])")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_MOST_LISTED = 12
 
 
 def printable(text: str) -> str:
@@ -28,3 +30,10 @@ def from_spreadsheet(cell: str) -> str:
 def counted(count: int, noun: str) -> str:
     plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def listed(items: Iterable[str]) -> str:
+    """The first few, and how many more there are."""
+    every = list(items)
+    shown, more = ", ".join(every[:_MOST_LISTED]), len(every) - _MOST_LISTED
+    return f"{shown} and {more:,} more" if more > 0 else shown

@@ -10,6 +10,8 @@ from pathlib import Path
 from truenear._arguments import text_fault
 from truenear._errors import InputError
 from truenear._readers.settings import NONE, Role, Settings
+from truenear._tabular import METADATA_PREFIX
+from truenear._text import listed
 
 VECTOR_NAMES = re.compile(r"(.+\.)?((vec|vector|emb|embedding|feature|encoding)s?|values)")
 OTHER_VECTOR_NAMES = re.compile(r".+[_ -](vec|vector|emb|embedding)s?")
@@ -18,11 +20,8 @@ OTHER_KEY_NAMES = {
     "ids": re.compile(r"(key|word|token|name|file|file[_ ]?name|path|uuid|.+[_ -]id)s?"),
     "labels": re.compile(r"class|identity|category"),
 }
-# The members of an object called metadata get this before their names.
-METADATA_PREFIX = "metadata."
 # What pandas and Dask call an index that had no name.
 _UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__|index")
-_NAMES_SHOWN = 8
 
 
 class Kind(enum.Enum):
@@ -90,11 +89,6 @@ def is_key_name(name: str) -> bool:
 def is_telling_name(name: str) -> bool:
     patterns = (VECTOR_NAMES, *KEY_NAMES.values(), *OTHER_KEY_NAMES.values())
     return any(map(Field(name, Kind.TEXT).is_named, patterns))
-
-
-def listed(names: Sequence[str]) -> str:
-    shown, more = ", ".join(map(repr, names[:_NAMES_SHOWN])), len(names) - _NAMES_SHOWN
-    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 class FieldFinder:
@@ -174,7 +168,7 @@ class FieldFinder:
         )
 
     def names(self, positions: Sequence[int]) -> str:
-        return listed([self.fields[at].name for at in positions])
+        return listed(repr(self.fields[at].name) for at in positions)
 
     def _matching(self, choice: str | int) -> list[int]:
         """The fields for a name, a range such as v0:v511, or a pattern such as emb_*."""

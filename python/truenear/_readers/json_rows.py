@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truenear._readers.fields import (
-    METADATA_PREFIX,
     OTHER_VECTOR_NAMES,
     VECTOR_NAMES,
     is_telling_name,
 )
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE
 from truenear._readers.values import is_one_column
+from truenear._tabular import METADATA_PREFIX
 
 # What the user called a request of a batch.
 REQUEST_ID = "custom_id"

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 from truenear._errors import InputError
 from truenear._readers.fields import (
-    METADATA_PREFIX,
     OTHER_VECTOR_NAMES,
     VECTOR_NAMES,
     Field,
@@ -19,6 +18,7 @@ from truenear._readers.fields import (
     Kind,
 )
 from truenear._readers.settings import NONE, Role
+from truenear._tabular import METADATA_PREFIX
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})\]?")
 # As programs name columns that had no names, so one at either end may well hold keys.

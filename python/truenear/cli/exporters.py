@@ -18,9 +18,10 @@ from truenear import Gallery, InputError
 from truenear._dtypes import FLOAT32, numpy_dtype
 from truenear._keys import KeyArray
 from truenear._metadata import as_text
-from truenear._readers.fields import METADATA_PREFIX, VECTOR_NAMES, is_key_name
+from truenear._readers.fields import VECTOR_NAMES, is_key_name
 from truenear._readers.gallery_file import gallery_source
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, rows_per_batch, spans
+from truenear._tabular import METADATA_PREFIX, metadata_column
 from truenear.cli import options
 from truenear.cli.binary_formats import has_value, npz_member, parquet, write_npy
 from truenear.cli.destination import open_destination
@@ -141,7 +142,7 @@ def _write_text(
         writer.write((*row[: len(names)], *notes.values()) for row in rows)
         return
     # Numbers beside the vector's own may be part of it. So may text, if it looks like numbers.
-    headings = (_heading(name, is_doubtful=True) for name in source.columns)
+    headings = (METADATA_PREFIX + name for name in source.columns)
     values = (f"v{index}" for index in range(source.dim))
     CsvWriter(stream, ("id", "label", *headings, *values)).write(
         (key, label, *(_text_cell(own.get(name)) for name in source.columns), *vector)
@@ -149,11 +150,11 @@ def _write_text(
     )
 
 
-def _heading(name: str, is_doubtful: bool = False) -> str:
+def _heading(name: str) -> str:
     """Marks a column that the readers would not take for metadata. They take the mark away."""
     is_taken = is_key_name(name) or VECTOR_NAMES.fullmatch(name.casefold())
     is_odd = re.fullmatch(r"(?i)v\d+|", name.strip()) or name.startswith(METADATA_PREFIX)
-    return METADATA_PREFIX + name if is_doubtful or is_taken or is_odd else name
+    return METADATA_PREFIX + name if is_taken or is_odd else name
 
 
 def _text_cell(value: Any) -> Any:
@@ -179,12 +180,6 @@ def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch])
         "strings": pa.list_(pa.string()),
     }
 
-    def column(name: str, metadata: NDArray[Any]) -> NDArray[Any]:
-        values = (own.get(name) for own in metadata)
-        if source.columns[name] not in types:
-            values = (None if value is None else as_text(value) for value in values)
-        return np.fromiter(values, object, len(metadata))
-
     vector_type = np.dtype((source.dtype, (source.dim,)))
     columns = {
         "id": source.id_type or int,
@@ -194,7 +189,12 @@ def _write_parquet(stream: IO[bytes], source: Source, batches: Iterable[_Batch])
     }
     with parquet(stream, columns, _notes(source)) as write:
         for *batch, metadata in batches:
-            write([*batch, *(column(name, metadata) for name in source.columns)])
+            documents = metadata.tolist()
+            extras = (
+                metadata_column(documents, name, is_text=held not in types)
+                for name, held in source.columns.items()
+            )
+            write([*batch, *extras])
 
 
 def _write_npz(stream: IO[bytes], source: Source, batches: Iterable[_Batch]) -> None:

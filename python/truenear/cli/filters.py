@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 from numpy.typing import NDArray
 
 from truenear import InputError
-from truenear._metadata import Where, as_text
-from truenear._readers.fields import METADATA_PREFIX, listed
-from truenear._text import printable
+from truenear._metadata import Where
+from truenear._tabular import METADATA_PREFIX, metadata_column
+from truenear._text import listed, printable
 from truenear.cli.binary_formats import Columns
 from truenear.cli.keys import parse_keys
 from truenear.cli.scheduler import Searchable, key_types, labels_in_use
@@ -92,7 +91,8 @@ class RowFilter:
 
 def require_where(gallery: Searchable, where: Where) -> None:
     """Fails before QUERIES can get the blame."""
-    gallery.count(where)
+    # Among no rows, the conditions are checked but not evaluated.
+    gallery.search([], only_ids=[], where=where)
     conditions = [where]
     for condition in conditions:
         for name, asked in condition.items():
@@ -104,7 +104,7 @@ def require_where(gallery: Searchable, where: Where) -> None:
 
 def _require_column(gallery: Searchable, name: str) -> None:
     if name not in (columns := gallery.columns):
-        has = f"its columns are {listed(list(columns))}" if columns else "it has no metadata"
+        has = f"its columns are {listed(map(repr, columns))}" if columns else "it has no metadata"
         raise InputError(f"the gallery has no column {name!r}; {has}")
 
 
@@ -141,11 +141,8 @@ class Shown:
         keys = ids.ravel().tolist()
         known = list(set(keys) - {None})
         by_id = dict(zip(known, gallery.get_metadata(known), strict=True))
-
-        def column(name: str) -> NDArray[Any]:
-            values = (by_id.get(key, {}).get(name) for key in keys)
-            if gallery.columns[name] not in _CELL_TYPES:
-                values = (None if value is None else as_text(value) for value in values)
-            return np.fromiter(values, object, len(keys))
-
-        return list(map(column, self.names))
+        documents, types = list(map(by_id.get, keys)), gallery.columns
+        return [
+            metadata_column(documents, name, is_text=types[name] not in _CELL_TYPES)
+            for name in self.names
+        ]

@@ -1,6 +1,6 @@
 """Brings a vector file, and the files that hold its ids and labels, into a gallery."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,11 +18,10 @@ from truenear._readers.opening import open_source
 from truenear._readers.paths import STANDARD_INPUT, expand
 from truenear._readers.settings import NONE, Role, Settings
 from truenear._readers.source import Source
+from truenear._text import listed
 from truenear.cli.failures import blaming
 from truenear.cli.progress import ProgressBar, reporting
 from truenear.cli.text import tell
-
-_MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -85,26 +84,21 @@ class VectorFile:
         return with_keys(source, role, keys)
 
 
-def first_few(items: Sequence[str]) -> str:
-    shown, more = items[:_MOST_SHOWN], items[_MOST_SHOWN:]
-    return ", ".join(shown) + (f" and {len(more):,} more" if more else "")
-
-
 def left_out_of(source: Source) -> str:
-    return f"left out {first_few(source.left_out)}"
+    return f"left out {listed(source.left_out)}"
 
 
 def fill_gallery(
     gallery: Gallery, source: Source, settings: Settings, upsert: bool = False
 ) -> None:
     id_type, label_type = key_types(gallery)
+    held = gallery.columns
     # A text file cannot tell 7 from "7" in a column, either.
-    texts = {
-        name: STRING
-        for name in source.columns.keys() & gallery.columns
-        if gallery.columns[name] == STRING
-    }
+    texts = {name: STRING for name in source.columns if held.get(name) == STRING}
     source = replace(source, columns={**source.columns, **texts})
+    clashes = [
+        name for name, own in source.columns.items() if not _go_together(own, held.get(name))
+    ]
     seen: list[KeyArray] = []
     with ProgressBar("Loading", source.count) as bar:
         try:
@@ -125,12 +119,19 @@ def fill_gallery(
         except InputError as error:
             # The gallery cannot tell an id that the file repeats from one that it had before.
             _refuse_own_repeats(source, seen, settings)
-            if "the column" in str(error):
+            if clashes:
                 advice = settings.spell("metadata_from", "NAME,...")
-                raise InputError(f"{error}; give {advice} to leave it out") from error
+                raise InputError(
+                    f"{error}; give {advice} to leave out {listed(map(repr, clashes))}"
+                ) from error
             raise
     if upsert:
         _refuse_own_repeats(source, seen, settings)
+
+
+def _go_together(one: str | None, other: str | None) -> bool:
+    """Whether a column can hold values of both types."""
+    return None in (one, other) or one == other or {one, other} == {"int64", "float64"}
 
 
 def refuse_repeats(path: Path, ids: KeyArray, advice: str = "") -> None:

@@ -141,9 +141,12 @@ class Survey:
             for span in self.searcher.blocks(contents.rows, k)
         ]
         for (shard, span), report in in_steps(steps, progress):
-            block = fleet.run({shard: partial(_read_block, span, self.filters)})[shard]
-            if len(block.ids):
-                yield shard, block, report
+            if span.start == 0:
+                # Once for each shard, as a filter is evaluated on all of its rows.
+                passes = fleet.run({shard: partial(_passing, self.filters)})[shard]
+            rows = span.start + np.flatnonzero(passes[span])
+            if len(rows):
+                yield shard, fleet.run({shard: partial(_read_block, rows)})[shard], report
 
 
 def _split(progress: Progress | None, at: float) -> tuple[Progress | None, Progress | None]:
@@ -169,10 +172,10 @@ def _ordered(parts: Sequence[Pairs], whole: Whole) -> Pairs:
     )
 
 
-def _passing(filters: dict[str, Any], resident: Resident, span: slice) -> tuple[KeyArray, KeyArray]:
-    # With no query, this only refuses keys of the wrong kind.
-    resident.gallery.search([], **filters)
-    keys = {"ids": resident.ids[span], "labels": resident.labels[span]}
+def _passing(filters: dict[str, Any], resident: Resident) -> NDArray[np.bool_]:
+    # With no query, this only refuses keys of the wrong kind. `find` checks the conditions.
+    resident.gallery.search([], **filters | {"where": None})
+    keys = {"ids": resident.ids, "labels": resident.labels}
     passes = np.ones(len(keys["ids"]), bool)
     for name, listed in filters.items():
         if name == "where":
@@ -180,17 +183,17 @@ def _passing(filters: dict[str, Any], resident: Resident, span: slice) -> tuple[
         rule, role = name.split("_")
         is_listed = map(set(listed.tolist()).__contains__, keys[role].tolist())
         passes &= np.fromiter(is_listed, bool, len(passes)) == (rule == "only")
-    return keys["ids"][passes], keys["labels"][passes]
+    return passes
 
 
 def _count_labels(filters: dict[str, Any], by_label: bool, resident: Resident) -> Counter[Any]:
-    _, labels = _passing(filters, resident, slice(None))
+    labels = resident.labels[_passing(filters, resident)]
     return Counter(labels.tolist()) if by_label else Counter({None: len(labels)})
 
 
-def _read_block(span: slice, filters: dict[str, Any], resident: Resident) -> _Block:
-    ids, labels = _passing(filters, resident, span)
-    return _Block(resident.gallery.get(ids), ids, labels)
+def _read_block(rows: NDArray[np.intp], resident: Resident) -> _Block:
+    ids = resident.ids[rows]
+    return _Block(resident.gallery.get(ids), ids, resident.labels[rows])
 
 
 def _own_pairs(threshold: float, filters: dict[str, Any], resident: Resident) -> Pairs:

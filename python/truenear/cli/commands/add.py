@@ -13,11 +13,11 @@ from truenear._dtypes import DTYPES, FLOAT32
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
 from truenear._readers.source import Source
-from truenear._text import counted
+from truenear._text import counted, listed
 from truenear._whole_file import allowed_mode
 from truenear.cli import inputs, options
 from truenear.cli.groups import with_groups
-from truenear.cli.loading import VectorFile, fill_gallery, first_few, left_out_of
+from truenear.cli.loading import VectorFile, fill_gallery, left_out_of
 from truenear.cli.options import DType, Metric
 from truenear.cli.reader_flags import VectorFlags
 from truenear.cli.text import tell
@@ -78,7 +78,7 @@ def _summary(source: Source, types: dict[str, str]) -> str:
     labels = origin("labels") if source.label_type else "no labels"
     # With the types, which show where one odd cell has made a column of numbers text.
     columns = [f"{name!r} ({types.get(name, 'empty')})" for name in source.columns]
-    metadata = f", metadata from {first_few(columns)}" if columns else ""
+    metadata = f", metadata from {listed(columns)}" if columns else ""
     left_out = f"; {left_out_of(source)}" if source.left_out else ""
     vectors = f"{origin('vectors')} ({counted(source.dim, 'value')})"
     return f"Read {vectors}, {ids}, {labels}{metadata}{left_out}."
