@@ -5,7 +5,6 @@ import csv
 import io
 import json
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -131,7 +130,7 @@ def test_bad_ids(ids, words):
 
 
 def test_an_unwritable_output_is_named():
-    assert_fails(search("-o", "missing/out.csv"), "missing/out.csv")
+    assert_fails(search("-o", "missing/out.csv"), str(Path("missing/out.csv")))
 
 
 @pytest.mark.parametrize(
@@ -168,6 +167,7 @@ def test_a_closed_pipe_is_no_failure(output_format):
     ("redirection", "status", "words"),
     [(">&-", 1, "truenear: cannot write standard output"), ("2>&-", 0, "query,rank")],
 )
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_a_stream_that_the_shell_closed(redirection, status, words):
     process = subprocess.run(
         ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, *SEARCH],
@@ -181,7 +181,7 @@ def test_a_stream_that_the_shell_closed(redirection, status, words):
 
 def test_a_terminal_gets_a_table_and_a_progress_bar(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty").openpty()
     shown = b""
     with subprocess.Popen([*COMMAND, *SEARCH], stdout=terminal, stderr=terminal) as process:
         os.close(terminal)

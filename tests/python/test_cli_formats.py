@@ -129,7 +129,7 @@ def test_a_message_names_the_flag_for_that_file():
     ],
 )
 def test_ids_from_a_file_of_their_own(name, text, flags):
-    Path(name).write_text(text, encoding="utf-8")
+    Path(name).write_text(text, encoding="utf-8", newline="")
     run(f"add g.tn rows.csv --ids {name} {flags}")
     assert [row[0] for row in stored()] == ["007", "b, c", "9"]
     run(f"remove g.tn --ids {name} {flags}")

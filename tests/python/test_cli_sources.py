@@ -95,6 +95,7 @@ def test_a_fault_in_standard_input_says_so():
     assert process.stderr.startswith(b"truenear: standard input, line 5: expected 3 cells")
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes among the files")
 def test_a_named_pipe():
     os.mkfifo("pipe")
     writer = threading.Thread(target=Path("pipe").write_text, args=[ROWS])

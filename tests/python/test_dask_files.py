@@ -216,7 +216,7 @@ def test_a_worker_dies_in_mid_search(client, tmp_path):
     assert victim not in client.nthreads()
     for gallery, name, error, message in [
         (changed, "changed.npy", tn.FileError, "changed.npy has changed"),
-        (gone, "gone.npy", tn.FileError, "gone.npy: No such file"),
+        (gone, "gone.npy", tn.MissingFileError, "gone.npy: (No such file|.* cannot find)"),
         (changed_array, "chunk.npy", tn.InputError, "chunk 0 of the array has changed"),
     ]:
         for _ in range(2):

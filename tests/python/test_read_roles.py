@@ -176,7 +176,7 @@ def test_a_sparse_matrix_is_refused(kind):
 def test_what_is_not_used_is_reported():
     np.savez("rows.npz", vectors=X, weights=[1.5, 2])
     assert_rows(tn.read("rows.npz"), left_out=["array 'weights'"])
-    Path("rows.csv").write_text("Faces\n" + FEATURES.to_csv(index=False))
+    Path("rows.csv").write_text("Faces\n" + FEATURES.to_csv(index=False), newline="")
     assert_rows(tn.read("rows.csv"), left_out=["line 1"])
 
 

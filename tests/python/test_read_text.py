@@ -295,9 +295,9 @@ def test_blocks_that_need_tidying_among_those_that_do_not(tmp_path, rng):
         ["plain", "two\nlines", " kept ", 'a "b"'][row % 4 * (row > 200)] for row in range(300)
     ]
     frame = pd.DataFrame(vectors).assign(label=labels)
-    header, *rest = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).split("\n")
+    header, *rest = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).splitlines()
     rest[50], rest[100] = f"{header}\n{rest[50]}", f",,\n\n{rest[100].replace(',', ' , ')}"
-    (tmp_path / "rows.csv").write_text("\n".join([header, *rest]))
+    (tmp_path / "rows.csv").write_text("\n".join([header, *rest, ""]), newline="")
     for step in (1, 7, 1000):
         batches = list(tn.read_batches(tmp_path / "rows.csv", step))
         assert np.array_equal(np.concatenate([batch.vectors for batch in batches]), vectors)

@@ -55,4 +55,5 @@ def _root(
 
 def main() -> None:
     replace_closed_streams()
-    app(prog_name="truenear")
+    # The readers expand globs. Done here, it would turn one argument into several.
+    app(prog_name="truenear", windows_expand_args=False)

@@ -33,7 +33,7 @@ def parquet(
     def arrow_type(column_type: Any) -> Any:
         if column_type is str or isinstance(column_type, arrow.DataType):
             return arrow.string() if column_type is str else column_type
-        dtype = np.dtype(column_type)
+        dtype = _numpy_type(column_type)
         value_type = arrow.from_numpy_dtype(dtype.base)
         return arrow.list_(value_type, *dtype.shape) if dtype.shape else value_type
 
@@ -100,7 +100,7 @@ def npz(stream: IO[bytes], columns: Columns, path: Path | None) -> Iterator[Writ
 class _Spool:
     def __init__(self, column_type: Any, values: IO[bytes], presence: IO[bytes]) -> None:
         self._values, self._presence = values, presence
-        self.dtype = np.dtype("U1" if column_type is str else column_type)
+        self.dtype = _numpy_type(column_type)
         self.count = 0
         self.has_gaps = False
 
@@ -131,6 +131,11 @@ class _Spool:
 
     def presence(self) -> Iterator[NDArray[Any]]:
         return _stored(self._presence, np.dtype(bool))
+
+
+def _numpy_type(column_type: Any) -> np.dtype[Any]:
+    # On Windows, NumPy 1 takes int for 32 bits.
+    return np.dtype({int: "int64", str: "U1"}.get(column_type, column_type))
 
 
 def _stored(file: IO[bytes], dtype: np.dtype[Any]) -> Iterator[NDArray[Any]]:

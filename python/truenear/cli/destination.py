@@ -10,6 +10,7 @@ from typing import TextIO
 from truenear import Error
 from truenear._errors import explained
 from truenear._whole_file import whole_file
+from truenear.cli.failures import is_closed_pipe
 
 
 @contextmanager
@@ -27,6 +28,8 @@ def open_destination(path: Path | None, sources: Iterable[Path | None] = ()) -> 
     except (Error, BrokenPipeError):
         raise
     except OSError as error:
+        if path is None and is_closed_pipe(error):
+            raise BrokenPipeError from error
         name = path or "standard output"
         raise explained(f"cannot write {name}", error) from error
 
@@ -40,5 +43,6 @@ def _standard_output() -> TextIO:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Programs get UTF-8 whatever the locale; a terminal gets what it can show.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+        # Windows would put a carriage return before each line feed, even within a cell.
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     return sys.stdout

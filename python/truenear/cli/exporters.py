@@ -2,7 +2,6 @@
 
 import enum
 import re
-import shlex
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -28,7 +27,7 @@ from truenear.cli.destination import open_destination
 from truenear.cli.formats import CsvWriter, JsonLinesWriter, plain_values
 from truenear.cli.inputs import names_of, span_of
 from truenear.cli.progress import ProgressBar, reporting
-from truenear.cli.text import tell
+from truenear.cli.text import as_argument, tell
 
 # Ids, labels, vectors and dicts of metadata.
 _Batch: TypeAlias = list[NDArray[Any]]
@@ -113,7 +112,7 @@ def write_source(source: Source, outputs: Outputs) -> None:
     if source.columns and outputs.format in (ExportFormat.NPY, ExportFormat.NPZ):
         tell(f"The metadata is left out of {outputs.format.value}; parquet, jsonl and csv hold it.")
     flags = [f"--metric {source.metric}"] if source.metric not in (None, "cosine") else []
-    flags += [f"--model {shlex.quote(source.model)}"] if source.model else []
+    flags += [f"--model {as_argument(source.model)}"] if source.model else []
     if flags and outputs.format is ExportFormat.CSV:
         tell(f"CSV has no room for {' '.join(flags)}; give that when you read it back.")
 

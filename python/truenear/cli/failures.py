@@ -1,5 +1,6 @@
 """Turns the failures that are no bug into one line and an exit status."""
 
+import errno
 import functools
 import os
 import re
@@ -44,6 +45,11 @@ def blaming(path: Path, first_row: int = 0) -> Iterator[None]:
             lambda match: f"{match[1]} {int(match[2]) + first_row}", str(error), count=1
         )
         raise InputError(f"{path}: {message}") from error
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """For a failed write to standard output. Windows calls this an invalid argument."""
+    return isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL)
 
 
 def replace_closed_streams() -> None:

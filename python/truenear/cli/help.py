@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from truenear.cli.failures import drop_unwritten_output
+from truenear.cli.failures import drop_unwritten_output, is_closed_pipe
 
 _Base: Any = object
 _NAME_OF_TYPE = {
@@ -31,7 +31,9 @@ class _PlainWords(_Base):  # type: ignore[misc]
                 parameter.metavar = _NAME_OF_TYPE.get(shown, shown)
         try:
             super().format_help(ctx, formatter)
-        except (BrokenPipeError, SystemExit):
+        except (OSError, SystemExit) as error:
+            if isinstance(error, OSError) and not is_closed_pipe(error):
+                raise
             # The reader has all it wants, as with `| head`. Rich takes that for a failure.
             drop_unwritten_output()
             raise typer.Exit from None

@@ -121,9 +121,8 @@ def fill_gallery(
             _refuse_own_repeats(source, seen, settings)
             if clashes:
                 advice = settings.spell("metadata_from", "NAME,...")
-                raise InputError(
-                    f"{error}; give {advice} to leave out {listed(map(repr, clashes))}"
-                ) from error
+                names = listed(map(repr, clashes))
+                raise InputError(f"{error}; give {advice} to leave out {names}") from error
             raise
     if upsert:
         _refuse_own_repeats(source, seen, settings)

@@ -1,6 +1,5 @@
 """The flags that settle how a file of vectors is read: the keywords of `truenear.read`."""
 
-import shlex
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -10,6 +9,7 @@ from truenear import InputError
 from truenear._readers.formats import FORMATS
 from truenear._readers.settings import STORED, Settings
 from truenear._text import printable
+from truenear.cli.text import as_argument
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -30,7 +30,7 @@ def _flags(prefix: str, panel: str) -> Any:
     def spell(name: str, value: object) -> str:
         if isinstance(value, bool):
             return flag(name if value else f"no_{name}")
-        return f"{flag(name)} {shlex.quote(str(value))}"
+        return f"{flag(name)} {as_argument(str(value))}"
 
     def option(name: str, metavar: str | None, text: str) -> Any:
         names = f"{flag(name)}/{flag('no_header')}" if name == "header" else flag(name)

@@ -174,7 +174,7 @@ def _ordered(parts: Sequence[Pairs], whole: Whole) -> Pairs:
 
 def _passing(filters: dict[str, Any], resident: Resident) -> NDArray[np.bool_]:
     # With no query, this only refuses keys of the wrong kind. `find` checks the conditions.
-    resident.gallery.search([], **filters | {"where": None})
+    resident.gallery.search([], **{name: filters[name] for name in filters.keys() - {"where"}})
     keys = {"ids": resident.ids, "labels": resident.labels}
     passes = np.ones(len(keys["ids"]), bool)
     for name, listed in filters.items():

@@ -113,5 +113,14 @@ def _writer(
         except BaseException:
             # Left behind, it would hold the next attempt to this dimension and metric.
             if len(new) == 0 and new.path is not None:
-                new.path.unlink(missing_ok=True)
+                _discard(new, new.path)
             raise
+
+
+def _discard(gallery: truenear.Gallery, path: Path) -> None:
+    """While it is still locked if the system allows, so that no other writer's rows go with it."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:  # Windows deletes no file that is in use.
+        gallery.close()
+        path.unlink(missing_ok=True)
