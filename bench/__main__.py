@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--threads", type=int, default=cpus, metavar="N", help="for every engine")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
-    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the search suite")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the README's chart")
     parser.add_argument(
         "--from-json", type=Path, metavar="FILE", help="show saved figures instead of measuring"
     )
@@ -54,8 +54,8 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.from_json and (arguments.suite or arguments.only or arguments.json):
         parser.error("--from-json measures nothing, so it takes no suite, --only or --json")
     arguments.suite = arguments.suite or [name for name in suites.names() if name != "large"]
-    if arguments.chart and (arguments.alone or "search" not in arguments.suite):
-        parser.error("--chart needs the search suite, with its peers")
+    if arguments.chart and (arguments.alone or not set(chart.SUITES) <= set(arguments.suite)):
+        parser.error(f"--chart needs the suites {' and '.join(chart.SUITES)}, with their peers")
     try:
         arguments.only = re.compile(arguments.only)
     except re.error as error:

@@ -1,6 +1,7 @@
 """The benchmark's answer checks and its suites at toy sizes. Only tests of peers need them."""
 
 import dataclasses
+import itertools
 import json
 import re
 import subprocess
@@ -12,7 +13,17 @@ import numpy as np
 import pytest
 
 import truenear as tn
-from bench import calibration, entrant, face_like, oracle, release_build, suites, synthetic, timing
+from bench import (
+    calibration,
+    chart,
+    entrant,
+    face_like,
+    oracle,
+    release_build,
+    suites,
+    synthetic,
+    timing,
+)
 from bench.checker import Checker
 from bench.data import DATASETS, Dataset, Ids, Metric, Vectors, face_like_people, gaussian
 from bench.engines.base import Answer, Hits, Names, merge_hits
@@ -417,18 +428,34 @@ def test_an_index_repays_its_build_only_if_it_is_faster(extra, saved, queries):
     assert approximate.queries_to_repay(extra, saved) == queries
 
 
+def chart_tables():
+    exact = Table("Search", suite="search")
+    inexact = Table("Indexes", rows=[{"case": "toy"}], suite="approximate")
+    for data, batch in itertools.product(chart.DATA, chart.BATCHES):
+        case = {"case": f"{data}/{batch}"}
+        peers = [{"seconds": 9e-3 * batch}, {"seconds": 7e-3 * batch}]
+        exact.rows.append(case | {"data": "5,000 x 64, cosine"})
+        exact.records.append(case | {"truenear": {"seconds": 1e-3 * batch}, "peers": peers})
+        for (index, name), ours in zip(chart.INDEXES.items(), (2e-3, 1.5e-3), strict=True):
+            times = {"truenear": {"per_query": ours}, name: {"per_query": 3e-3}}
+            inexact.records.append({"case": f"{data}/{index}/{batch}", "recall": 0.95} | times)
+    return [exact, inexact]
+
+
+def test_the_chart_has_our_worst_time_and_the_best_peer():
+    texts = [bar.text() for bar in chart.bars(chart_tables(), "minilm", 1000)]
+    assert texts == ["2 ms", "7 ms", "3 ms, 95%", "3 ms, 95%"]
+    with pytest.raises(SetupError, match="minilm/hnsw/1 of the approximate suite"):
+        chart.bars(chart_tables()[:1], "minilm", 1)
+
+
 @pytest.mark.slow
 def test_saved_figures_always_draw_the_same_chart(tmp_path):
-    pytest.importorskip("matplotlib", reason="it is in the bench extra")
-    records = [
-        {"case": f"toy/{n}", "queries": n, "speedup": 2.0 * n, "headline": n == 1} for n in (1, 4)
-    ]
-    table = Table("Search", rows=[{"case": "toy"}], records=records, suite="search")
     saved = tmp_path / "figures.json"
-    saved.write_text(json.dumps([dataclasses.asdict(table)]))
+    saved.write_text(json.dumps(list(map(dataclasses.asdict, chart_tables()))))
     charts = [tmp_path / "first.svg", tmp_path / "second.svg"]
-    for chart in charts:
-        command = [sys.executable, "-m", "bench", "--from-json", saved, "--chart", chart]
+    for path in charts:
+        command = [sys.executable, "-m", "bench", "--from-json", saved, "--chart", path]
         subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
     assert charts[0].read_bytes() == charts[1].read_bytes()
-    assert "geometric mean 4.0x, and 2.0x above the line" in charts[0].read_text()
+    assert "5,000 x 64" in charts[0].read_text()
