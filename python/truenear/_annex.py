@@ -57,7 +57,7 @@ class PromotionPolicy:
 
 
 class Promotions(LazyResult, Lines):
-    """What became of each vector given to `promote`."""
+    """What became of each vector given to `promote`, in the columns `promoted`, `reason`, `id`."""
 
     _native: _core.Promotions
 
@@ -96,8 +96,9 @@ class Annex:
     `search`, `search_range` and `identify` see them. No other call does, and no file, until they
     are committed. A gallery that is open for reading only has an annex too.
 
-    A row leans on the nearest permanent row of its label. It is relabelled with that row, and goes
-    with it, unless the label has another that would have admitted it.
+    A provisional row depends on the nearest permanent row of its label. It is relabelled with that
+    row, and removed with it unless the label has another row that would have admitted it.
+    `len(annex)` counts the rows.
     """
 
     def __init__(self, native: _core.Gallery, row_type: RowType) -> None:

@@ -44,7 +44,10 @@ class BackendInfo:
 
 
 def backends() -> list[BackendInfo]:
-    """The built-in back ends, then the plug-ins by name. This opens and checks every plug-in."""
+    """The built-in back ends, then the plug-ins by name. This opens and checks every plug-in.
+
+    Asking a gallery for one that is unavailable raises `BackendError` with the reason.
+    """
     return [
         BackendInfo(
             name, available, reason, remedy, tuple(DeviceInfo(*each) for each in devices), path

@@ -46,7 +46,7 @@ class Suspects(Lines):
 
 
 class ErrorCurve(NamedTuple):
-    """Both error rates at each threshold, from the loosest to the strictest."""
+    """`false_accept_rates` and `miss_rates` at `thresholds`, from the loosest to the strictest."""
 
     thresholds: NDArray[np.float32]
     false_accept_rates: NDArray[np.float64]
@@ -59,6 +59,8 @@ class Calibration(Tabular):
 
     Against the other labels a row stands for a stranger, and against the rest of its own label for
     someone who is known. The arrays have an entry for each labelled row, in the gallery's order.
+    The table has the columns `id`, `label`, `own_score`, `other_score`, `other_id` and
+    `other_label`.
 
     Attributes:
         threshold: The loosest that accepts strangers at no more than `target_rate`.

@@ -26,7 +26,7 @@ class BackendError(Error, RuntimeError):
 
 
 class FileError(Error, OSError):
-    """A file cannot be read or written. `errno` is the system's cause, where there is one."""
+    """A file cannot be read or written, or is damaged. `errno` is the system's cause, if any."""
 
     __module__ = _PUBLIC_MODULE
 
@@ -60,13 +60,13 @@ class LockedError(FileError, BlockingIOError):
 
 # In the other order, Python refuses the __new__ through which Dask unpickles exceptions.
 class OutOfMemoryError(MemoryError, Error):
-    """There is not enough memory for the call."""
+    """There is not enough memory for the call, or its result would have too many hits."""
 
     __module__ = _PUBLIC_MODULE
 
 
 class MissingExtraError(Error, ImportError):
-    """A feature needs a library that is not installed."""
+    """A feature needs a library that is not installed. The message has the install command."""
 
     __module__ = _PUBLIC_MODULE
 

@@ -50,7 +50,8 @@ def create(
 ) -> Gallery:
     """Makes a gallery that lives in a new file, with the settings of `Gallery`.
 
-    Each change is durable when its call returns. A file that exists is an error.
+    Each change is durable when its call returns. A file that exists is an error. Here and
+    elsewhere, a path is a `str`, `bytes` or path-like object.
     """
     setup = Setup.checked(backend, threads, module)
     return Gallery._around(setup.create(dim, metric, dtype, model, path=as_path(path)), setup)

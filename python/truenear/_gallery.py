@@ -23,28 +23,35 @@ from truenear._vectors import count_vectors
 
 
 class Gallery(Queries, Surveys):
-    """Vectors for exact search, each with an id, and perhaps a label and metadata.
+    """A collection of vectors for exact search, each with an id and perhaps a label and metadata.
 
     This constructor makes a gallery in memory; `create` and `open` give one that lives in a file.
-    A pickle or a copy of either is a gallery in memory, with the same annex.
+    `len(gallery)` counts the rows, `some_id in gallery` looks one up, and leaving a `with` block
+    closes the gallery. A call succeeds whole or changes nothing.
 
-    Any method may be called from many threads at once. A call succeeds whole or changes nothing.
-    `progress`, where a method takes it, receives the share done about every 50 ms; an exception
-    that it raises cancels the call.
+    A pickle or a copy is a gallery in memory with all the same contents, the annex, the threshold
+    and the next default id included. A copy keeps the back end, threads and module that were asked
+    for. A pickle may be loaded on another machine, so it takes the defaults. To share a file with
+    other processes, send them its path.
 
     Args:
         dim: The length of each vector, from 1 to 65,536. For bits, it counts bits.
         metric: "cosine" or "dot" (higher is better), "l2" or "l2sq" (lower is better); and for
-            bits, "hamming" or "jaccard" (lower is better). By default "cosine", or "hamming".
+            bits, "hamming" or "jaccard" (lower is better). By default "cosine", or "hamming" for
+            bits.
         backend: "auto", or a back end or device that `backends()` lists. Searches give the same
             answers on all.
-        threads: The most that one call uses. By default, the cores that this process may use.
-        model: The name of the embedding model. A call that names another is an error.
-        module: A `Module`, or the path of one, to use in place of the plug-in's own kernels.
+        threads: The most threads that one call uses. By default `TRUENEAR_THREADS`, or else the
+            cores that this process may use.
+        model: The name of the embedding model. Every call that takes vectors takes `model` too,
+            and another name is an error. A gallery without a name keeps the first that comes with
+            rows.
+        module: A `Module`, or the path of one, to use in place of the plug-in's own GPU kernels.
             "auto" then means the module's back end.
         dtype: How rows are stored: "float32" by default, "float16", "bfloat16", "int8", "uint8" or
             "bit". The two short floats round what is added; any other value that the type cannot
-            hold is an error. Bits, in rows and queries, are the bytes of `numpy.packbits`.
+            hold is an error. Bits, in rows and queries, are the bytes of `numpy.packbits`, or else
+            `dim` booleans or values of 0 and 1.
     """
 
     def __init__(
@@ -92,7 +99,7 @@ class Gallery(Queries, Surveys):
 
     @property
     def backend(self) -> str:
-        """The back end in use now. Never "auto", under which it may change as it is searched."""
+        """The back end in use now. Under "auto", it may change as the gallery is searched."""
         return self._native.backend()
 
     @property
@@ -245,12 +252,12 @@ class Gallery(Queries, Surveys):
     ) -> KeyArray:
         """Appends one vector or a 2-D array of them, and returns their ids.
 
-        Without `ids`, the rows get integers above every id that the gallery ever held. A single
-        label goes to all the rows. `model` names what made the vectors; it is an error if the
-        gallery names another, and a gallery that names none keeps this name.
+        An id that the gallery already holds is an error. Without `ids`, the rows get integers from
+        0 on, above every id that the gallery ever held. A single label goes to all the rows.
 
-        `metadata` is a list of dicts, a dict of columns, a pandas frame or an Arrow table. For one
-        1-D vector, a dict is that row's own.
+        `metadata` is a list of dicts, a dict of columns, a pandas frame or an Arrow table. In a
+        dict of columns, a single value goes to every row. For one 1-D vector, a dict is that row's
+        own.
         """
         rows = self._type.rows(vectors)
         count = count_vectors(rows)
@@ -280,7 +287,8 @@ class Gallery(Queries, Surveys):
     ) -> None:
         """Like `add`, but a row whose id exists replaces it and moves to the end of `ids`.
 
-        Without `labels`, replaced rows keep theirs, and likewise without `metadata`.
+        Without `labels`, replaced rows keep theirs, and likewise without `metadata`. Metadata that
+        is given replaces a row's whole; `update_metadata` changes single values.
         """
         rows = self._type.rows(vectors)
         self._native.upsert(
@@ -303,9 +311,12 @@ class Gallery(Queries, Surveys):
     ) -> int:
         """Removes the rows that have any of these ids or labels, and returns how many went.
 
-        With `where`, only those of them that pass it go, or all that do if it stands alone. An id
-        or label that no row has is an error, unless `missing_ok`. Without `where`, provisional rows
-        with such a label go too. The rows are erased from the file as soon as no reader holds them.
+        With `where`, only those of them that pass it go. If `where` stands alone, all the rows that
+        pass it go. A `where` that is empty, or has an empty branch under `$or`, is refused.
+
+        An id or label that no row has is an error, unless `missing_ok` is true. Without `where`,
+        provisional rows with such a label go too. The rows are erased from the file as soon as no
+        reader holds them.
         """
         if ids is None and labels is None and where is None:
             raise InputError("remove needs ids or labels, or where")
@@ -318,7 +329,10 @@ class Gallery(Queries, Surveys):
         )
 
     def relabel(self, ids: Ids, labels: Labels | None, *, progress: Progress | None = None) -> None:
-        """Gives each id its label, or all of them a single one. None takes a label away."""
+        """Gives each id its label, or all of them a single one. None takes a label away.
+
+        An id that the gallery does not hold is an error, here and in `get`.
+        """
         keys = to_native(as_ids(ids))
         self._native.relabel(keys, to_native(as_labels(labels, len(keys))), as_progress(progress))
 
@@ -348,8 +362,13 @@ class Gallery(Queries, Surveys):
     def optimize(self, progress: Progress | None = None) -> None:
         """Builds now the layouts that speed up searches. No answer changes.
 
-        They are otherwise built in the background, once searches have cost enough. Searches go on
-        meanwhile, and changes wait. A writer stores the layouts in its file.
+        A layout is an arrangement of the rows' 8-bit codes that lets a search stop reading early.
+        Without this call, a gallery builds its layouts in the background once it has been searched
+        enough. A writer stores them in its file.
+
+        Searches go on meanwhile. A change waits, and later calls wait behind that change. If the
+        call is interrupted, the finished layouts stay. In a transaction it leaves out that
+        transaction's rows, and stores nothing yet.
         """
         self._native.optimize(as_progress(progress))
 
@@ -362,7 +381,10 @@ class Gallery(Queries, Surveys):
         self._native.refresh(as_progress(progress))
 
     def close(self) -> None:
-        """Lets go of the file and the rows, after undoing this thread's transaction, if any."""
+        """Lets go of the file and the rows, after undoing this thread's transaction, if any.
+
+        Later calls raise `InputError`.
+        """
         with suppress(Error):
             self._model = self.model
         self._native.close()

@@ -46,13 +46,11 @@ class Queries:
     ) -> SearchResult:
         """The `k` best rows for each query, best first and equal scores by rising id.
 
-        Only rows that pass every given filter are eligible. `where` has conditions on their
-        metadata, as in `{"tenant": "acme", "year": {"$gte": 2020}}`. None in a list of labels
-        stands for the rows without a label.
+        Only rows that pass every given filter are eligible, and `k` may exceed their number.
+        `where` has conditions on their metadata, as in `{"year": {"$gte": 2020}}`.
 
-        With `distinct`, each label has only its best row, so `k` counts labels, and rows without
-        one are left out. `model` names what made the queries, here and in the other searches; it
-        is an error if the gallery names another.
+        With `distinct`, each label has only its best row, so `k` counts labels, however many rows
+        one of them owns. Rows without a label are then left out.
         """
         hits = self._native.search(
             self._type.queries(queries),
@@ -80,9 +78,8 @@ class Queries:
     ) -> RangeResult:
         """Every row whose score is as good as `threshold` or better, with the filters of `search`.
 
-        The threshold is rounded to the nearest float32, as scores are, so a score from an earlier
-        result always finds its row, even after being printed and read back. Over 100 million hits
-        are refused; `iter_search_range` has no limit.
+        An infinite threshold passes all rows or none, and NaN is an error. Over 100 million hits
+        for several queries raise `OutOfMemoryError`; `iter_search_range` has no limit.
         """
         vectors = self._type.queries(queries)
         filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
@@ -148,17 +145,17 @@ class Queries:
     ) -> Matches:
         """Names each query after the label of its best row, or leaves it unknown and says why.
 
-        The label must be as good as `threshold`, by default the gallery's own, and lead the
-        next label by at least `margin`. With `one_to_one` no two queries get one label: the
-        assignment has the largest total of how far each score is past the threshold.
-
-        `tracks` has a key for each query. Those with one key are one subject, whose score against
-        a row is the mean of theirs, and there is a result for each track. The filters are those of
-        `search`.
-
-        Without `explain`, labels that miss the threshold by more than the margin are not looked
-        for, which is several times as fast. Labels and reasons are the same, but such a candidate
-        or runner-up is `None`.
+        Args:
+            threshold: The worst score that is accepted. By default, the gallery's own `threshold`.
+            margin: The least by which the best label must lead the next one.
+            one_to_one: Whether the queries must get different labels. The assignment then has the
+                largest total of how far each score is past the threshold.
+            tracks: An integer or string for each query, or one for all. Queries with the same key
+                are one subject, whose score against a row is the mean of theirs. There is then a
+                result for each track.
+            explain: If false, labels that miss the threshold by more than the margin are not
+                looked for, which is several times as fast. Labels and reasons are the same, but
+                such a candidate or runner-up is None.
         """
         vectors = self._type.queries(queries)
         places = keys = None
@@ -191,10 +188,14 @@ class Queries:
         """Every query's score against every row: (queries, rows), or 1-D for a 1-D query.
 
         The columns are in the order of `ids`. The accuracy is that of a float32 matrix product, so
-        the last bits may differ from those of `search`, and between back ends.
+        the last bits may differ from those of `search`, and between back ends. Cosines stay within
+        [-1, 1], and a row's distance to itself is exactly 0.
 
-        `out` is filled and returned in place of a new array. It must be float32, of the result's
-        shape and contiguous along its last axis, as a column slice of a wider buffer is.
+        With `out`, the call fills and returns that array, and allocates none if the rows and the
+        queries are float32. It must be a writable float32 array of the result's shape that does
+        not overlap the queries, and be contiguous along its last axis, as a column slice of a wider
+        buffer is. If another thread changes the number of rows first, the shape no longer fits and
+        the call raises `InputError`. A cancelled or failed call may leave `out` partly written.
         """
         vectors = self._type.queries(queries)
         if out is None:

@@ -115,10 +115,11 @@ class Surveys:
         where: Where | None = None,
         progress: Progress | None = None,
     ) -> Duplicates:
-        """The rows to drop so that no two of one label are as good as `threshold` to each other.
+        """The rows to drop, so that no two rows of one label score `threshold` or better.
 
-        In the order of `ids`, a row is dropped if it is so near an earlier row of its label that is
-        kept. Rows without a label count as one label. The gallery is not changed.
+        The rows are taken in the order of `ids`. One is dropped if it is that near an earlier row
+        of its label that is kept. Rows without a label count as one label. The gallery itself is
+        not changed.
         """
         filters = as_filters(only_ids, only_labels, exclude_ids, exclude_labels, where)
         found = self._native.duplicates(as_threshold(threshold), filters, as_progress(progress))
@@ -188,10 +189,11 @@ class Surveys:
         where: Where | None = None,
         progress: Progress | None = None,
     ) -> Clusters:
-        """DBSCAN, with a result that does not depend on the order of the rows.
+        """Groups the rows by DBSCAN, with a result that does not depend on their order.
 
-        A row is a core if at least `min_size` rows, itself included, are as good as `threshold`
-        against it. Any other row joins the lowest-numbered cluster that has a core so near.
+        Two rows are near if they score `threshold` or better. A row is a core if at least
+        `min_size` rows, itself included, are near it, and cores that are near share a cluster. Any
+        other row joins the lowest-numbered cluster that has a core near it, or else is noise.
         """
         found = self._native.cluster(
             as_threshold(threshold),

@@ -16,7 +16,10 @@ from truenear._text import counted
 
 
 class Pairs(LazyResult, Lines):
-    """Pairs of rows, best first and then by ids. Entry i of every array is about pair i."""
+    """Pairs of rows, best first and then by ids. Entry i of every array is about pair i.
+
+    The table has the columns `left_id`, `right_id`, `score`, `left_label` and `right_label`.
+    """
 
     _native: _core.Pairs
 
@@ -72,6 +75,8 @@ class Pairs(LazyResult, Lines):
 class Duplicates(Lines):
     """The rows to drop, in the gallery's order. `gallery.remove(found.ids)` drops them.
 
+    The table has the columns `id`, `kept_id`, `score`, `label` and `kept_label`.
+
     Attributes:
         ids: The rows.
         kept_ids: For each, the best of the earlier rows of its label that are kept.
@@ -109,6 +114,8 @@ class Duplicates(Lines):
 @dataclass(frozen=True, eq=False, repr=False)
 class Clusters(Lines):
     """The cluster of each row, in the gallery's order.
+
+    The table has the columns `id`, `cluster`, `core` and `label`.
 
     Attributes:
         ids: The rows.

@@ -17,10 +17,12 @@ MATCH = _core.REASONS.index("match")
 
 
 class Matches(LazyResult, Lines):
-    """Who each query is. Entry i of every array is about query i, or about track i.
+    """Who each query is. Entry i of every array is about query i or track i, also for a 1-D query.
 
     The candidate is the label that was weighed, also where it was refused. Where there is no
-    candidate or no runner-up, its keys are None and its score is NaN.
+    candidate or no runner-up, its keys are None and its score is NaN. The table has the columns
+    `query` or `track`, `label`, `reason`, `candidate`, `score`, `id`, `runner_up` and
+    `runner_up_score`.
 
     Attributes:
         tracks: The key of each track, in order of first appearance; None without tracks.

@@ -23,7 +23,7 @@ class SearchStats:
         rows_rescored: How many of those needed the exact score.
         threads: How many threads the call was spread over.
         kernel: The scan kernel that ran.
-        codes_read: The share of the gallery's codes that a query read on average, from 0 to 1.
+        codes_read: The share of the gallery's 8-bit codes that a query read on average, 0 to 1.
         round_trips: How often the host waited for a device; 0 on the CPU.
     """
 
@@ -38,7 +38,10 @@ class SearchStats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QueryHits(Lines):
-    """The hits of one query, best first."""
+    """The hits of one query, best first.
+
+    It has `ids`, `scores`, `labels`, `provisional` and `metadata`, as a `SearchResult` does.
+    """
 
     ids: KeyArray
     scores: NDArray[np.float32]
@@ -145,7 +148,8 @@ class SearchResult(_Result):
     """The best rows for each query. `result[i]` holds those of query i.
 
     The arrays have the shape (queries, min(k, eligible rows)), or one dimension for a 1-D query.
-    They are never padded.
+    They are never padded. The table has a line for each hit, with the columns `query`, `rank`,
+    `id`, `score` and `label`. `query` is the query's number, or under `neighbors` the row's id.
 
     Attributes:
         query_ids: From `neighbors`, the row that each line of hits belongs to; otherwise None.
@@ -176,7 +180,8 @@ class SearchResult(_Result):
 class RangeResult(_Result):
     """The rows that pass a threshold. `result[i]` holds those of query i.
 
-    The arrays are flat: the hits of all queries, one query after another.
+    The arrays are flat: the hits of all queries, one query after another. The table is that of a
+    `SearchResult`.
 
     Attributes:
         first_query: In a page of `iter_search_range`, the number of its first query among all.
