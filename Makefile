@@ -23,12 +23,22 @@ test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
 EXTRAS := dev
 test-all: EXTRAS := dev,test-all
 
-.PHONY: demo test test-all test-arm test-clang slow-packages bench gpu-check lint format package \
-	build sanitize fuzz clean
+.PHONY: demo docs test test-all test-arm test-clang slow-packages bench gpu-check lint format \
+	package build sanitize fuzz clean
 .NOTPARALLEL:
 
-demo: package
-	$(BIN)/python examples/python/demo.py
+# Without apt-get, see examples/python/demo.py for the files, and run: make demo IMAGES=FOLDER
+IMAGES ?= /usr/share/datasets/fashion-mnist
+demo: .venv/ready
+	$(NEED) '$(IMAGES)/train-images-idx3-ubyte.gz:dataset-fashion-mnist'
+	$(INSTALL) --editable '.[demo]' -Ccmake.define.TRUENEAR_BUILD_TESTS=OFF
+	$(BIN)/python examples/python/demo.py '$(IMAGES)'
+
+# The manual, in build/site. A broken link or anchor fails it, here and in the Python tests.
+docs: .venv/ready
+	$(INSTALL) --editable '.[docs]' -Ccmake.define.TRUENEAR_BUILD_TESTS=OFF
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo 'To read and search it: python3 -m http.server --bind 127.0.0.1 --directory build/site'
 
 test: build lint
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow

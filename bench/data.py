@@ -64,9 +64,9 @@ def face_like_people(
     return Dataset(vectors[:row_count], vectors[row_count:], "cosine")
 
 
-def fashion_mnist() -> Dataset:
+def fashion_mnist(folder: Path = FASHION_MNIST) -> Dataset:
     """The 60,000 training images as rows and the 10,000 test images as queries."""
-    return Dataset(_read_images("train"), _read_images("t10k"), "l2")
+    return Dataset(_read_images("train", folder), _read_images("t10k", folder), "l2")
 
 
 def minilm() -> Dataset:
@@ -163,8 +163,8 @@ def _embed_images() -> dict[str, Vectors]:
     return {RESNET_POOLED: normalise(pooled), RESNET_LOCAL: normalise(local)}
 
 
-def _read_images(split: str) -> Vectors:
-    path = FASHION_MNIST / f"{split}-images-idx3-ubyte.gz"
+def _read_images(split: str, folder: Path = FASHION_MNIST) -> Vectors:
+    path = folder / f"{split}-images-idx3-ubyte.gz"
     if not path.exists():
         raise SetupError(f"{path} is missing: sudo apt-get install dataset-fashion-mnist")
     content = gzip.decompress(path.read_bytes())

@@ -1,55 +1,57 @@
-"""Semantic search with filters, over the documentation of Python's standard library.
+"""Semantic search over a help centre, with filters. docs/guides/semantic-search.md explains it.
 
-It needs `pip install sentence-transformers`, and downloads a small embedding model.
+It keeps its gallery in the file help.tn, in the working directory.
 """
 
-import importlib
-import inspect
-import tempfile
-from pathlib import Path
-
-from sentence_transformers import SentenceTransformer
+# --8<-- [start:articles]
+from minilm import DIM, MODEL, embed
 
 import truenear as tn
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MODULES = ("os", "shutil", "statistics", "random", "textwrap", "heapq")
+ARTICLES = [  # id, product, year, text
+    ("refund-old", "shop", 2019, "We send your money back by cheque within a month."),
+    ("refund", "shop", 2025, "Refunds reach your card within five days of a return."),
+    ("parcel", "shop", 2024, "Track a delivery with the link in your confirmation email."),
+    ("address", "shop", 2023, "You can change the shipping address until the order is packed."),
+    ("password", "app", 2025, "To reset a forgotten password, choose Help on the sign-in screen."),
+    ("cancel", "app", 2024, "End your subscription at any time under Settings, then Billing."),
+    ("offline", "app", 2022, "Downloaded maps keep working without an internet connection."),
+]
+ids, products, years, texts = zip(*ARTICLES, strict=True)
+# --8<-- [end:articles]
 
+# --8<-- [start:store]
+with tn.open("help.tn", "a", dim=DIM, metric="cosine", model=MODEL) as gallery:
+    metadata = {"product": products, "year": years, "text": texts}
+    gallery.upsert(embed(texts), ids, metadata=metadata)
+    print(len(gallery), "articles with the columns", sorted(gallery.columns))
+# --8<-- [end:store]
 
-def read_documents() -> dict[str, dict[str, object]]:
-    """The metadata of each public function and class, by its full name."""
-    documents = {}
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            thing = getattr(module, name)
-            if callable(thing) and (text := inspect.getdoc(thing)):
-                metadata = {"module": module.__name__, "words": len(text.split()), "text": text}
-                documents[f"{module.__name__}.{name}"] = metadata
-    return documents
+# --8<-- [start:search]
+gallery = tn.open("help.tn", "a", model=MODEL)
+question = embed("When will I get my money back?")
 
+found = gallery.search(question, k=2)
+for score, article in zip(found.scores, found.metadata, strict=True):
+    print(f"{score:.2f}  {article['text']}")
+# --8<-- [end:search]
 
-def main(folder: Path) -> None:
-    model, documents = SentenceTransformer(MODEL), read_documents()
-    vectors = model.encode([each["text"] for each in documents.values()])
+# --8<-- [start:filter]
+found = gallery.search(question, k=1, where={"product": "shop", "year": {"$gte": 2023}})
+print(found.metadata[0]["text"])
+# --8<-- [end:filter]
 
-    with tn.open(folder / "library.tn", "a", dim=vectors.shape[1], model=MODEL) as gallery:
-        gallery.upsert(vectors, list(documents), metadata=list(documents.values()))
+# --8<-- [start:range]
+questions = ["I cannot log in", "Where is my package?", "Is Pluto a planet?"]
+for asked, hits in zip(questions, gallery.search_range(embed(questions), 0.3), strict=True):
+    print(asked, "->", hits.ids.tolist())
+# --8<-- [end:range]
 
-        def ask(question: str, where: dict[str, object] | None = None) -> None:
-            found = gallery.search(model.encode(question), 1, where=where)
-            first_line = found.metadata[0]["text"].splitlines()[0]
-            print(f"{found.ids[0]} ({found.scores[0]:.2f}): {first_line}")
+# --8<-- [start:change]
+with gallery.transaction():
+    gallery.update_metadata("refund", {"tags": ["billing"]})
+    gallery.remove(where={"year": {"$lt": 2020}})
 
-        ask("remove an empty directory")
-        ask("remove an empty directory", {"module": "shutil", "words": {"$gte": 20}})
-
-        gallery.update_metadata("statistics.median", {"tags": ["reviewed"]})
-        ask("the average of some numbers", {"tags": {"$contains": "reviewed"}})
-
-        gallery.remove(where={"module": "os"})
-        print("left of os:", gallery.count({"module": "os"}))
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+print(len(gallery), "articles; billing:", gallery.find({"tags": {"$contains": "billing"}}).tolist())
+gallery.close()
+# --8<-- [end:change]

@@ -54,7 +54,7 @@ struct Image {
 const char* kind_name(Kind kind);
 const char* format_name(Format format);
 
-// The bytes of a module file; docs/modules.md specifies them.
+// The bytes of a module file; docs/file-format.md specifies them.
 std::string serialise(const Image& image);
 // Throws a core::Failure that names the cause if the bytes are cut, altered or of another version.
 Image parse(std::string_view bytes);

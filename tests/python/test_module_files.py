@@ -1,4 +1,4 @@
-"""The module file, read and written here from its description in docs/modules.md."""
+"""The module file, read and written here from its description in docs/file-format.md."""
 
 import pickle
 import struct

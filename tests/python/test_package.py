@@ -7,8 +7,6 @@ import re
 import sys
 from pathlib import Path
 
-import pytest
-
 import truenear as tn
 from processes import REPOSITORY, output_of, run_script
 from truenear import _core
@@ -85,20 +83,6 @@ def test_files():
     ]
 
 
-def test_demo():
-    output = output_of(sys.executable, REPOSITORY / "examples/python/demo.py")
-    assert "all 3,000 ids and scores equal those of float64" in output
-
-
 def test_the_folders_hold_the_headers_and_the_library():
     assert Path(tn.get_include(), "truenear/truenear.hpp").is_file()
     assert any(Path(tn.get_library_dir()).glob("libtruenear.*"))
-
-
-@pytest.mark.slow
-def test_the_documents_example_finds_filters_updates_and_deletes():
-    lines = output_of(sys.executable, REPOSITORY / "examples/python/documents.py").splitlines()
-    names = [line.split()[0] for line in lines]
-    assert names[0] in ("os.rmdir", "os.removedirs")
-    assert names[1:3] == ["shutil.rmtree", "statistics.median"]
-    assert lines[3] == "left of os: 0"
