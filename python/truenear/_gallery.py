@@ -391,7 +391,10 @@ class Gallery(Queries, Surveys):
         self._closed = True
 
     def get(self, ids: Ids) -> NDArray[Any]:
-        """A copy of the vectors in the gallery's dtype: one to a row, or 1-D for a single id."""
+        """A copy of the vectors in the gallery's dtype: one to a row, or 1-D for a single id.
+
+        Bits come packed, as from `numpy.packbits`.
+        """
         vectors = self._type.typed(self._native.vectors(to_native(as_ids(ids))))
         return vectors.reshape(-1) if is_single(ids) else vectors
 

@@ -22,7 +22,8 @@ def on_files(files: Files, config: Any) -> Files:
     for file in files.documentation_pages():
         path = Path(file.abs_src_path)
         file.content_string = site.relinked(file.content_string, path.parent, file.src_uri)
-    site.page_of(site.root / "CHANGELOG.md")
+    for name in ("CHANGELOG.md", "README.md"):  # The README, so that its links are checked too.
+        site.page_of(site.root / name)
     return files
 
 

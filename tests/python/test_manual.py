@@ -150,12 +150,12 @@ def test_a_broken_link_fails_the_site(tmp_path):
     (tmp_path / "scripts").symlink_to(REPOSITORY / "scripts")
     (tmp_path / "docs").mkdir()
     (tmp_path / "CHANGELOG.md").write_text("# Changelog\n")
+    (tmp_path / "README.md").write_text("[link](docs/lost.md)\n")
     (tmp_path / "here.c").write_text("int here;\n")
     broken = ["gone.md", "index.md#gone", "../gone.c"]
     links = "".join(f"[link]({each})\n" for each in [*broken, "index.md#title", "../here.c"])
     (tmp_path / "docs/index.md").write_text(f"# Title\n\n{links}")
     process = run(*MKDOCS, cwd=tmp_path)
     assert process.returncode == 1
-    assert sorted(re.findall(r"WARNING.* contains a link '(.*?)'", process.stderr)) == sorted(
-        broken
-    )
+    reported = re.findall(r"WARNING.* contains a link '(.*?)'", process.stderr)
+    assert sorted(reported) == sorted([*broken, "docs/lost.md"])
