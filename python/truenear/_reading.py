@@ -13,9 +13,11 @@ import numpy as np
 from truenear._arguments import FilePath, Progress, as_count, as_path, as_progress
 from truenear._dtypes import FLOAT32, DType, as_dtype
 from truenear._keys import KeyArray
+from truenear._readers.file import naming
+from truenear._readers.keys import KeyType
 from truenear._readers.opening import open_source
 from truenear._readers.settings import STORED, Settings
-from truenear._readers.source import KeyType, Rows, Source, naming
+from truenear._readers.source import Rows, Source
 
 _Batches: TypeAlias = Callable[[int | None], Iterator[Rows]]
 # About how much of the time for a text file goes on the first pass.

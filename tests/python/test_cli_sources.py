@@ -135,6 +135,14 @@ def test_labels_are_joined_to_the_ids_of_another_file():
     assert [row[:2] for row in stored()] == list(zip([7, 8, 9], NAMES, strict=True))
 
 
+def test_an_exported_npz_as_a_file_of_labels_keeps_its_gaps():
+    with tn.create("old.tn", 2) as gallery:
+        gallery.add(X, list("cba"), [7, None, 0])
+    run("export old.tn -o labels.npz")
+    run("add g.tn rows.csv --labels labels.npz")
+    assert [row[1] for row in stored()] == [0, None, 7]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -10,12 +10,15 @@ import h5py
 import ml_dtypes
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from safetensors.numpy import save_file
 
 import truenear as tn
+from truenear._readers.opening import open_source
+from truenear._readers.settings import Settings
 
 # Small whole numbers, which every format holds exactly.
 VECTORS = np.float32(np.random.default_rng(0).integers(0, 100, (23, 5)))
@@ -307,3 +310,13 @@ def test_a_gap_in_parquet_names_the_row(second, some_id, words):
 def test_a_bad_keyword(tmp_path, keywords):
     with pytest.raises(tn.InputError):
         tn.read(written(tmp_path, "npy"), **keywords)
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "fbin", "parquet", "arrow", "h5", "faiss"])
+def test_a_closed_source_holds_nothing_of_its_file(tmp_path, suffix):
+    """Or else Windows could not replace it, and many shards would use up the descriptors."""
+    path, process = written(tmp_path, suffix), psutil.Process()
+    with open_source([path], Settings()) as source:
+        assert sum(map(len, source.batches())) == len(VECTORS)
+    held = [*process.open_files(), *getattr(process, "memory_maps", list)()]
+    assert not [each for each in held if each.path == str(path)]

@@ -2,146 +2,129 @@
 
 import mmap
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import feather, parquet
 
-from truenear._errors import FileError, InputError
+from truenear._readers.arrays import release_pages
 from truenear._readers.columns import STRING
-from truenear._readers.fields import Kind
-from truenear._readers.keys import KeyFile
-from truenear._readers.settings import Settings
-from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, Source, decoding, release_pages, spans
-from truenear._readers.table import SAMPLE_ROWS, Batch, Table, table_source
-from truenear._readers.values import field_of, is_one_column, is_text, plain
+from truenear._readers.fields import Field, Kind
+from truenear._readers.file import File
+from truenear._readers.source import METRIC_NOTE, MODEL_NOTE, spans
+from truenear._readers.table import SAMPLE_ROWS, Batch, Table
+from truenear._readers.values import cells_of, field_of, is_one_column, is_text
+
+# The schema, the number of rows, and what yields named columns in batches of at most so many rows.
+_Stored: TypeAlias = tuple[Any, int, Callable[[list[str], int], Iterator[Any]]]
+# The names that lead to a column, or the values of one that the file only describes.
+_Route: TypeAlias = list[str] | range
 
 # Without this, pyarrow reads a column's whole row group at once.
 _PARQUET_BUFFER_BYTES = 1 << 20
+_FAULTS = (pa.ArrowException, OSError, ValueError, KeyError, TypeError)
 
 
-class _Stored(NamedTuple):
-    schema: Any
-    rows: int
-    # Yields the named columns in record batches of at most so many rows.
-    batches: Callable[[list[str], int], Iterator[Any]]
-
-
-def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    return table_source(_table(path, settings, stack))
-
-
-def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
-    return _table(path, settings, stack).key_file()
-
-
-def _table(path: Path, settings: Settings, stack: ExitStack) -> Table:
-    def guard() -> AbstractContextManager[None]:
-        faults = pa.ArrowException, OSError, ValueError, KeyError, TypeError
-        return decoding(path, str(settings.format).title(), *faults)
-
-    def read(keys: list[int], values: list[int], extras: list[int], step: int) -> Iterator[Batch]:
-        names = list(dict.fromkeys(routes[at][0] for at in (*keys, *values, *extras) if routes[at]))
+def open_table(file: File) -> Table:
+    def read(fields: list[Field], values: list[Field], step: int) -> Iterator[Batch]:
+        route_of = {each: routes[each.at][1] for each in (*fields, *values)}
+        names = list(dict.fromkeys(x[0] for x in route_of.values() if isinstance(x, list)))
         first = 0
         # Counting the rows needs none of them read.
-        blanks = (range(stored.rows)[span] for span in spans(stored.rows, step))
-        with guard():
-            for batch in stored.batches(names, step) if names else blanks:
-                if places := range(first, first := first + len(batch)):
-                    sides = (
-                        [column(batch, at, places) for at in side]
-                        for side in (keys, values, extras)
-                    )
-                    yield Batch(places, *sides)
+        blanks = (range(count)[span] for span in spans(count, step))
+        with file.decoding(title, *_FAULTS):
+            for batch in filter(len, batches(names, step) if names else blanks):
+                places = range(first, first := first + len(batch))
+                columns = {each: _column(batch, route, places) for each, route in route_of.items()}
+                cells = {each: cells_of(each.name, columns[each]) for each in fields}
+                yield Batch(places, cells, [columns[each] for each in values])
 
-    def column(batch: Any, at: int, places: range) -> Any:
-        if not routes[at]:
-            return pa.array(counted["start"] + counted["step"] * np.array(places, np.int64))
-        found = plain(batch[routes[at][0]])
-        for member in routes[at][1:]:
-            found = plain(found.flatten()[found.type.get_field_index(member)])
-        return found
-
-    if path.stat().st_size == 0:
-        raise FileError(f"{path}: the file is empty")
+    if file.path.stat().st_size == 0:
+        raise file.fault("the file is empty")
     # Given a name, pyarrow might take it for an address.
-    file = stack.enter_context(path.open("rb"))
-    with guard():
-        stored = _open_parquet(file) if settings.format == "parquet" else _open_arrow(file)
-        schema = stored.schema
+    stream, title, left_out = file.open(), str(file.settings.format).title(), list[str]()
+    with file.decoding(title, *_FAULTS):
+        schema, count, batches = (_open_parquet if title == "Parquet" else _open_arrow)(stream)
         if len(set(schema.names)) < len(schema):
-            raise InputError(f"{path}: two of its columns have the same name")
-        routes = [route for each in schema for route in _routes(each)]
-        names = [".".join(route) for route in routes]
-        left_out: tuple[str, ...] = ()
+            raise file.refusal("two of its columns have the same name")
+        routes: list[tuple[str, _Route]] = [(".".join(x), x) for x in _routes(schema)]
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
         # pandas stores an index that counts in even steps as its ends alone.
-        for counted in [each for each in indexes if isinstance(each, dict)]:
-            if len(range(counted["start"], counted["stop"], counted["step"])) == stored.rows:
-                name = "index" if counted["name"] in (None, *names) else str(counted["name"])
-                routes, names, indexes = [*routes, ()], [*names, name], [name]
-            elif counted["name"] is not None:
-                left_out = (f"the index {counted['name']!r}, which is of another length",)
-        batches = (each for each in stored.batches(schema.names, SAMPLE_ROWS) if len(each))
-        sample = next(batches, None) or pa.Table.from_batches([], schema)
-        sample = sample[: max(1, stored.rows - (settings.footer or 0))]
-        firsts = [column(sample, at, range(len(sample))) for at in range(len(names))]
-        fields = [
-            replace(field_of(name, first), column_type=_column_type(first.type))
-            for name, first in zip(names, firsts, strict=True)
-        ]
-        stored_notes = {key.decode(): note for key, note in (schema.metadata or {}).items()}
-        notes = {k: v.decode() for k, v in stored_notes.items() if k in (METRIC_NOTE, MODEL_NOTE)}
-    fields = [replace(f, is_index=f.name in indexes and not f.is_unnamed_index) for f in fields]
-    if METRIC_NOTE in notes:
+        for ends in [each for each in indexes if isinstance(each, dict)]:
+            if len(numbers := range(ends["start"], ends["stop"], ends["step"])) == count:
+                indexes = ["index" if ends["name"] in (None, *dict(routes)) else str(ends["name"])]
+                routes.append((indexes[0], numbers))
+            elif ends["name"] is not None:
+                left_out.append(f"the index {ends['name']!r}, which is of another length")
+        sample = next(filter(len, batches(schema.names, SAMPLE_ROWS)), None)
+        sample = sample or pa.Table.from_batches([], schema)
+        sample = sample[: max(1, count - (file.settings.footer or 0))]
+        fields = [_field(name, _column(sample, at, range(len(sample)))) for name, at in routes]
+        notes = [(schema.metadata or {}).get(name.encode()) for name in (METRIC_NOTE, MODEL_NOTE)]
+        metric, model = (None if note is None else note.decode() for note in notes)
+    for each in fields:
+        each.is_index = each.name in indexes and not each.is_unnamed_index
         # In truenear's own export, text is text.
-        fields = [replace(f, kind=Kind.TEXT) if f.column_type == STRING else f for f in fields]
+        each.kind = Kind.TEXT if metric and each.column_type == STRING else each.kind
     lengths = [each.list_size for each in schema.types if hasattr(each, "list_size")]
-    notes |= {"dim": str(lengths[0])} if len(lengths) == 1 else {}
-    return Table(path, settings, fields, read, notes=notes, left_out=left_out)
+    table = Table(file, fields, read, dim=lengths[0] if len(lengths) == 1 else 0)
+    table.facts, table.is_export = {"metric": metric, "model": model}, bool(metric)
+    table.left_out = tuple(left_out)
+    return table
 
 
-def _column_type(data_type: Any) -> str | None:
-    """Of the commonest columns, which then need no survey."""
-    if is_text(data_type):
-        return STRING
-    is_real = pa.types.is_floating(data_type) or pa.types.is_decimal(data_type)
-    return "float64" if is_real else "int64" if pa.types.is_signed_integer(data_type) else None
+def _field(name: str, sample: Any) -> Field:
+    """The commonest columns get their type as metadata here, and then need no survey."""
+    field = field_of(name, sample)
+    if is_text(sample.type):
+        field.column_type = STRING
+    elif pa.types.is_floating(sample.type) or pa.types.is_decimal(sample.type):
+        field.column_type = "float64"
+    elif pa.types.is_signed_integer(sample.type):
+        field.column_type = "int64"
+    return field
 
 
-def _routes(column: Any) -> list[tuple[str, ...]]:
+def _routes(columns: Any) -> Iterator[list[str]]:
     """A struct's members count as columns, with names such as metadata.label."""
-    if not pa.types.is_struct(column.type) or is_one_column({each.name for each in column.type}):
-        return [(column.name,)]
-    return [(column.name, *route) for each in column.type for route in _routes(each)]
+    for each in columns:
+        is_group = pa.types.is_struct(each.type) and not is_one_column({x.name for x in each.type})
+        yield from ([each.name, *rest] for rest in (_routes(each.type) if is_group else [[]]))
 
 
-def _open_parquet(file: Any) -> _Stored:
-    reader = parquet.ParquetFile(file, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
-    rows = reader.metadata.num_rows
+def _column(batch: Any, route: _Route, places: range) -> Any:
+    """As one array, without a dictionary and with text of one type."""
+    if isinstance(route, range):
+        numbers = np.arange(places.start, places.stop, dtype=np.int64)
+        return pa.array(route.start + route.step * numbers)
+    column = pc.struct_field(batch[route[0]], route[1:]) if route[1:] else batch[route[0]]
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+
+
+def _open_parquet(stream: IO[bytes]) -> _Stored:
+    reader = parquet.ParquetFile(stream, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
+    count = reader.metadata.num_rows
 
     def batches(names: list[str], step: int) -> Iterator[Any]:
-        yield from reader.iter_batches(min(step, max(1, rows)), columns=names, use_threads=False)
+        yield from reader.iter_batches(min(step, max(1, count)), columns=names, use_threads=False)
 
-    return _Stored(reader.schema_arrow, rows, batches)
+    return reader.schema_arrow, count, batches
 
 
-def _open_arrow(file: Any) -> _Stored:
+def _open_arrow(stream: IO[bytes]) -> _Stored:
     # Mapped, since a file may be one huge batch. It is unmapped when the last batch lets go.
-    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
     def opened() -> tuple[Any, Iterator[Any]]:
         data = pa.BufferReader(pa.py_buffer(mapping))
         if mapping[:4] == b"FEA1":
-            whole = feather.read_table(data)
-            return whole.schema, iter(whole.to_batches())
+            return (whole := feather.read_table(data)).schema, iter(whole.to_batches())
         if mapping[:6] != b"ARROW1":
-            stream = pa.ipc.open_stream(data)
-            return stream.schema, iter(stream)
+            return (reader := pa.ipc.open_stream(data)).schema, iter(reader)
         reader = pa.ipc.open_file(data)
         return reader.schema, map(reader.get_batch, range(reader.num_record_batches))
 
@@ -155,4 +138,4 @@ def _open_arrow(file: Any) -> _Stored:
                 release_pages(mapping)
 
     schema, all_batches = opened()
-    return _Stored(schema, sum(map(len, all_batches)), batches)
+    return schema, sum(map(len, all_batches)), batches

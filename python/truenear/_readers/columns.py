@@ -10,25 +10,20 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from truenear._core import Value
 from truenear._errors import InputError
-from truenear._metadata import as_text
+from truenear._foreign import is_from
+from truenear._metadata import Document, as_text
 from truenear._values import plain
 
 STRING = "string"
 # Such a column is left out.
 UNSTORABLE = "unstorable"
-# Leaves the values for a later call of `typed`.
-AS_GIVEN = "as given"
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 # Not 007 or +7, which would not come back as they were typed.
 _REAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+|inf)")
-_NO_NUMBER = frozenset(("na", "n/a", "#n/a", "nan", "null"))
-_BOOLEANS = {"true": True, "false": False}
+_WORDS = {"true": True, "false": False} | dict.fromkeys(("na", "n/a", "#n/a", "nan", "null"))
 _PLAIN_TYPES = {str: STRING, bool: "bool", float: "float64", datetime.date: "local_timestamp"}
 
 
@@ -46,15 +41,13 @@ def common_columns(files: Sequence[Mapping[str, str | None]]) -> dict[str, str |
     return {name: common_type(columns.get(name) for columns in files) for name in names}
 
 
-def type_of_cell(cell: str, mark: str) -> str | None:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if _INTEGER.fullmatch(cell):
-        return type_of_value(int(cell))
-    if _REAL.fullmatch(cell if mark == "." else cell.replace(".", "!").replace(",", ".")):
-        return "float64"
-    if not cell or cell.casefold() in _NO_NUMBER:
-        return None
-    return "bool" if cell.casefold() in _BOOLEANS else STRING
+def value_of_cell(cell: str, mark: str) -> Any:
+    """What a cell of CSV stands for, given the decimal mark."""
+    numeral = cell.replace("\N{MINUS SIGN}", "-")
+    if _INTEGER.fullmatch(numeral):
+        return int(numeral)
+    numeral = numeral if mark == "." else numeral.replace(".", "!").replace(",", ".")
+    return float(numeral) if _REAL.fullmatch(numeral) else _WORDS.get(cell.casefold(), cell)
 
 
 def type_of_value(value: Any) -> str | None:
@@ -66,8 +59,10 @@ def type_of_value(value: Any) -> str | None:
         return "int64" if -(2**63) <= value < 2**63 else STRING
     if isinstance(value, datetime.datetime):
         return "local_timestamp" if value.utcoffset() is None else "timestamp"
+    if isinstance(value, bytes | datetime.timedelta) or is_from(value, "pyarrow", "Scalar"):
+        return UNSTORABLE
     if not isinstance(value, list | dict):
-        return UNSTORABLE if isinstance(value, bytes | datetime.timedelta) else STRING
+        return STRING
     try:
         Value(value, "")
     except InputError:
@@ -76,14 +71,7 @@ def type_of_value(value: Any) -> str | None:
     return "strings" if is_strings else "json"
 
 
-def documents(names: Sequence[str], columns: Sequence[list[Any]], count: int) -> NDArray[Any]:
-    rows = zip(*columns, strict=True) if columns else [()] * count
-    return np.fromiter((dict(zip(names, row, strict=True)) for row in rows), object, count)
-
-
-def typed(
-    rows: Iterable[Mapping[str, Any]], types: Mapping[str, str | None]
-) -> list[dict[str, Any]]:
+def typed(rows: Iterable[Document], types: Mapping[str, str | None]) -> list[Document]:
     """Without the values that are missing."""
     return [
         {
@@ -98,20 +86,14 @@ def typed(
 def _converted(value: Any, column_type: str | None) -> Any:
     if value is None or value != value:
         return None
-    if column_type == AS_GIVEN:
-        return value
+    if column_type == STRING and isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if column_type == STRING:
         # JSON can hold half of a character, where a text was cut.
         return as_text(value).encode(errors="backslashreplace").decode()
-    if type(value) is datetime.date:
-        return datetime.datetime.combine(value, datetime.time())
-    if isinstance(value, decimal.Decimal):
+    if type(value) is datetime.date or isinstance(value, decimal.Decimal):
         return plain(value)
-    if type(value) is not str:
-        return None if value == [] and column_type not in ("strings", "json", None) else value
-    if value.casefold() in _NO_NUMBER:
-        return None
-    if column_type == "bool":
-        return _BOOLEANS[value.casefold()]
-    value = value.replace("\N{MINUS SIGN}", "-")
-    return int(value) if _INTEGER.fullmatch(value) else float(value.replace(",", "."))
+    if type(value) is str:
+        # Its column holds no text, so a comma can only be a decimal mark.
+        return value_of_cell(value.replace(",", "."), ".")
+    return None if value == [] and column_type not in ("strings", "json", None) else value

@@ -5,9 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -15,14 +13,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from truenear._errors import InputError
-from truenear._readers.heading import Heading, Record, find_heading, find_key_heading
-from truenear._readers.keys import KeyFile
-from truenear._readers.numerals import VALUE_KINDS
-from truenear._readers.records import MOST_CELL_CHARACTERS, SAMPLE_LINES, Dialect, find_delimiter
-from truenear._readers.settings import Settings
-from truenear._readers.source import Source, spans
-from truenear._readers.table import SAMPLE_ROWS, Batch, Table, table_source
-from truenear._readers.text_file import Block, Line, TextFile, line_ends, lines_of
+from truenear._readers import records
+from truenear._readers.fields import Field
+from truenear._readers.file import File
+from truenear._readers.heading import Record, find_heading, find_key_heading
+from truenear._readers.roles import Roles
+from truenear._readers.source import spans
+from truenear._readers.table import SAMPLE_ROWS, Batch, Table
+from truenear._readers.text_file import Block, Line, blocks, first_lines, line_ends, lines, lines_of
+from truenear._text import from_spreadsheet
 
 _LIKE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _FIRST_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n|$)")
@@ -33,40 +32,12 @@ _CELLS_SAMPLED, _LEAST_SAMPLE_ROWS = 10_000, 25
 _UNTIDY_CELL = r"^[ \x{feff}]|[ \t]$"
 
 
-def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    file = TextFile(path, settings)
-    return delimited_source(file, find_delimiter(file, file.first_lines(SAMPLE_LINES)))
-
-
-def delimited_source(file: TextFile, delimiter: str) -> Source:
-    dialect = Dialect(delimiter)
-    heading = find_heading(file, _sample(file, dialect))
-    table, has_names = _Csv(file, dialect, heading, ".").table(), heading.header is not None
-    roles = table.chooser().roles(has_names, ids_may_lead=has_names)
-    decimal = file.settings.decimal or _find_decimal(file, heading, roles.vectors)
-    if not file.settings.decimal and delimiter == ";" and len(roles.vectors) == 1:
-        # Semicolons go with decimal commas. Metadata that leaves this in doubt stays text.
-        with suppress(InputError):
-            decimal = _find_decimal(file, heading, [*roles.vectors, *roles.metadata])
-    return table_source(_Csv(file, dialect, heading, decimal).table(), roles)
-
-
-def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
-    file = TextFile(path, settings)
-    # With no numbers to go by, the one that is in most lines.
-    usual, lines = "\t" if settings.format == "tsv" else ",", file.first_lines(SAMPLE_LINES)
-    counts = {each: sum(each in line for line in lines) for each in (usual, "\t", ";", "|")}
-    best = max(counts, key=counts.__getitem__)
-    dialect = Dialect(settings.delimiter or (best if 2 * counts[best] > len(lines) else usual))
-    heading = find_key_heading(file, _sample(file, dialect), name)
-    return _Csv(file, dialect, heading, ".").table().key_file()
-
-
-def _sample(file: TextFile, dialect: Dialect) -> list[Record]:
-    records = list(itertools.islice(dialect.records(file.lines()), SAMPLE_ROWS))
-    width = max((count for _, _, count in records), default=0) + 1
-    records = records[: max(_LEAST_SAMPLE_ROWS, _CELLS_SAMPLED // width)]
-    return [Record(line, dialect.cells(text), text) for line, text, _ in records]
+def open_table(file: File) -> Table:
+    settings, sample = file.settings, first_lines(file)
+    if settings.key_role is None:
+        return _Csv(file, settings.delimiter or records.find_delimiter(sample)).table
+    usual = "\t" if settings.format == "tsv" else ","
+    return _Csv(file, settings.delimiter or records.find_key_delimiter(sample, usual)).table
 
 
 def _ahead(parse: Callable[[Block], list[Batch]], blocks: Iterable[Block]) -> Iterator[list[Batch]]:
@@ -82,118 +53,117 @@ def _ahead(parse: Callable[[Block], list[Batch]], blocks: Iterable[Block]) -> It
     yield from (each.result() for each in pending)
 
 
-def _find_decimal(file: TextFile, heading: Heading, columns: list[int]) -> str:
-    numeric = [at for at in columns if heading.fields[at].is_numeric]
-    cells = [(row.line, row.cells[at]) for row in heading.rows for at in numeric if row.cells[at:]]
-    commas = [(line, cell) for line, cell in cells if "," in cell]
-    if len(commas) <= sum("." in cell for _, cell in cells):
-        return "."
-    if all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in commas):
-        raise InputError(
-            f"{file.path}, line {commas[0][0]}: the comma in {commas[0][1]} may mark "
-            f"decimals or thousands; give {file.settings.spell('decimal', ',')}, "
-            "or save the numbers without thousands separators"
-        )
-    return ","
-
-
 class _Csv:
-    def __init__(self, file: TextFile, dialect: Dialect, heading: Heading, decimal: str) -> None:
-        self._file, self._dialect, self._heading, self._decimal = file, dialect, heading, decimal
+    def __init__(self, file: File, delimiter: str) -> None:
+        self._file, self._dialect = file, records.Dialect(delimiter)
+        holds_keys = file.settings.key_role is not None
+        heading = (find_key_heading if holds_keys else find_heading)(file, self._sample())
+        titles, self._header, self._fields, self._first_rows = heading
+        self.table = table = Table(file, self._fields, self._read, "line", is_untyped=True)
+        table.left_out, has_names = tuple(f"line {x}" for x in titles), self._header is not None
+        if holds_keys:
+            return
+        table.roles = roles = Roles(file, self._fields, "column").choose(has_names, has_names)
+        table.decimal = file.settings.decimal or self._decimal(roles.vectors)
+        if not file.settings.decimal and delimiter == ";" and len(roles.vectors) == 1:
+            # Semicolons go with decimal commas. Metadata that leaves this in doubt stays text.
+            with suppress(InputError):
+                table.decimal = self._decimal([*roles.vectors, *roles.metadata])
 
-    def table(self) -> Table:
-        file, heading = self._file, self._heading
-        table = Table(file.path, file.settings, heading.fields, self._read, "line", is_untyped=True)
-        titles = tuple(f"line {line}" for line in heading.title_lines)
-        return replace(table, decimal=self._decimal, left_out=titles)
+    def _sample(self) -> list[Record]:
+        rows = list(itertools.islice(self._dialect.records(lines(self._file)), SAMPLE_ROWS))
+        width = max((count for _, _, count in rows), default=0) + 1
+        rows = rows[: max(_LEAST_SAMPLE_ROWS, _CELLS_SAMPLED // width)]
+        return [Record(line, self._dialect.cells(text), text) for line, text, _ in rows]
 
-    def _read(
-        self, keys: list[int], values: list[int], extras: list[int], step: int
-    ) -> Iterator[Batch]:
-        fields = self._heading.fields
+    def _decimal(self, fields: list[Field]) -> str:
+        rows, numeric = self._first_rows, [each.at for each in fields if each.is_numeric]
+        cells = [(row.line, row.cells[at]) for row in rows for at in numeric if at < len(row.cells)]
+        commas = [(line, cell) for line, cell in cells if "," in cell]
+        if len(commas) <= sum("." in cell for _, cell in cells):
+            return "."
+        if all(_LIKE_THOUSANDS.fullmatch(cell) for _, cell in commas):
+            (line, cell), advice = commas[0], self._file.spell("decimal", ",")
+            problem = f"the comma in {cell} may mark decimals or thousands; give {advice}, or save"
+            problem += " the numbers without thousands separators"
+            raise self._file.refusal(problem, f"line {line}")
+        return ","
+
+    def _read(self, fields: list[Field], values: list[Field], step: int) -> Iterator[Batch]:
         # One column of values is always parsed, since it gives away what is no row.
-        probe = [
-            at for at, each in enumerate(fields) if each.kind in VALUE_KINDS and at not in extras
-        ][-1:]
-        wanted = list(dict.fromkeys((*values, *keys, *extras, *probe, 0)))
-        numeric = {at for at in (*values, *probe) if fields[at].is_numeric} - {*keys, *extras}
+        probe = (self.table.roles.vectors if self.table.roles else self._fields)[-1]
+        wanted = list(dict.fromkeys((*values, *fields, probe, self._fields[0])))
+        numeric = {each for each in (*values, probe) if each.is_numeric} - {*fields}
         as_numbers, as_text = self._parser(wanted, numeric), self._parser(wanted, set())
-        textual = [str(at) for at in wanted if at not in numeric]
         is_matrix = bool(values) and numeric.issuperset(values)
 
         def batches(block: Block) -> list[Batch]:
-            table = numbers = as_numbers(block[1]) if probe else None
-            lines: Sequence[int]
-            if table and self._is_tidy(block[1], table.select(textual), table, probe[0]):
-                lines = range(block[0], block[0] + len(table))
+            table = numbers = as_numbers(block[1])
+            places: Sequence[int]
+            if table and self._is_tidy(block[1], table, probe):
+                places = range(block[0], block[0] + len(table))
             elif tidy := dict(self._tidy_rows(block)):
-                lines, text = list(tidy), "\n".join([*tidy.values(), ""]).encode()
+                places, text = list(tidy), "\n".join([*tidy.values(), ""]).encode()
                 # As text, a bad number is found by its place, and a typeset one is still read.
                 table = (numbers := as_numbers(text)) or as_text(text)
-                if not table or len(table) != len(lines):
-                    raise self._file.fault(f"{lines[0]} or later", _QUOTE_FAULT)
+                if not table or len(table) != len(places):
+                    raise self._file.fault(_QUOTE_FAULT, f"line {places[0]} or later")
             else:
                 return []
-            found = table.select(range(len(values)))
-            found = (
-                found.to_tensor(row_major=False).to_numpy()
-                if numbers and is_matrix
-                else found.columns
+            own = table.select(range(len(values)))
+            own = (
+                own.to_tensor(row_major=False).to_numpy() if numbers and is_matrix else own.columns
             )
-            batch = Batch(
-                lines, [table[str(at)] for at in keys], found, [table[str(at)] for at in extras]
-            )
-            return list(map(batch.cut, spans(len(lines), step)))
+            batch = Batch(places, {each: _cells(table[str(each.at)]) for each in fields}, own)
+            return list(map(batch.cut, spans(len(places), step)))
 
-        for some in _ahead(batches, self._blocks(step) if self._heading.rows else ()):
+        for some in _ahead(batches, self._blocks(step) if self._first_rows else ()):
             yield from some
 
     def _blocks(self, step: int) -> Iterator[Block]:
         """The text below the heading. No block ends within quotation marks."""
-        size = min(step * len(self._heading.rows[0].text), _BYTES_PER_BLOCK)
-        blocks = self._file.blocks(size)
-        for number, text in blocks:
-            while number < self._heading.rows[0].line and text:
+        first = self._first_rows[0]
+        remaining = blocks(self._file, min(step * len(first.text), _BYTES_PER_BLOCK))
+        for number, text in remaining:
+            while number < first.line and text:
                 number, text = number + 1, _FIRST_LINE.sub(b"", text, 1)
-            while self._dialect.ends_within_a_cell(text) and len(text) < MOST_CELL_CHARACTERS:
-                if (more := next(blocks, None)) is None:
+            while self._dialect.ends_within_a_cell(text) and (more := next(remaining, None)):
+                if len(text := text + more[1]) > records.MOST_CELL_CHARACTERS:
                     break
-                text += more[1]
             yield number, text
 
-    def _is_tidy(self, text: bytes, textual: Any, table: Any, probe: int) -> bool:
+    def _is_tidy(self, text: bytes, table: Any, probe: Field) -> bool:
         """Most blocks need no tidying, which takes longer than parsing."""
-        if b'"' in text and (
-            self._dialect.ends_within_a_cell(text) or len(table) != line_ends(text)
-        ):
+        is_open = self._dialect.ends_within_a_cell(text)
+        if is_open or (b'"' in text and len(table) != line_ends(text)):
             return False
-        if any(pc.any(pc.match_substring_regex(x, _UNTIDY_CELL)).as_py() for x in textual.columns):
+        texts = (table[at] for at, each in enumerate(table.schema.types) if each == pa.string())
+        if any(pc.any(pc.match_substring_regex(each, _UNTIDY_CELL)).as_py() for each in texts):
             return False
         # These would be an empty row, or a header that is repeated.
-        column, name = table[str(probe)], self._heading.fields[probe].name
-        signs: list[Any] = ["", name]
+        column, signs = table[str(probe.at)], list[Any](["", probe.name])
         if column.type != pa.string():
-            signs = [float(name)] if self._heading.header and name.isdecimal() else []
+            signs = [float(probe.name)] if self._header and probe.name.isdecimal() else []
         return all(pc.index(column, sign).as_py() < 0 for sign in signs)
 
     def _tidy_rows(self, block: Block) -> Iterator[Line]:
         """Each has just the header's number of cells."""
-        header, width = self._heading.header, len(self._heading.fields)
+        header, width = self._header, len(self._fields)
         for line, text, count in self._dialect.records(lines_of(block)):
             # Files that were joined repeat their header.
             if header and text.replace('"', "") == header.text.replace('"', ""):
                 continue
             if count == 0:
-                raise self._file.fault(line, _QUOTE_FAULT)
+                raise self._file.fault(_QUOTE_FAULT, f"line {line}")
             if count < width or (count > width and any(self._dialect.cells(text)[width:])):
                 problem = f"expected {width} cells but found {count}"
-                raise self._file.fault(line, f"{problem}; the row is ragged or cut short")
+                raise self._file.fault(f"{problem}; the row is ragged or cut short", f"line {line}")
             yield line, text.rsplit(self._dialect.delimiter, count - width)[0]
 
-    def _parser(self, wanted: list[int], numeric: set[int]) -> Callable[[bytes], Any]:
+    def _parser(self, wanted: list[Field], numeric: set[Field]) -> Callable[[bytes], Any]:
         """It gives a record batch of the wanted columns, or None if they do not parse."""
-        types = {str(at): pa.float64() if at in numeric else pa.string() for at in wanted}
-        names = list(map(str, range(len(self._heading.fields))))
+        types = {str(x.at): pa.float64() if x in numeric else pa.string() for x in wanted}
+        names = [str(each.at) for each in self._fields]
         options = (
             # As one piece, within which a quoted cell may span lines.
             csv.ReadOptions(column_names=names, block_size=1 << 30, use_threads=False),
@@ -202,7 +172,7 @@ class _Csv:
                 column_types=types,
                 include_columns=list(types),
                 null_values=[],
-                decimal_point=self._decimal,
+                decimal_point=self.table.decimal,
             ),
         )
 
@@ -213,3 +183,7 @@ class _Csv:
             return None
 
         return parse
+
+
+def _cells(column: Any) -> list[str | None]:
+    return [(from_spreadsheet(x) if "'" in x else x) or None for x in column.to_pylist()]

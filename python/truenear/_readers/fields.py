@@ -5,11 +5,11 @@ import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from truenear._arguments import text_fault
 from truenear._errors import InputError
-from truenear._readers.settings import NONE, Role, Settings
+from truenear._readers.file import File
+from truenear._readers.settings import NONE, Role
 from truenear._tabular import METADATA_PREFIX
 from truenear._text import listed
 
@@ -35,7 +35,7 @@ class Kind(enum.Enum):
     EMPTY = enum.auto()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Field:
     name: str
     kind: Kind
@@ -47,8 +47,10 @@ class Field:
     repeats: bool = False
     # NumPy's name for the type of its numbers, in a format that has types.
     stored: str | None = None
-    # Its type as metadata, where the file tells that without a look at the values.
+    # Its type as metadata. Where the file does not tell that, the survey finds it.
     column_type: str | None = None
+    # Its position in its table.
+    at: int = 0
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.fullmatch(self.name.strip().casefold()))
@@ -91,98 +93,88 @@ def is_telling_name(name: str) -> bool:
     return any(map(Field(name, Kind.TEXT).is_named, patterns))
 
 
+def quoted(fields: Sequence[Field]) -> str:
+    return listed(repr(each.name) for each in fields)
+
+
 class FieldFinder:
     """Hands out each field once. `noun` is what the format calls one: "column" or "array"."""
 
-    def __init__(self, path: Path, fields: Sequence[Field], settings: Settings, noun: str) -> None:
-        self.path, self.fields, self.settings, self.noun = path, fields, settings, noun
-        self.free = list(range(len(fields)))
+    def __init__(self, file: File, fields: list[Field], noun: str) -> None:
+        self.file, self.settings, self.fields, self.noun = file, file.settings, fields, noun
+        self.free = fields
 
-    def take(self, positions: list[int]) -> list[int]:
-        taken = set(positions)
-        self.free = [at for at in self.free if at not in taken]
-        return positions
+    def take(self, fields: list[Field]) -> list[Field]:
+        taken = set(fields)
+        self.free = [each for each in self.free if each not in taken]
+        return fields
 
-    def chosen_key(self, role: Role) -> int | None:
+    def chosen_key(self, role: Role) -> Field | None:
         choice = self.settings.source_of(role)
         if choice is None or choice == NONE:
             return None
-        return self.take([self._position(choice, f"{role}_from")])[0]
+        return self.take([self._require(choice, f"{role}_from")])[0]
 
-    def chosen_vectors(self) -> list[int]:
+    def chosen_vectors(self) -> list[Field]:
         choice = self.settings.vectors_from
-        if choice is None:
-            return []
-        parts = [choice] if self.find(choice) is not None else str(choice).split(",")
-        return self.take(list(dict.fromkeys(at for part in parts for at in self._matching(part))))
+        parts = [] if choice is None else self._parts(choice)
+        return self.take(list(dict.fromkeys(x for part in parts for x in self._matching(part))))
 
-    def chosen_metadata(self) -> list[int] | None:
+    def chosen_metadata(self) -> list[Field] | None:
         """None if that is left to the file. Nothing has a use for that of queries."""
         choice = self.settings.metadata_from
         if choice is None or choice == NONE:
             return [] if choice == NONE or self.settings.for_queries else None
-        if isinstance(choice, str):
-            choice = [choice] if self.find(choice) is not None else choice.split(",")
-        names = [str(each).strip() for each in dict.fromkeys(choice)]
-        inner = [self.find(METADATA_PREFIX + name) for name in names]
+        parts = self._parts(choice) if isinstance(choice, str) else choice
+        names = [str(each).strip() for each in dict.fromkeys(parts)]
         return self.take(
-            [
-                self._position(name, "metadata_from") if at is None else at
-                for name, at in zip(names, inner, strict=True)
-            ]
+            [self._find(METADATA_PREFIX + x) or self._require(x, "metadata_from") for x in names]
         )
 
-    def named(self, pattern: re.Pattern[str]) -> list[int]:
-        return [at for at in self.free if self.fields[at].is_named(pattern)]
+    def named(self, pattern: re.Pattern[str]) -> list[Field]:
+        return [each for each in self.free if each.is_named(pattern)]
 
-    def named_key(self, role: Role) -> int | None:
+    def named_key(self, role: Role) -> Field | None:
         """`id` or `label` outranks the file's index, and both outrank `name` and the like."""
-        fields = self.fields
-        exact = [at for at in self.named(KEY_NAMES[role]) if fields[at].kind is not Kind.VECTOR]
-        indexes = [at for at in self.free if role == "ids" and fields[at].is_index]
-        others = self.named(OTHER_KEY_NAMES[role])
-        for found in (exact, indexes, others):
-            found = [at for at in found if at in exact or fields[at].is_plain_key]
-            found = [at for at in found if role == "labels" or not fields[at].repeats]
+        exact = [each for each in self.named(KEY_NAMES[role]) if each.kind is not Kind.VECTOR]
+        indexes = [each for each in self.free if role == "ids" and each.is_index]
+        for found in (exact, indexes, self.named(OTHER_KEY_NAMES[role])):
+            found = [each for each in found if each in exact or each.is_plain_key]
+            found = [each for each in found if role == "labels" or not each.repeats]
             if len(found) > 1:
                 raise self.ask(f"several {self.noun}s may be the {role}", f"{role}_from", found)
             if found:
                 return self.take(found)[0]
         return None
 
-    def find(self, choice: str | int) -> int | None:
-        names = [field.name for field in self.fields]
-        plain_names = [name.strip().casefold() for name in names]
+    def ask(self, problem: str, setting: str, among: list[Field]) -> InputError:
+        example = self.file.spell(setting, among[0].name if among else "NAME")
+        return self.file.refusal(f"{problem}; choose among {quoted(among)}, as with {example}")
+
+    def _find(self, choice: str | int) -> Field | None:
+        found = [each for each in self.fields if each.name == choice]
         if isinstance(choice, str):
-            if choice in names:
-                return names.index(choice)
-            if choice.casefold() in plain_names:
-                return plain_names.index(choice.casefold())
-        is_position = self.noun == "column" and re.fullmatch(r"[0-9]{1,9}", str(choice))
-        return int(choice) if is_position and int(choice) < len(names) else None
+            found += [x for x in self.fields if x.name.strip().casefold() == choice.casefold()]
+        if self.noun == "column" and re.fullmatch(r"[0-9]{1,9}", str(choice)):
+            found += self.fields[int(choice) :]
+        return found[0] if found else None
 
-    def ask(self, problem: str, setting: str, among: Sequence[int]) -> InputError:
-        example = self.settings.spell(setting, self.fields[among[0]].name if among else "NAME")
-        return InputError(
-            f"{self.path}: {problem}; choose among {self.names(among)}, as with {example}"
-        )
+    def _require(self, choice: str | int, setting: str) -> Field:
+        if found := self._find(choice):
+            return found
+        raise self.ask(f"it has no {self.noun} {choice!r}", setting, self.free)
 
-    def names(self, positions: Sequence[int]) -> str:
-        return listed(repr(self.fields[at].name) for at in positions)
+    def _parts(self, choice: str | int) -> Sequence[str | int]:
+        """Commas part the names, unless they belong to one."""
+        return [choice] if self._find(choice) else str(choice).split(",")
 
-    def _matching(self, choice: str | int) -> list[int]:
+    def _matching(self, choice: str | int) -> list[Field]:
         """The fields for a name, a range such as v0:v511, or a pattern such as emb_*."""
-        if (found := self.find(choice)) is not None:
+        if found := self._find(choice):
             return [found]
         first, colon, last = str(choice).partition(":")
         if colon:
-            ends = sorted(self._position(end, "vectors_from") for end in (first, last))
-            return list(range(ends[0], ends[1] + 1))
+            ends = sorted(self._require(end, "vectors_from").at for end in (first, last))
+            return self.fields[ends[0] : ends[1] + 1]
         pattern = re.compile(fnmatch.translate(str(choice).casefold()))
-        return self.named(pattern) or [self._position(choice, "vectors_from")]
-
-    def _position(self, choice: str | int, setting: str) -> int:
-        found = self.find(choice)
-        if found is None:
-            raise self.ask(f"it has no {self.noun} {choice!r}", setting, self.free)
-        return found
+        return self.named(pattern) or [self._require(choice, "vectors_from")]

@@ -1,90 +1,67 @@
 """The raw formats of the benchmarks: TEXMEX's .fvecs family and Big ANN's .fbin family."""
 
-from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from truenear._errors import FileError
-from truenear._readers.arrays import StoredArray, array_source, refuse_choices
-from truenear._readers.settings import Settings
-from truenear._readers.source import Source
+from truenear._readers.arrays import StoredArray, nameless_table, streamed_array
+from truenear._readers.file import File
+from truenear._readers.table import Table
 
-_VALUE_TYPES = {
-    "fvecs": "<f4",
-    "bvecs": "u1",
-    "ivecs": "<i4",
-    "fbin": "<f4",
-    "u8bin": "u1",
-    "i8bin": "i1",
-    "ibin": "<i4",
-}
+# By what stands before "vecs" or "bin" in the format's name.
+_VALUE_TYPES = {"f": "<f4", "i": "<i4", "b": "u1", "u8": "u1", "i8": "i1"}
 _COUNT_BYTES = 4
 
 
-def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    refuse_choices(path, settings)
-    name = str(settings.format)
-    dtype = np.dtype(_VALUE_TYPES[name])
-    array = _with_lengths(path, name, dtype) if "vecs" in name else _with_shape(path, name, dtype)
-    source = array_source(path, array)
-    if name == "ibin" and path.stat().st_size > 2 * _COUNT_BYTES + 4 * source.count * source.dim:
-        source = replace(source, left_out=("the distances",))
+def open_table(file: File) -> Table:
+    name, stream = str(file.settings.format), file.open()
+    dtype = np.dtype(_VALUE_TYPES[name.removesuffix("vecs").removesuffix("bin")])
+    array = (_with_lengths if "vecs" in name else _with_shape)(file, stream, name, dtype)
     # These hold the ids of neighbours, which float32 would round.
-    return replace(source, dtype=np.dtype(np.int32)) if dtype == np.dtype("<i4") else source
+    table = nameless_table(file, {"0": array}, **({"dtype": dtype} if dtype == "<i4" else {}))
+    if name == "ibin" and _bytes_left(file, stream) > 4 * array.shape[0] * array.shape[1]:
+        table.left_out = ("the distances",)
+    return table
 
 
-def _with_lengths(path: Path, name: str, dtype: np.dtype[Any]) -> StoredArray:
+def _with_lengths(file: File, stream: IO[bytes], name: str, dtype: np.dtype[Any]) -> StoredArray:
     """Each row is its length, and then its values."""
-    (dim,) = _leading_counts(path, 1)
-    row_bytes = _COUNT_BYTES + dim * dtype.itemsize
-    count, left_over = divmod(path.stat().st_size, row_bytes)
+    dim = _next_count(file, stream)
+    stream.seek(0)
+    count, left_over = divmod(_bytes_left(file, stream), _COUNT_BYTES + dim * dtype.itemsize)
     if dim == 0 or left_over:
-        raise FileError(
-            f"{path}: cut short in row {count}, or not .{name}: "
-            f"its size does not fit rows of {dim} values, as the first has"
-        )
+        problem = f"its size does not fit rows of {dim} values, as the first has"
+        raise file.fault(f"cut short in row {count}, or not .{name}: {problem}")
     record = np.dtype([("dim", "<u4"), ("values", dtype, (dim,))])
+    stored = streamed_array(file, stream, (count,), record)
 
     def rows(span: slice) -> NDArray[Any]:
-        records = np.fromfile(path, record, span.stop - span.start, offset=span.start * row_bytes)
-        if (wrong := np.flatnonzero(records["dim"] != dim)).size:
-            found = records["dim"][wrong[0]]
-            raise FileError(f"{path}, row {span.start + wrong[0]}: {found} values, not {dim}")
+        records = stored.rows(span)
+        for row in np.flatnonzero(records["dim"] != dim)[:1]:
+            raise file.fault(f"{records['dim'][row]} values, not {dim}", f"row {span.start + row}")
         return records["values"]
 
     return StoredArray((count, dim), dtype, rows)
 
 
-def _with_shape(path: Path, name: str, dtype: np.dtype[Any]) -> StoredArray:
+def _with_shape(file: File, stream: IO[bytes], name: str, dtype: np.dtype[Any]) -> StoredArray:
     """The number of rows and their length, and then all the values."""
-    count, dim = _leading_counts(path, 2)
-    start, row_bytes = 2 * _COUNT_BYTES, dim * dtype.itemsize
-    size = path.stat().st_size - start
+    count, dim = _next_count(file, stream), _next_count(file, stream)
+    size, row_bytes = _bytes_left(file, stream), dim * dtype.itemsize
     # In ground truth, as many float32 distances follow the ids.
     if size != count * row_bytes and not (name == "ibin" and size == 2 * count * row_bytes):
-        problem = (
-            f"cut short in row {size // row_bytes}" if size < count * row_bytes else "too long"
-        )
-        raise FileError(
-            f"{path}: {problem}, or not .{name}: its header promises {count} rows of {dim} values"
-        )
-
-    def rows(span: slice) -> NDArray[Any]:
-        wanted, offset = (span.stop - span.start) * dim, start + span.start * row_bytes
-        values = np.fromfile(path, dtype, wanted, offset=offset)
-        if len(values) < wanted:
-            raise FileError(f"{path}: the file shrank while it was being read")
-        return values.reshape(-1, dim)
-
-    return StoredArray((count, dim), dtype, rows)
+        cause = "too long" if size > count * row_bytes else f"cut short in row {size // row_bytes}"
+        promise = f"its header promises {count} rows of {dim} values"
+        raise file.fault(f"{cause}, or not .{name}: {promise}")
+    return streamed_array(file, stream, (count, dim), dtype)
 
 
-def _leading_counts(path: Path, how_many: int) -> list[int]:
-    counts = np.fromfile(path, "<u4", how_many)
-    if len(counts) < how_many:
-        raise FileError(f"{path}: the file is empty or cut short")
-    return [int(count) for count in counts]
+def _next_count(file: File, stream: IO[bytes]) -> int:
+    if len(data := stream.read(_COUNT_BYTES)) < _COUNT_BYTES:
+        raise file.fault("the file is empty or cut short")
+    return int.from_bytes(data, "little")
+
+
+def _bytes_left(file: File, stream: IO[bytes]) -> int:
+    return file.path.stat().st_size - stream.tell()

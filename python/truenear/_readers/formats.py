@@ -1,23 +1,25 @@
 """Finds a file's format, and hands the file to the module that reads it."""
 
-import importlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from types import ModuleType
+from typing import cast
 
 from truenear._core import DefaultFloats
 from truenear._dtypes import BIT, DTYPES, FLOAT32, numpy_dtype
-from truenear._errors import FileError, InputError
-from truenear._readers.keys import KeyFile, as_type
+from truenear._errors import InputError
+from truenear._readers.file import File, naming
+from truenear._readers.gallery_file import open_gallery
 from truenear._readers.settings import NONE, STORED, Settings
-from truenear._readers.source import Part, Source, naming
+from truenear._readers.source import Source
+from truenear._readers.survey import Survey
+from truenear._readers.table import Table
 
 # A format's name is also a suffix that stands for it.
 _MODULE_OF_FORMAT = {
-    "npy": "npy",
-    "npz": "npz",
+    **dict.fromkeys(("npy", "npz"), "numpy_files"),
     **dict.fromkeys(("fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin", "ibin"), "flat"),
     "safetensors": "tensors",
     **dict.fromkeys(("parquet", "arrow"), "arrow"),
@@ -39,6 +41,7 @@ _OTHER_SUFFIXES = {
     "index": "faiss",
 }
 _TEXT_MODULES = ("json_text", "delimited", "words")
+_KEYLESS_MODULES = ("flat", "faiss_index", "gallery_file")
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 _PICKLE_SUFFIXES = ("pkl", "pickle", "pt", "pth", "joblib")
 # Long enough that no file of another format starts so by chance.
@@ -63,21 +66,19 @@ _WEAK_SIGNATURES = {
 def open_file(path: Path, settings: Settings) -> Iterator[Source]:
     with ExitStack() as stack:
         with naming(path), DefaultFloats():
-            module, settings = _reader(path, settings)
-            source = module.open_source(path, settings, stack)
-        yield _with_keys_as_asked(_with_dtype_as_asked(source, settings.dtype), settings)
+            file = _with_format(File(path, settings, stack))
+            is_gallery = file.settings.format == "tn"
+            source = open_gallery(file) if is_gallery else Survey(_table(file)).source()
+        yield _as_asked(source, settings)
 
 
 @contextmanager
-def open_key_file(path: Path, name: str, settings: Settings) -> Iterator[KeyFile]:
-    """`name` is that of the column that is wanted."""
+def open_key_file(path: Path, settings: Settings) -> Iterator[Table]:
     with ExitStack() as stack, naming(path):
-        module, settings = _reader(path, settings)
-        if not hasattr(module, "open_keys"):
-            raise InputError(
-                f"{path}: ids and labels cannot be taken from a {settings.format} file"
-            )
-        yield module.open_keys(path, name, settings, stack)
+        file = _with_format(File(path, settings, stack))
+        if _MODULE_OF_FORMAT[name := str(file.settings.format)] in _KEYLESS_MODULES:
+            raise file.refusal(f"ids and labels cannot be taken from a {name} file")
+        yield _table(file)
 
 
 def format_of(path: Path, settings: Settings) -> str | None:
@@ -95,24 +96,28 @@ def format_of(path: Path, settings: Settings) -> str | None:
     return _signed(start, _SIGNATURES) or _format_named(suffix) or _signed(start, _WEAK_SIGNATURES)
 
 
-def _reader(path: Path, settings: Settings) -> tuple[ModuleType, Settings]:
+def _with_format(file: File) -> File:
+    path, settings = file.path, file.settings
     path.stat()
     if not path.is_file():
-        raise FileError(f"{path}: not a regular file")
-    name = format_of(path, settings)
+        raise file.fault("not a regular file")
     if settings.format is None and path.suffix[1:].lower() in _PICKLE_SUFFIXES:
-        raise FileError(f"{path}: pickles are never loaded; save it as .npy or .safetensors")
-    if name is None:
-        raise InputError(
-            f"{path}: its name does not tell its format; give one of {', '.join(FORMATS)}, "
-            f"as with {settings.spell('format', 'csv')}"
-        )
+        raise file.fault("pickles are never loaded; save it as .npy or .safetensors")
+    if (name := format_of(path, settings)) is None:
+        advice = f"give one of {', '.join(FORMATS)}, as with {file.spell('format', 'csv')}"
+        raise file.refusal(f"its name does not tell its format; {advice}")
     module = _MODULE_OF_FORMAT[name]
     if path.suffix.lower() in _COMPRESSED_SUFFIXES and module not in _TEXT_MODULES:
-        raise FileError(f"{path}: only text is read compressed; unpack this file first")
+        raise file.fault("only text is read compressed; unpack this file first")
     if settings.footer and module not in (*_TEXT_MODULES, "arrow"):
-        raise InputError(f"{path}: only a table has a footer")
-    return importlib.import_module(f"{__package__}.{module}"), replace(settings, format=name)
+        raise file.refusal("only a table has a footer")
+    return file.with_settings(format=name)
+
+
+def _table(file: File) -> Table:
+    # Not sooner, as some of them wait for pyarrow.
+    module = import_module(f"{__package__}.{_MODULE_OF_FORMAT[str(file.settings.format)]}")
+    return cast(Table, module.open_table(file))
 
 
 def _format_named(name: str) -> str | None:
@@ -124,25 +129,14 @@ def _signed(start: bytes, signatures: dict[bytes, str]) -> str | None:
     return next((name for mark, name in signatures.items() if start.startswith(mark)), None)
 
 
-def _with_dtype_as_asked(source: Source, dtype: str) -> Source:
-    if dtype == STORED and source.stored in DTYPES:
-        dtype = str(source.stored)
-    if source.bits is not None:
-        dtype = BIT
-    return source if dtype in (FLOAT32, STORED) else replace(source, dtype=numpy_dtype(dtype))
-
-
-def _with_keys_as_asked(source: Source, settings: Settings) -> Source:
+def _as_asked(source: Source, settings: Settings) -> Source:
+    name = source.stored if settings.dtype == STORED and source.stored in DTYPES else settings.dtype
+    name = name if source.bits is None else BIT
+    dtype = source.dtype if name in (FLOAT32, STORED) else numpy_dtype(name)
     id_type = None if settings.ids_from == NONE else source.id_type
     label_type = None if settings.labels_from == NONE else source.label_type
     if settings.text_keys:
         id_type, label_type = id_type and str, label_type and str
-
-    def parts(step: int) -> Iterator[Part]:
-        for vectors, ids, labels, metadata in source.parts(step):
-            ids = as_type(ids, id_type) if id_type else None
-            yield Part(vectors, ids, as_type(labels, label_type) if label_type else None, metadata)
-
     kept = {"vectors": True, "ids": id_type, "labels": label_type}
     origins = {role: origin for role, origin in source.origins.items() if kept[role]}
-    return replace(source, parts=parts, id_type=id_type, label_type=label_type, origins=origins)
+    return replace(source, dtype=dtype, id_type=id_type, label_type=label_type, origins=origins)

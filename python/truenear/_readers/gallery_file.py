@@ -1,7 +1,6 @@
 """truenear's own .tn files, as a source of vectors like any other."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,25 +9,22 @@ import numpy as np
 from truenear import _files
 from truenear._dtypes import BIT
 from truenear._gallery import Gallery
-from truenear._readers.arrays import refuse_choices
 from truenear._readers.fields import Field, FieldFinder, Kind
-from truenear._readers.settings import Settings
-from truenear._readers.source import KeyType, Part, Source, spans
+from truenear._readers.file import File
+from truenear._readers.keys import KeyType
+from truenear._readers.source import Part, Source, spans
 
 _KEY_TYPES: dict[str | None, KeyType] = {"integer": int, "string": str}
 
 
-def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    refuse_choices(path, replace(settings, metadata_from=None))
-    gallery = stack.enter_context(_files.open(path, backend="cpu"))
+def open_gallery(file: File) -> Source:
+    file.with_settings(metadata_from=None).refuse_choices()
+    gallery = file.stack.enter_context(_files.open(file.path, backend="cpu"))
     types = gallery.columns
-    fields = [Field(name, Kind.OTHER) for name in types]
-    chosen = FieldFinder(path, fields, settings, "column").chosen_metadata()
-    names = types if chosen is None else [fields[at].name for at in chosen]
-    left_out = tuple(f"column {name!r}" for name in types if name not in names)
-    return replace(
-        gallery_source(path, gallery, {name: types[name] for name in names}), left_out=left_out
-    )
+    chosen = FieldFinder(file, [Field(x, Kind.OTHER) for x in types], "column").chosen_metadata()
+    columns = types if chosen is None else {each.name: types[each.name] for each in chosen}
+    left_out = tuple(f"column {name!r}" for name in types if name not in columns)
+    return replace(gallery_source(file.path, gallery, columns), left_out=left_out)
 
 
 def gallery_source(path: Path, gallery: Gallery, columns: dict[str, str]) -> Source:
@@ -38,8 +34,7 @@ def gallery_source(path: Path, gallery: Gallery, columns: dict[str, str]) -> Sou
         ids, labels = gallery.ids, gallery.labels
         for span in spans(len(ids), step):
             metadata = np.array(gallery.get_metadata(ids[span]), object) if columns else None
-            own_labels = labels[span] if label_type else None
-            yield Part(gallery.get(ids[span]), ids[span], own_labels, metadata)
+            yield Part(gallery.get(ids[span]), ids[span], labels[span], metadata)
 
     width, bits = gallery._type.width, gallery.dim if gallery.dtype == BIT else None
     source = Source(path, len(gallery), width, parts, id_type, label_type, gallery.metric)

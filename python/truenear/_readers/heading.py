@@ -4,13 +4,11 @@ import itertools
 import re
 import statistics
 from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from truenear._errors import InputError
 from truenear._readers.fields import Field, Kind, is_key_name, is_telling_name
+from truenear._readers.file import File
 from truenear._readers.numerals import VALUE_KINDS, kind_of, text_field
-from truenear._readers.text_file import TextFile
 
 _COMMENT_MARK = re.compile(r"#\s*(?=\S)")
 
@@ -21,8 +19,7 @@ class Record(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     title_lines: list[int]
     header: Record | None
     fields: list[Field]
@@ -30,13 +27,10 @@ class Heading:
     rows: list[Record]
 
 
-def find_heading(file: TextFile, sample: list[Record]) -> Heading:
+def find_heading(file: File, sample: list[Record]) -> Heading:
     counts = [_count_values(record) for record in sample]
-    if (
-        sample
-        and sample[0].text.startswith("# ")
-        and len(sample[0].cells) != _width_of_rows(sample)
-    ):
+    is_marked = bool(sample) and sample[0].text.startswith("# ")
+    if is_marked and len(sample[0].cells) != _width_of_rows(sample):
         counts[0] = 0  # A comment of numpy.savetxt, whatever numbers it has.
     usual = statistics.median_low([count for count in counts if count] or [1])
     first_full = next((at for at, count in enumerate(counts) if count >= usual), len(sample))
@@ -58,7 +52,7 @@ def find_heading(file: TextFile, sample: list[Record]) -> Heading:
     return _heading(file, sample, next(at for at, count in enumerate(counts) if count), False)
 
 
-def find_key_heading(file: TextFile, sample: list[Record], wanted: str) -> Heading:
+def find_key_heading(file: File, sample: list[Record]) -> Heading:
     """For a file of ids or labels, where only a known name or pandas' index shows a header."""
     if not sample:
         return Heading([], None, [Field("0", Kind.TEXT)], [])
@@ -69,18 +63,17 @@ def find_key_heading(file: TextFile, sample: list[Record], wanted: str) -> Headi
     if has_header is None:
         is_known = is_telling_name if len(names) > 1 else is_key_name
         has_index = len(names) > 1 and not names[0]
-        has_header = has_index or wanted.casefold() in map(str.casefold, names)
+        has_header = has_index or file.settings.key_column.casefold() in map(str.casefold, names)
         has_header = has_header or any(map(is_known, names))
     return _heading(file, sample, start, has_header)
 
 
-def _heading(file: TextFile, sample: list[Record], start: int, has_header: bool) -> Heading:
+def _heading(file: File, sample: list[Record], start: int, has_header: bool) -> Heading:
     header, rows = sample[start] if has_header else None, sample[start + has_header :]
     names = _names(header, rows) if header else list(map(str, range(_width_of_rows(rows))))
     judged = [row.cells for row in rows if not header or row.cells != header.cells]
-    columns = itertools.zip_longest(
-        *judged[: len(judged) - (file.settings.footer or 0)], fillvalue=""
-    )
+    judged = judged[: len(judged) - (file.settings.footer or 0)]
+    columns = itertools.zip_longest(*judged, fillvalue="")
     fields = list(map(text_field, names, itertools.chain(columns, itertools.repeat(()))))
     if not rows:
         fields = [Field(name, Kind.REAL) for name in names]
@@ -119,7 +112,7 @@ def _named_header(leading: list[Record], width: int) -> int | None:
     return max((at for at, each in enumerate(leading) if could_be(each)), key=merit, default=None)
 
 
-def _is_header(file: TextFile, sample: list[Record]) -> bool:
+def _is_header(file: File, sample: list[Record]) -> bool:
     """pandas names the columns of an array 0, 1, 2..., which could also be a vector."""
     (line, cells, _), *rows = sample
     columns = [column for column, cell in enumerate(cells) if kind_of(cell) in VALUE_KINDS]
@@ -136,11 +129,8 @@ def _is_header(file: TextFile, sample: list[Record]) -> bool:
     is_short = len(numbers) == 1 and bool(texts)
     may_be = (counts and start == 0 and not is_short) or any(map(is_key_name, texts))
     if may_be or (stands_out and not is_short and (counts or len(rows) > 2)):
-        spell = file.settings.spell
-        raise InputError(
-            f"{file.path}, line {line}: these numbers may be a header or a vector; "
-            f"give {spell('header', True)} or {spell('header', False)}"
-        )
+        advice = f"give {file.spell('header', True)} or {file.spell('header', False)}"
+        raise file.refusal(f"these numbers may be a header or a vector; {advice}", f"line {line}")
     return False
 
 

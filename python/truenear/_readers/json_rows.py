@@ -6,11 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truenear._readers.fields import (
-    OTHER_VECTOR_NAMES,
-    VECTOR_NAMES,
-    is_telling_name,
-)
+from truenear._readers.fields import OTHER_VECTOR_NAMES, VECTOR_NAMES, is_telling_name
 from truenear._readers.source import METRIC_NOTE, MODEL_NOTE
 from truenear._readers.values import is_one_column
 from truenear._tabular import METADATA_PREFIX
@@ -38,37 +34,29 @@ def rows_of(value: Any, holds_keys: bool) -> Iterator[Row]:
 def as_records(document: Any, holds_keys: bool) -> Any:
     """A file's only value, as a list of records if it is a table in another of the usual shapes."""
     if isinstance(document, list):
-        places = {
-            each.get("index")
-            for each in document
-            if _is_embedding(each) and type(each.get("index")) is int
-        }
+        places = {each["index"] for each in document if _is_embedding(each) and _has_place(each)}
         return {"data": document} if document and len(places) == len(document) else document
     if not isinstance(document, dict) or len(document) < 2:
         return document
     values = list(document.values())
     if {"columns", "data"} <= document.keys() <= {"columns", "index", "data"}:  # pandas' "split"
         index = document.get("index") or range(len(document["data"]))
-        names, rows = (
-            [*map(str, document["columns"]), "index"],
-            zip(document["data"], index, strict=True),
-        )
+        names = [*map(str, document["columns"]), "index"]
+        rows = zip(document["data"], index, strict=True)
         return [dict(zip(names, [*row, at], strict=True)) for row, at in rows]
     if all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
         if any(map(is_telling_name, values[0])):
             return [{"index": _integer(key)} | record for key, record in document.items()]
-        return [
-            {"index": _integer(at)} | {n: c[at] for n, c in document.items()} for at in values[0]
-        ]
+        columns = document.items()
+        return [{"index": _integer(at)} | {n: c[at] for n, c in columns} for at in values[0]]
     if any(map(is_telling_name, document)):
         return document
     if holds_keys and not any(isinstance(each, list | dict) for each in values):
         return [{"id": key, "value": value} for key, value in document.items()]
     # Two lists may as well be two vectors of one thing.
-    is_by_name = len(values) > 2 and all(map(_is_vector, values))
-    return (
-        [{"id": key, "vector": each} for key, each in document.items()] if is_by_name else document
-    )
+    if len(values) > 2 and all(map(_is_vector, values)):
+        return [{"id": key, "vector": each} for key, each in document.items()]
+    return document
 
 
 def _integer(key: str) -> int | str:
@@ -78,6 +66,10 @@ def _integer(key: str) -> int | str:
 
 def _is_embedding(value: Any) -> bool:
     return isinstance(value, dict) and value.get("object") == "embedding"
+
+
+def _has_place(item: Any) -> bool:
+    return isinstance(item, dict) and type(item.get("index")) is int
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -121,13 +113,10 @@ def _unpacked(members: dict[str, Any]) -> Iterator[Row]:
     # As "ids" and "texts" may stand beside "embeddings".
     lists = {n: v for n, v in members.items() if isinstance(v, list) and len(v) == len(items)}
     # Another list of embeddings is not about the same rows.
-    lists = {
-        n: v
-        for n, v in lists.items()
-        if not (isinstance(v[0], dict) and _list_of_embeddings({n: v}))
-    }
+    rivals = [n for n, v in lists.items() if isinstance(v[0], dict) and _list_of_embeddings({n: v})]
+    lists = {n: v for n, v in lists.items() if n not in rivals}
     shared = tuple(members.keys() - lists.keys() - {REQUEST_ID}) if len(items) > 1 else ()
-    if all(isinstance(item, dict) and type(item.get("index")) is int for item in items):
+    if all(map(_has_place, items)):
         items = sorted(items, key=lambda item: item.pop("index"))
     for at, item in enumerate(items):
         own = _flattened(item) if isinstance(item, dict) else {name: item}

@@ -11,12 +11,15 @@ import numpy as np
 
 from truenear._errors import Error, InputError
 from truenear._keys import KeyArray
-from truenear._readers.fields import KEY_NAMES, FieldFinder, Kind
+from truenear._readers.fields import KEY_NAMES, Field, FieldFinder, Kind, quoted
 from truenear._readers.formats import format_of, open_key_file
-from truenear._readers.keys import KeyFile, as_type, type_of_keys
+from truenear._readers.keys import as_type, type_of_keys
 from truenear._readers.paths import regular_file
 from truenear._readers.settings import NONE, Role, Settings
 from truenear._readers.source import Part, Source
+from truenear._readers.table import Table
+
+_Texts = list[str]
 
 
 class Keys(NamedTuple):
@@ -34,23 +37,23 @@ def read_keys(
     """
     choice = settings.source_of(role)
     wanted = name if choice in (None, NONE) else str(choice)
-    with regular_file(path, settings) as (copy, own), open_key_file(copy, wanted, own) as file:
-        finder = FieldFinder(copy, file.fields, settings, file.noun)
-        at = finder.chosen_key(role)
-        finder.take([at for at in finder.free if _holds_nothing(file, at)][: len(finder.free) - 1])
-        if at is None and name:
-            at = next(iter(finder.take(finder.named(re.compile(rf"{name}s?([_ ]?id)?"))[:1])), None)
-        if at is None and (role == "ids" or len(finder.free) > 1):
-            at = finder.named_key(role)
+    settings = replace(settings, key_role=role, key_column=wanted)
+    with regular_file(path, settings) as copy, open_key_file(*copy) as table:
+        finder = FieldFinder(table.file, table.fields, table.noun)
+        field, rows_have_ids = finder.chosen_key(role), bool(rows and rows.id_type)
+        finder.take(list(filter(_holds_nothing, finder.free))[: len(finder.free) - 1])
+        if not field and name and (named := finder.named(re.compile(rf"{name}s?([_ ]?id)?"))):
+            (field,) = finder.take(named[:1])
+        if not field and (role == "ids" or len(finder.free) > 1):
+            field = finder.named_key(role)
         # A file's only column is never the one to join by.
-        may_join = rows is not None and rows.id_type is not None and len(finder.free) > (at is None)
-        join = _find_join(file, finder, rows) if rows is not None and may_join else None
-        if at is None:
-            at = _only_candidate(finder, role, rows is not None and rows.id_type is not None)
-        values = as_type(file.keys(at, role), str if settings.text_keys else None)
+        may_join = rows_have_ids and len(finder.free) > (field is None)
+        join = _find_join(table, finder, rows) if rows and may_join else None
+        field = field or _only_candidate(finder, role, rows_have_ids)
+        values = as_type(table.all_keys(field, role), str if settings.text_keys else None)
         assert values is not None
-    left_out = [f"{file.noun} {file.fields[each].name!r} of {path}" for each in finder.free]
-    origin = f"{file.noun} {file.fields[at].name!r} of {path}" if file.fields[1:] else str(path)
+    left_out = [f"{table.noun} {each.name!r} of {path}" for each in finder.free]
+    origin = f"{table.noun} {field.name!r} of {path}" if table.fields[1:] else str(path)
     if rows is not None and join is not None:
         places = _places(path, *join, values)
         if spare := len(set(join[0])) - len(set(join[1])):
@@ -86,49 +89,40 @@ def with_keys(source: Source, role: Role, keys: Keys) -> Source:
     )
 
 
-def _holds_nothing(file: KeyFile, at: int) -> bool:
-    field = file.fields[at]
+def _holds_nothing(field: Field) -> bool:
     return field.holds_row_numbers() or (field.kind is Kind.EMPTY and not field.name.isalpha())
 
 
-def _only_candidate(finder: FieldFinder, role: Role, rows_have_ids: bool) -> int:
+def _only_candidate(finder: FieldFinder, role: Role, rows_have_ids: bool) -> Field:
     ids = finder.named(KEY_NAMES["ids"])
-    found = [at for at in finder.free if at not in ids] or finder.free
+    found = [each for each in finder.free if each not in ids] or finder.free
     if len(found) != 1 or (rows_have_ids and found == ids):
         raise finder.ask(f"no {finder.noun} is named for the {role}", f"{role}_from", found)
     return finder.take(found)[0]
 
 
-def _find_join(
-    file: KeyFile, finder: FieldFinder, rows: Source
-) -> tuple[list[str], list[str]] | None:
-    """The file's ids and the rows', as text."""
+def _find_join(table: Table, finder: FieldFinder, rows: Source) -> tuple[_Texts, _Texts] | None:
+    """The file's ids and the rows'."""
     own = [str(key) for part in rows.batches() if part.ids is not None for key in part.ids.tolist()]
-    wanted, fields = set(own), file.fields
-    same = [
-        at for at in finder.free if rows.origins.get("ids") == f"{file.noun} {fields[at].name!r}"
-    ]
-    certain = (finder.named(KEY_NAMES["ids"]) or same)[:1]
-    columns = {}
-    for at in certain or [at for at in finder.free if fields[at].is_plain_key]:
+    same = [x for x in finder.free if rows.origins.get("ids") == f"{table.noun} {x.name!r}"]
+    wanted, certain, columns = set(own), (finder.named(KEY_NAMES["ids"]) or same)[:1], {}
+    for each in certain or [each for each in finder.free if each.is_plain_key]:
         # A column of no known role may hold anything.
         with suppress(*(() if certain else (Error,))):
-            columns[at] = list(map(str, file.keys(at, "labels").tolist()))
-    found = certain or [at for at, keys in columns.items() if wanted and wanted.issubset(keys)]
-    if len({tuple(columns[at]) for at in found}) > 1:
-        raise InputError(
-            f"{finder.path}: {finder.names(found)} all hold the ids; name one of them 'id'"
-        )
+            columns[each] = list(map(str, table.all_keys(each, "labels").tolist()))
+    found = certain or [each for each, keys in columns.items() if wanted and wanted.issubset(keys)]
+    if len({tuple(columns[each]) for each in found}) > 1:
+        raise table.file.refusal(f"{quoted(found)} all hold the ids; name one of them 'id'")
     # These were meant to hold the ids, so some are missing.
     found = found or [
-        at
-        for at, keys in columns.items()
+        each
+        for each, keys in columns.items()
         if len(set(keys)) == len(keys) and 2 * len(wanted.intersection(keys)) > len(keys)
     ]
     return (columns[finder.take(found[:1])[0]], own) if found else None
 
 
-def _places(path: Path, listed: list[str], own: list[str], values: KeyArray) -> KeyArray:
+def _places(path: Path, listed: _Texts, own: _Texts, values: KeyArray) -> KeyArray:
     place_of: dict[str, int] = {}
     for place, key in enumerate(listed):
         if values[place_of.setdefault(key, place)] != values[place]:

@@ -3,39 +3,28 @@
 import decimal
 import re
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truenear._arguments import describe
 from truenear._keys import KeyArray
-from truenear._readers.fields import Field
+from truenear._readers.file import RowError
 from truenear._readers.settings import NONE, Role, Settings
-from truenear._readers.source import KeyType, RowError
+
+KeyType: TypeAlias = type[int] | type[str]
 
 # Only what prints back as it was typed, so not 007, +7 or -0. pandas adds .0 beside a gap.
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}|(0|-?[1-9][0-9]{0,14})\.0")
 _INT64_RANGE = range(-(2**63), 2**63)
 
 
-@dataclass(frozen=True)
-class KeyFile:
-    """A file that is given for its ids or labels alone."""
-
-    fields: Sequence[Field]
-    noun: str
-    # All the keys of the field at a position.
-    keys: Callable[[int, Role], KeyArray]
-
-
 def type_of_keys(keys: KeyArray) -> KeyType:
     return str if keys.dtype == object and any(isinstance(key, str) for key in keys) else int
 
 
-def key_array(keys: Sequence[Any], key_type: KeyType) -> KeyArray:
+def _key_array(keys: Sequence[Any], key_type: KeyType) -> KeyArray:
     """Each key as `key_type`, apart from None."""
     converted = [None if key is None else key_type(key) for key in keys]
     return np.array(converted, object if key_type is str or None in converted else np.int64)
@@ -45,23 +34,21 @@ def as_type(keys: KeyArray | None, wanted: KeyType | None) -> KeyArray | None:
     """Text files cannot tell 7 from "7", so integers become strings where others are those."""
     if keys is None or wanted is not str or type_of_keys(keys) is str:
         return keys
-    return key_array(keys.tolist(), str)
+    return _key_array(keys.tolist(), str)
 
 
-def typed_keys(texts: Sequence[str], role: Role, as_text: bool) -> KeyArray:
+def typed_keys(texts: list[str | None], role: Role, as_text: bool) -> KeyArray:
     """Keys from a format that has only text. They are integers if all of them look so."""
     if role == "ids" and not all(texts):
-        raise RowError(texts.index(""), "the id's cell is empty")
+        raise RowError(texts.index(None), "the id's cell is empty")
     if not as_text and all(not text or _PLAIN_INTEGER.fullmatch(text) for text in texts):
         numbers = [int(text.removesuffix(".0")) if text else None for text in texts]
         if all(number is None or number in _INT64_RANGE for number in numbers):
-            return key_array(numbers, int)
-    return key_array([text or None for text in texts], str)
+            return _key_array(numbers, int)
+    return _key_array(texts, str)
 
 
-def stored_keys(
-    values: NDArray[Any] | list[Any], role: Role, settings: Settings, is_export: bool = False
-) -> KeyArray:
+def stored_keys(values: Any, role: Role, settings: Settings, is_export: bool) -> KeyArray:
     """Keys from a format that has types. Only truenear's exports mean an empty label as one."""
     # Above this, a float may be the rounding of another integer.
     exact = 2**53
@@ -79,7 +66,7 @@ def stored_keys(
             raise RowError(row, str(error)) from None
         keys.append(None if key == "" and role == "labels" and not is_export else key)
     is_text = settings.text_keys or any(isinstance(key, str) for key in keys)
-    return key_array(keys, str if is_text else int)
+    return _key_array(keys, str if is_text else int)
 
 
 def _as_key(value: Any, role: Role, exact: int, settings: Settings) -> int | str | None:

@@ -7,19 +7,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from truenear._dtypes import FLOAT32
-from truenear._errors import FileError, InputError
-from truenear._readers.columns import AS_GIVEN, common_columns
+from truenear._errors import InputError
+from truenear._readers.columns import common_columns
 from truenear._readers.fields import is_key_name
 from truenear._readers.formats import open_file
-from truenear._readers.keys import as_type
+from truenear._readers.keys import KeyType
 from truenear._readers.paths import STANDARD_INPUT, expand, regular_file
 from truenear._readers.settings import NONE, STORED, Settings
-from truenear._readers.source import KeyType, Part, Source
+from truenear._readers.source import Part, Source
 
 _UNSAID = {None, 0, ()}
+# What the files must agree in, and how a message says it.
+_COMMON_FACTS = {
+    "dim": "the dimension",
+    "dtype": "values of",
+    "metric": "the metric",
+    "model": "the model",
+    "bits": "a number of bits of",
+    "value_names": "its values in the columns",
+}
 
 
 @contextmanager
@@ -63,45 +70,31 @@ def _joined(files: list[tuple[Path, Settings]]) -> Source:
     types = {each.stored for each in filled}
     if settings.dtype == STORED and len(types) > 1:
         return _joined([(path, replace(own, dtype=FLOAT32)) for path, own in files])
-    dim, dtype, metric, model, bits, _ = (
-        _agreed(filled, what, said)
-        for what, said in (
-            ("dim", "the dimension"),
-            ("dtype", "values of"),
-            ("metric", "the metric"),
-            ("model", "the model"),
-            ("bits", "a number of bits of"),
-            ("value_names", "its values in the columns"),
-        )
-    )
+    facts = {name: _agreed(filled, name, said) for name, said in _COMMON_FACTS.items()}
     require_ids_in_all_or_none({each.id_type is not None: each.path for each in filled}, settings)
-    id_type = _common_type([each.id_type for each in filled])
-    label_type = _common_type([each.label_type for each in filled])
-    columns = common_columns([each.columns for each in filled])
 
     def parts(step: int) -> Iterator[Part]:
         for shard, own in shards:
             with open_file(shard.path, own) as again:
-                if again.count != shard.count or (shard.count and again.dim != dim):
-                    raise FileError(f"{shard.path}: the file changed while it was being read")
-                untyped = replace(again, columns=dict.fromkeys(again.columns, AS_GIVEN))
-                for rows in untyped.batches(step):
-                    labels = rows.labels
-                    if labels is None and label_type is not None:
-                        labels = np.full(len(rows), None)
-                    ids = as_type(rows.ids, id_type)
-                    metadata = np.array(rows.metadata or [{}] * len(rows)) if columns else None
-                    yield Part(rows.vectors, ids, as_type(labels, label_type), metadata)
+                if again.count != shard.count or (shard.count and again.dim != shard.dim):
+                    raise shard.changed()
+                yield from again.checked_parts(step)
 
     origins = {
         role: " or ".join(dict.fromkeys(s.origins[role] for s in filled if role in s.origins))
         for role in {role for shard in filled for role in shard.origins}
     }
-    left_out = tuple(dict.fromkeys(each for shard in filled for each in shard.left_out))
-    source = Source(filled[0].path, count, dim, parts, id_type, label_type, metric, dtype, model)
-    stored = filled[0].stored if len(types) == 1 else None
     return replace(
-        source, stored=stored, bits=bits, origins=origins, left_out=left_out, columns=columns
+        filled[0],
+        **facts,
+        count=count,
+        parts=parts,
+        id_type=_common_type([each.id_type for each in filled]),
+        label_type=_common_type([each.label_type for each in filled]),
+        stored=filled[0].stored if len(types) == 1 else None,
+        origins=origins,
+        left_out=tuple(dict.fromkeys(each for shard in filled for each in shard.left_out)),
+        columns=common_columns([each.columns for each in filled]),
     )
 
 
@@ -115,7 +108,7 @@ def _agreed(shards: list[Source], what: str, said: str) -> Any:
         raise InputError(
             f"{one_path} has {said} {reprlib.repr(one)}, but {other_path} {reprlib.repr(other)}"
         )
-    return next(iter(values), None)
+    return next(iter(values), getattr(shards[0], what))
 
 
 def require_ids_in_all_or_none(examples: dict[bool, Path], settings: Settings) -> None:

@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from truenear._errors import Error, FileError, InputError, MissingFileError
+from truenear._readers.file import File, naming
 from truenear._readers.formats import format_of
 from truenear._readers.settings import Settings
-from truenear._readers.source import naming
 
 STANDARD_INPUT = Path("-")
 
@@ -46,8 +46,12 @@ def regular_file(path: Path, settings: Settings) -> Iterator[tuple[Path, Setting
     if path != STANDARD_INPUT and (path.is_file() or path.is_dir() or not path.exists()):
         yield path, settings
         return
+    # Here, so that `import truenear` does not wait for pyarrow.
+    from truenear._readers.text_file import first_lines
+
     name = "standard input" if path == STANDARD_INPUT else str(path)
-    with tempfile.TemporaryDirectory(prefix="truenear-") as folder:
+    # After a fault, its traceback may keep the copy mapped, and Windows then cannot delete it.
+    with tempfile.TemporaryDirectory(prefix="truenear-", ignore_cleanup_errors=True) as folder:
         copy = Path(folder, path.name)
         try:
             with naming(copy), ExitStack() as stack, copy.open("wb") as file:
@@ -56,10 +60,11 @@ def regular_file(path: Path, settings: Settings) -> Iterator[tuple[Path, Setting
                     raise FileError("nothing is piped to standard input")
                 pipe = stack.enter_context(path.open("rb")) if is_named else sys.stdin.buffer
                 shutil.copyfileobj(pipe, file)
-            yield (
-                copy,
-                replace(settings, format=format_of(copy, settings) or _text_format(copy, settings)),
-            )
+            # A pipe has no suffix to tell one kind of text from another.
+            if (found := format_of(copy, settings)) is None:
+                start = "".join(first_lines(File(copy, settings), 1)).lstrip()
+                found = "json" if start.startswith(("{", "[")) else "txt"
+            yield copy, replace(settings, format=found)
         except Error as error:
             error.args = (str(error).replace(str(copy), name),)
             raise
@@ -84,16 +89,7 @@ def _in_folder(folder: Path, settings: Settings) -> tuple[list[Path], list[str]]
         each.name.partition("=")[0] for each in inside if each.is_dir() and "=" in each.name
     }
     others = [f"column {name!r}, which is in the names of folders" for name in partitions]
-    return files, others + [f"file {str(each)!r}" for each in rest]
-
-
-def _text_format(path: Path, settings: Settings) -> str:
-    """A pipe has no suffix to tell it."""
-    # Here, so that `import truenear` does not wait for pyarrow.
-    from truenear._readers.text_file import TextFile
-
-    start = "".join(TextFile(path, settings).first_lines(1)).lstrip()
-    return "json" if start.startswith(("{", "[")) else "txt"
+    return files, others + [f"file {each.as_posix()!r}" for each in rest]
 
 
 def _is_hidden(path: Path) -> bool:
@@ -102,5 +98,5 @@ def _is_hidden(path: Path) -> bool:
 
 def _natural_order(path: Path) -> tuple[list[int | str], Path]:
     """Puts part.2 before part.10."""
-    pieces = enumerate(re.split(r"([0-9]+)", str(path)))
+    pieces = enumerate(re.split(r"([0-9]+)", path.as_posix()))
     return [int(piece) if place % 2 else piece for place, piece in pieces], path

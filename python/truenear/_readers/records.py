@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from truenear._readers.fields import Kind, is_key_name
 from truenear._readers.numerals import is_bare_list, kind_of
-from truenear._readers.text_file import Line, TextFile
+from truenear._readers.text_file import Line
 
 # Stands for any run of spaces and tabs.
 SPACE = " "
-SAMPLE_LINES = 30
 # In order of preference. csv.Sniffer is no use here: it takes decimal commas for delimiters.
 _DELIMITERS = (",", "\t", ";", "|", SPACE)
 _DELIMITED_NUMBER = re.compile(r"(?!\[).*[,;|][-+.]*\d.*")
@@ -81,13 +80,10 @@ class Dialect:
         return piece.replace(given, self.delimiter)
 
 
-def find_delimiter(file: TextFile, sample: list[str]) -> str:
+def find_delimiter(sample: list[str]) -> str:
     """The one that brings out a header, or else leaves the most digits in numbers and vectors."""
-    if file.settings.delimiter is not None:
-        return file.settings.delimiter
-    sample = sample[
-        : max(_LEAST_LINES, len(sample) * _ENOUGH_CHARACTERS // len("".join(sample) or " "))
-    ]
+    enough = len(sample) * _ENOUGH_CHARACTERS // len("".join(sample) or " ")
+    sample = sample[: max(_LEAST_LINES, enough)]
 
     def merit(delimiter: str) -> tuple[bool, int, int]:
         dialect = Dialect(delimiter)
@@ -103,6 +99,13 @@ def find_delimiter(file: TextFile, sample: list[str]) -> str:
         # Spaces between tabs are part of the text.
         found = [each for each in found if each != SPACE]
     return max(found, key=merit) if len(found) > 1 else (*found, ",")[0]
+
+
+def find_key_delimiter(sample: list[str], usual: str) -> str:
+    """With no numbers to go by, the one that is in most lines."""
+    counts = {each: sum(each in line for line in sample) for each in (usual, "\t", ";", "|")}
+    best = max(counts, key=counts.__getitem__)
+    return best if 2 * counts[best] > len(sample) else usual
 
 
 def _value_cells(cells: list[str], delimiter: str) -> list[str]:

@@ -7,7 +7,6 @@ candidate. Anything else is a question that names the setting which answers it.
 import itertools
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 from truenear._errors import InputError
 from truenear._readers.fields import (
@@ -16,6 +15,7 @@ from truenear._readers.fields import (
     Field,
     FieldFinder,
     Kind,
+    quoted,
 )
 from truenear._readers.settings import NONE, Role
 from truenear._tabular import METADATA_PREFIX
@@ -29,221 +29,197 @@ _LEAST_TELLING_ROWS = 3
 _MOST_MEMBERS = 256
 
 
-@dataclass(frozen=True)
-class Roles:
-    """Positions among the fields. `vectors` is one field of vectors, or a field for each value."""
+class Roles(FieldFinder):
+    # One field of vectors, or a field for each value.
+    vectors: list[Field]
+    keys: dict[Role, Field]
+    # The other fields that hold data.
+    rest: list[Field]
+    # The name that each has as metadata.
+    metadata: dict[Field, str]
 
-    vectors: list[int]
-    ids: int | None
-    labels: int | None
-    origins: dict[str, str]
-    left_out: tuple[str, ...]
-    # The name that each field has as metadata.
-    metadata: dict[int, str]
-
-
-class Chooser(FieldFinder):
-    _keys: dict[Role, int | None]
-
-    def roles(self, has_names: bool = True, ids_may_lead: bool = False) -> Roles:
+    def choose(self, has_names: bool = True, ids_may_lead: bool = False) -> "Roles":
         vectors = self.chosen_vectors()
-        self._keys = keys = {role: self.chosen_key(role) for role in _ROLES}
+        self.keys = {role: found for role in _ROLES if (found := self.chosen_key(role))}
         wanted = self.chosen_metadata()
         vectors = self._by_name(vectors) if has_names else self._by_position(vectors)
         if ids_may_lead and self._is_open("ids") and len(vectors) > 1:
-            first = next(at for at, each in enumerate(self.fields) if each.kind is not Kind.EMPTY)
-            if first in self.free and self.fields[first].kind is Kind.TEXT:
-                keys["ids"] = first
-        vectors = self._in_order(vectors)
-        origins = {"vectors": self._origin(vectors)}
-        origins |= {role: self._origin([at]) for role, at in keys.items() if at is not None}
-        taken = {*vectors, *keys.values()}
-        rest = [
-            at
-            for at, each in enumerate(self.fields)
-            if at not in taken
+            first = next(each for each in self.fields if each.kind is not Kind.EMPTY)
+            if first in self.free and first.kind is Kind.TEXT:
+                self.keys["ids"] = first
+        self.vectors, taken = _in_order(vectors), {*vectors, *self.keys.values()}
+        self.rest = [
+            each
+            for each in self.fields
+            if each not in taken
             and not each.holds_row_numbers(self.settings.rows_before)
             and (each.kind is not Kind.EMPTY or (has_names and each.name))
         ]
-        metadata = self._metadata_names(
-            self._usual_metadata(rest if has_names else []) if wanted is None else wanted
-        )
-        left_out = (f"{self.noun} {self.fields[at].name!r}" for at in rest if at not in metadata)
-        return Roles(vectors, keys["ids"], keys["labels"], origins, tuple(left_out), metadata)
+        usual = _usual_metadata(self.rest) if has_names else []
+        self.metadata = _metadata_names(usual if wanted is None else wanted)
+        return self
 
-    def _usual_metadata(self, rest: list[int]) -> list[int]:
-        """Not the members of an object whose keys are data, such as counts of words."""
-        owners = {at: self.fields[at].name.rpartition(".")[0] for at in rest}
-        sizes = Counter(owners.values())
-        return [
-            at
-            for at in rest
-            if self.fields[at].may_be_metadata and sizes[owners[at]] <= _MOST_MEMBERS
-        ]
+    def origins(self) -> dict[str, str]:
+        def origin(first: Field, *more: Field) -> str:
+            if more:
+                return f"{self.noun}s {first.name!r} to {more[-1].name!r}"
+            return "the index" if first.is_unnamed_index else f"{self.noun} {first.name!r}"
 
-    def _metadata_names(self, positions: list[int]) -> dict[int, str]:
-        """Without the prefix, if that makes no clash. Of fields with one name, the first counts."""
-        given = {self.fields[at].name: at for at in reversed(positions)}
-        bare = {name: name.removeprefix(METADATA_PREFIX) for name in reversed(given)}
-        return {given[name]: name if own in given else own for name, own in bare.items()}
-
-    def _origin(self, positions: list[int]) -> str:
-        first, last = (self.fields[positions[end]].name for end in (0, -1))
-        if len(positions) > 1:
-            return f"{self.noun}s {first!r} to {last!r}"
-        is_index = self.fields[positions[0]].is_unnamed_index
-        return "the index" if is_index else f"{self.noun} {first!r}"
+        return {"vectors": origin(*self.vectors), **{x: origin(y) for x, y in self.keys.items()}}
 
     def _is_open(self, role: Role) -> bool:
         """Whether it is neither filled nor ruled out."""
-        return self._keys[role] is None and self.settings.source_of(role) is None
+        return role not in self.keys and self.settings.source_of(role) is None
 
-    def _by_name(self, vectors: list[int]) -> list[int]:
+    def _by_name(self, vectors: list[Field]) -> list[Field]:
         for role in filter(self._is_open, _ROLES):
-            self._keys[role] = self.named_key(role)
-        indexes = self.take([at for at in self.free if self.fields[at].is_unnamed_index])
+            if found := self.named_key(role):
+                self.keys[role] = found
+        indexes = self.take([each for each in self.free if each.is_unnamed_index])
         if indexes and self._is_open("ids"):
-            first = self.settings.rows_before
-            telling = [at for at in indexes if not self.fields[at].holds_row_numbers(first)]
+            telling = [x for x in indexes if not x.holds_row_numbers(self.settings.rows_before)]
             if len(telling) > 1:
                 raise self.ask("several indexes may be the ids", "ids_from", telling)
             # Its later rows may still say more than their numbers.
-            self._keys["ids"] = (telling or indexes)[-1]
+            self.keys["ids"] = (telling or indexes)[-1]
         return vectors or self._whole_vectors() or self._numbered() or self._named_values()
 
-    def _by_position(self, vectors: list[int]) -> list[int]:
+    def _by_position(self, vectors: list[Field]) -> list[Field]:
         """For columns without names: an id leads, and a label follows it or the vector."""
         vectors = vectors or self._whole_vectors()
-        values = vectors or self._numeric()
-        for at in list(self.free):
-            leads = at < values[0]
-            if self.fields[at].is_plain_key and (leads or at > values[-1]):
+        values = vectors or self._free_numbers()
+        for each in self.free:
+            leads = each.at < values[0].at
+            if each.is_plain_key and (leads or each.at > values[-1].at):
                 usable = [r for r in filter(self._is_open, _ROLES) if leads or r == "labels"]
-                if usable and not (self.settings.ids_from == NONE and at == 0):
-                    self._keys[usable[-1]] = self.take([at])[0]
-        if vectors:
-            return vectors
-        self._refuse_keys_at_ends(values)
-        return self._span(values)
+                if usable and not (self.settings.ids_from == NONE and each.at == 0):
+                    self.keys[usable[-1]] = self.take([each])[0]
+        if not vectors:
+            self._refuse_keys_at_ends(values)
+        return vectors or self._span(values)
 
-    def _whole_vectors(self) -> list[int]:
+    def _whole_vectors(self) -> list[Field]:
         """The one field that holds a vector in each row, if the vectors are not spread out."""
-        fields, series = self.fields, self._series()
-        named = [at for at in self.named(VECTOR_NAMES) if not fields[at].is_numeric]
-        found = [at for at in self.free if fields[at].kind in (Kind.VECTOR, Kind.PACKED)]
-        if series or not all(fields[at].is_marked_as_metadata for at in found):
-            named, found = (
-                [at for at in each if not fields[at].is_marked_as_metadata]
-                for each in (named, found)
-            )
-        chosen = [at for at in named if at in found]
-        is_settled = bool(chosen)
+        series = self._series()
+        named = [each for each in self.named(VECTOR_NAMES) if not each.is_numeric]
+        found = [each for each in self.free if each.kind in (Kind.VECTOR, Kind.PACKED)]
+        if series or not all(each.is_marked_as_metadata for each in found):
+            named, found = ([x for x in y if not x.is_marked_as_metadata] for y in (named, found))
+        settled = [each for each in named if each in found]
         # One that is named so but cannot be read is a rival too, unless it is plain text.
-        rivals = [at for at in named if fields[at].kind is not Kind.TEXT or not (found or series)]
-        likely = [at for at in self.named(OTHER_VECTOR_NAMES) if at in found]
-        chosen = chosen or [*(likely or found), *rivals]
+        rivals = [each for each in named if each.kind is not Kind.TEXT or not (found or series)]
+        likely = [each for each in found if each.is_named(OTHER_VECTOR_NAMES)]
+        chosen = settled or [*(likely or found), *rivals]
         if len(chosen) > 1:
             raise self.ask(f"several {self.noun}s may be the vectors", "vectors_from", chosen)
-        if chosen and series and not is_settled:
-            raise InputError(
-                f"{self.path}: the vectors may be in {self.names(chosen)} or in numbered columns; "
+        if chosen and series and not settled:
+            raise self.file.refusal(
+                f"the vectors may be in {quoted(chosen)} or in numbered columns; "
                 f"give {self._advice(chosen)} or {self._advice(series)}"
             )
         return self.take(chosen)
 
-    def _series(self) -> list[int]:
+    def _series(self) -> list[Field]:
         """The longest series of columns that are named like v0, v1, v2, if it holds numbers."""
         all_series = defaultdict(list)
-        for at in self.free if self.noun == "column" else ():
-            if parts := _stem_and_number(self.fields[at]):
-                all_series[parts[0]].append(at)
+        for each in self.free if self.noun == "column" else ():
+            if parts := _stem_and_number(each):
+                all_series[parts[0]].append(each)
+        series = max(all_series.values(), key=lambda some: len(_numeric(some)), default=[])
+        return series if len(_numeric(series)) > 1 else []
 
-        def numeric(series: list[int]) -> int:
-            return sum(self.fields[at].is_numeric for at in series)
-
-        series = max(all_series.values(), key=numeric, default=[])
-        return series if numeric(series) > 1 else []
-
-    def _numbered(self) -> list[int]:
+    def _numbered(self) -> list[Field]:
         series = self._series()
-        others = {at for at in self.free if self.fields[at].is_marked_as_metadata}
-        if series and (strays := sorted({*self._numeric()} - {*series} - others)):
+        others = {*_numeric(self.free)} - {*series} if series else ()
+        if strays := [x for x in self.free if x in others and not x.is_marked_as_metadata]:
             raise self._ask_about(strays, f"{self._advice(series)} to make them metadata")
-        if series and self._keys["ids"] is None and self.fields[series[0]].is_named(_NAMELESS):
-            if self.fields[series[0]].kind is Kind.TEXT:
+        if series and "ids" not in self.keys and series[0].is_named(_NAMELESS):
+            if series[0].kind is Kind.TEXT:
                 del series[0]
             self._refuse_keys_at_ends(series)
         return self.take(series)
 
-    def _named_values(self) -> list[int]:
+    def _named_values(self) -> list[Field]:
         """Numbers under names such as `height` are vectors only if nothing speaks against it."""
-        numeric = self._numeric()
-        whole = [at for at in numeric if _is_whole(self.fields[at])]
-        if 0 < len(whole) < len(numeric) and len(self.fields[whole[0]].sample) > 1:
-            real = [at for at in numeric if at not in whole]
+        numeric = self._free_numbers()
+        whole, real = [x for x in numeric if _is_whole(x)], [x for x in numeric if not _is_whole(x)]
+        if whole and real and len(whole[0].sample) > 1:
             keep, part = self._advice(numeric), self._advice(real)
             raise self._ask_about(whole, f"{keep} to keep them, {part} to make them metadata")
-        others = [at for at in self.free if at not in numeric]
-        others = [at for at in others if self.fields[at].kind is not Kind.EMPTY]
-        are_counts = all(self.fields[at].kind is Kind.WHOLE for at in numeric)
-        has_opaque = any(self.fields[at].kind is Kind.OPAQUE for at in others)
+        others = [each for each in self.free if not each.is_numeric and each.kind is not Kind.EMPTY]
+        are_counts = all(each.kind is Kind.WHOLE for each in numeric)
+        has_opaque = any(each.kind is Kind.OPAQUE for each in others)
         if others and (are_counts or has_opaque or len(numeric) == 1):
-            raise InputError(
-                f"{self.path}: no column is named for the vectors, and none of "
-                f"{self.names(others)} holds any; if they are the numbers in "
-                f"{self.names(numeric)}, give {self._advice(numeric)}"
+            raise self.file.refusal(
+                f"no column is named for the vectors, and none of {quoted(others)} holds any; "
+                f"if they are the numbers in {quoted(numeric)}, give {self._advice(numeric)}"
             )
         return self._span(numeric)
 
-    def _numeric(self) -> list[int]:
-        numeric = [at for at in self.free if self.fields[at].is_numeric]
-        if not numeric or self.noun != "column":
-            names = self.names(range(len(self.fields))) or "none"
-            raise InputError(f"{self.path}: found no vectors; its {self.noun}s are {names}")
-        return numeric
+    def _free_numbers(self) -> list[Field]:
+        if self.noun == "column" and (numeric := _numeric(self.free)):
+            return numeric
+        names = quoted(self.fields) or "none"
+        raise self.file.refusal(f"found no vectors; its {self.noun}s are {names}")
 
-    def _span(self, numeric: list[int]) -> list[int]:
+    def _span(self, numeric: list[Field]) -> list[Field]:
         """Text among the numbers is a mistake to report, not a column to leave out."""
-        return self.take([at for at in self.free if numeric[0] <= at <= numeric[-1]])
+        return self.take([x for x in self.free if numeric[0].at <= x.at <= numeric[-1].at])
 
-    def _refuse_keys_at_ends(self, values: list[int]) -> None:
-        fields = [self.fields[at] for at in values]
-        has_fractions = 2 * sum(not _is_whole(each) for each in fields) >= max(1, len(fields) - 1)
-        leading: Role = "ids" if self._keys["ids"] is None else "labels"
-        ends: list[tuple[int, Role]] = [(0, leading), (-1, "labels")]
+    def _refuse_keys_at_ends(self, values: list[Field]) -> None:
+        has_fractions = 2 * sum(not _is_whole(each) for each in values) >= max(1, len(values) - 1)
+        leading: Role = "labels" if "ids" in self.keys else "ids"
+        ends: list[tuple[Field, Role]] = [(values[0], leading), (values[-1], "labels")]
         for end, role in ends:
             # Sparse vectors have columns of 0.0 throughout.
-            varies = fields[end].kind is Kind.WHOLE or len(set(fields[end].sample)) > 1
-            stands_out = has_fractions and _is_whole(fields[end]) and varies
-            is_suspect = stands_out or (role == "ids" and _counts_up(fields[end]))
+            varies = end.kind is Kind.WHOLE or len(set(end.sample)) > 1
+            stands_out = has_fractions and _is_whole(end) and varies
+            is_suspect = stands_out or (role == "ids" and _counts_up(end))
             if is_suspect and len(values) > 1 and self._is_open(role):
-                keep = self.settings.spell(f"{role}_from", NONE)
-                raise self._ask_about([values[end]], f"{keep} to keep them in the vectors")
+                keep = self.file.spell(f"{role}_from", NONE)
+                raise self._ask_about([end], f"{keep} to keep them in the vectors")
 
-    def _ask_about(self, doubtful: list[int], advice: str) -> InputError:
-        name, spell = self.fields[doubtful[0]].name, self.settings.spell
-        choice = int(name) if name == str(doubtful[0]) else name
-        return InputError(
-            f"{self.path}: the numbers in column {self.names(doubtful)} may be ids, labels or part "
-            f"of the vectors; give {spell('ids_from', choice)}, {spell('labels_from', choice)}, "
-            f"or {advice}"
+    def _ask_about(self, doubtful: list[Field], advice: str) -> InputError:
+        first, spell = doubtful[0], self.file.spell
+        choice = first.at if first.name == str(first.at) else first.name
+        return self.file.refusal(
+            f"the numbers in column {quoted(doubtful)} may be ids, labels or part of the vectors; "
+            f"give {spell('ids_from', choice)}, {spell('labels_from', choice)}, or {advice}"
         )
 
-    def _advice(self, positions: list[int]) -> str:
+    def _advice(self, fields: list[Field]) -> str:
         """The setting that makes these the vectors."""
-        names = [self.fields[at].name for at in positions]
-        is_run = len(positions) == positions[-1] - positions[0] + 1
+        names = [each.name for each in fields]
+        is_run = len(fields) == fields[-1].at - fields[0].at + 1
         choice = f"{names[0]}:{names[-1]}" if is_run and len(names) > 1 else ",".join(names)
-        if not is_run and positions == self._series():
+        if not is_run and fields == self._series():
             choice = names[0].rstrip("0123456789") + "[0-9]*"
-        return self.settings.spell("vectors_from", choice)
+        return self.file.spell("vectors_from", choice)
 
-    def _in_order(self, vectors: list[int]) -> list[int]:
-        """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
-        parts = list(filter(None, (_stem_and_number(self.fields[at]) for at in vectors)))
-        if len(set(parts)) < len(vectors) or len({prefix for prefix, _ in parts}) > 1:
-            return vectors
-        return [at for _, at in sorted(zip(parts, vectors, strict=True))]
+
+def _usual_metadata(rest: list[Field]) -> list[Field]:
+    """Not the members of an object whose keys are data, such as counts of words."""
+    owners = {each: each.name.rpartition(".")[0] for each in rest}
+    sizes = Counter(owners.values())
+    return [each for each in rest if each.may_be_metadata and sizes[owners[each]] <= _MOST_MEMBERS]
+
+
+def _metadata_names(fields: list[Field]) -> dict[Field, str]:
+    """Without the prefix, if that makes no clash. Of fields with one name, the first counts."""
+    given = {each.name: each for each in reversed(fields)}
+    bare = {name: name.removeprefix(METADATA_PREFIX) for name in reversed(given)}
+    return {given[name]: name if own in given else own for name, own in bare.items()}
+
+
+def _in_order(vectors: list[Field]) -> list[Field]:
+    """Numbered columns count in the order of their numbers, even if v10 stands before v2."""
+    by_number = {parts: each for each in vectors if (parts := _stem_and_number(each))}
+    is_series = len(by_number) == len(vectors) and len({stem for stem, _ in by_number}) == 1
+    return [by_number[parts] for parts in sorted(by_number)] if is_series else vectors
+
+
+def _numeric(fields: list[Field]) -> list[Field]:
+    return [each for each in fields if each.is_numeric]
 
 
 def _stem_and_number(field: Field) -> tuple[str, int] | None:

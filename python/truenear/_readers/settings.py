@@ -49,6 +49,9 @@ class Settings:
     rows_before: int = 0
     # Names between commas, or in a list.
     metadata_from: str | Sequence[str] | None = None
+    # For a file of ids or labels alone: which of these are wanted, and from what column.
+    key_role: Role | None = None
+    key_column: str = ""
 
     def __post_init__(self) -> None:
         for name in ("vectors_from", "ids_from", "labels_from"):
@@ -65,6 +68,11 @@ class Settings:
         self._require("decimal", self.decimal in (None, ".", ","), "a point or a comma")
         self._require("delimiter", _is_delimiter(self.delimiter), "one character")
         self._require("encoding", _is_encoding(self.encoding), "an encoding such as cp1252")
+
+    @property
+    def chooses_fields(self) -> bool:
+        others = (self.ids_from, self.labels_from, self.metadata_from)
+        return self.vectors_from is not None or any(each not in (None, NONE) for each in others)
 
     def source_of(self, role: Role) -> str | int | None:
         return self.ids_from if role == "ids" else self.labels_from

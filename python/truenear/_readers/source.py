@@ -1,25 +1,23 @@
 """An open file of vectors, whatever its format."""
 
 import itertools
-import mmap
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truenear._core import DefaultFloats
 from truenear._dtypes import BIT, RowType
-from truenear._errors import Error, FileError, InputError, OutOfMemoryError, explained
+from truenear._errors import FileError, InputError
 from truenear._keys import KeyArray
 from truenear._readers.columns import typed
+from truenear._readers.file import naming
+from truenear._readers.keys import KeyType, as_type
 from truenear._tabular import Columns, Tabular, cut
 from truenear._text import counted, printable
-
-KeyType: TypeAlias = type[int] | type[str]
 
 _FLOAT32 = np.dtype(np.float32)
 # Bounds the memory that a batch takes.
@@ -70,21 +68,13 @@ class Rows(Tabular):
 
 
 class Part(NamedTuple):
-    """Consecutive rows as a reader yields them. The vectors may be of any real type."""
+    """Consecutive rows as a reader yields them, before they get the types of their `Source`."""
 
     vectors: NDArray[Any]
     ids: KeyArray | None = None
     labels: KeyArray | None = None
-    # A dict for each row, whose values do not have their columns' types yet.
+    # A dict for each row.
     metadata: NDArray[Any] | None = None
-
-
-class RowError(Exception):
-    """What is wrong with a row of a batch. Whoever knows the batch's place in the file names it."""
-
-    def __init__(self, row: int, problem: str) -> None:
-        super().__init__(problem)
-        self.row = int(row)
 
 
 @dataclass(frozen=True)
@@ -115,26 +105,38 @@ class Source:
     columns: Mapping[str, str | None] = field(default_factory=dict)
 
     def batches(self, most_rows: int | None = None) -> Iterator[Rows]:
-        step = most_rows or rows_per_batch(self.dim)
-        first_row = 0
+        step, first_row = most_rows or rows_per_batch(self.dim), 0
+        parts = map(self._filled, self.checked_parts(step))
+        for vectors, ids, labels, metadata in _evened(parts, step) if most_rows else parts:
+            facts = (self.metric, first_row, self.model, self.left_out)
+            documents = None if metadata is None else typed(metadata, self.columns)
+            yield Rows(vectors, ids, labels, *facts, documents)
+            first_row += len(vectors)
+
+    def checked_parts(self, step: int) -> Iterator[Part]:
+        """They have `count` rows in all, and vectors of `dtype`."""
+        done = 0
         with naming(self.path):
             parts = self.parts(step) if self.count else iter(())
-            parts = _evened(parts, step) if most_rows else parts
-            while (part := self._next(parts, first_row)) is not None:
-                if first_row + len(part.vectors) > self.count:
-                    raise self._changed()
-                facts = (self.metric, first_row, self.model, self.left_out)
-                metadata = None if part.metadata is None else typed(part.metadata, self.columns)
-                yield Rows(part.vectors, part.ids, part.labels, *facts, metadata)
-                first_row += len(part.vectors)
-        if first_row != self.count:
-            raise self._changed()
+            while part := self._next(parts, done):
+                if (done := done + len(part.vectors)) > self.count:
+                    break
+                yield part
+        if done != self.count:
+            raise self.changed()
+
+    def row_type(self, dtype: str) -> RowType:
+        """That of a gallery of this dtype for these rows."""
+        is_packed = dtype == BIT and self.stored != "bool"
+        return RowType((self.bits or 8 * self.dim) if is_packed else self.dim, dtype)
+
+    def changed(self) -> FileError:
+        return FileError(f"{self.path}: the file changed while it was being read")
 
     def _next(self, parts: Iterator[Part], first_row: int) -> Part | None:
         # A value beyond float32 becomes infinite, and a gallery then names its row.
         with np.errstate(all="ignore"), DefaultFloats():
-            part = next(parts, None)
-            if part is None:
+            if (part := next(parts, None)) is None:
                 return None
             given = part.vectors
             vectors = np.require(given, self.dtype, ["C", "A", "W", "E"])
@@ -145,13 +147,17 @@ class Source:
                     raise InputError(f"{self.path}, row {first_row + row}: {problem}")
             return part._replace(vectors=vectors)
 
-    def row_type(self, dtype: str) -> RowType:
-        """That of a gallery of this dtype for these rows."""
-        is_packed = dtype == BIT and self.stored != "bool"
-        return RowType((self.bits or 8 * self.dim) if is_packed else self.dim, dtype)
-
-    def _changed(self) -> FileError:
-        return FileError(f"{self.path}: the file changed while it was being read")
+    def _filled(self, part: Part) -> Part:
+        """One of several files may lack the labels or the metadata that others have."""
+        vectors, ids, labels, metadata = part
+        labels = np.full(len(vectors), None) if labels is None else labels
+        metadata = np.full(len(vectors), {}) if metadata is None else metadata
+        return Part(
+            vectors,
+            as_type(ids, self.id_type) if self.id_type else None,
+            as_type(labels, self.label_type) if self.label_type else None,
+            metadata if self.columns else None,
+        )
 
 
 def _evened(parts: Iterator[Part], step: int) -> Iterator[Part]:
@@ -159,14 +165,11 @@ def _evened(parts: Iterator[Part], step: int) -> Iterator[Part]:
     held: list[Part] = []
     for part in itertools.chain(parts, [None]):
         held += [] if part is None else [part]
-        if held and (part is None or sum(len(each.vectors) for each in held) >= step):
-            sides: list[Any] = [
-                None if x[0] is None else np.concatenate(x) for x in zip(*held, strict=True)
-            ]
+        count = sum(len(each.vectors) for each in held)
+        if count >= (1 if part is None else step):
+            sides = [None if x[0] is None else np.concatenate(x) for x in zip(*held, strict=True)]
             yield Part._make(x if x is None else x[:step] for x in sides)
-            held = [Part._make(x if x is None else x[step:] for x in sides)] * (
-                len(sides[0]) > step
-            )
+            held = [Part._make(x if x is None else x[step:] for x in sides)] * (count > step)
 
 
 def rows_per_batch(dim: int) -> int:
@@ -175,38 +178,3 @@ def rows_per_batch(dim: int) -> int:
 
 def spans(count: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
-
-
-def release_pages(mapping: object) -> None:
-    """Keeps the pages of a mapped file that have been read from counting as the process's own."""
-    while isinstance(mapping, np.ndarray):
-        mapping = mapping.base
-    if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        mapping.madvise(mmap.MADV_DONTNEED)
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Makes the system's failures name the file."""
-    try:
-        yield
-    except Error:
-        raise
-    except MemoryError as error:
-        raise OutOfMemoryError(f"{path}: out of memory while reading") from error
-    except OSError as error:
-        raise explained(path, error) from error
-
-
-@contextmanager
-def decoding(path: Path, format_name: str, *faults: type[Exception]) -> Iterator[None]:
-    """Turns what a format's library raises for a bad file into a `FileError`."""
-    try:
-        yield
-    except (Error, MemoryError):
-        raise
-    except faults as error:
-        detail = " ".join(str(error).split()) or type(error).__name__
-        raise FileError(
-            f"{path}: the file is damaged, cut short or not {format_name} ({detail})"
-        ) from error

@@ -1,19 +1,17 @@
 """safetensors files."""
 
-from contextlib import ExitStack
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truenear._dtypes import numpy_dtype
-from truenear._errors import InputError
 from truenear._extras import require
-from truenear._readers.arrays import StoredArray, key_file, named_source
-from truenear._readers.keys import KeyFile
-from truenear._readers.settings import Settings
-from truenear._readers.source import Source, decoding
+from truenear._readers.arrays import StoredArray, array_table
+from truenear._readers.file import File
+from truenear._readers.table import Table
 
 _DTYPES = {
     "BOOL": "?",
@@ -23,34 +21,29 @@ _DTYPES = {
 }
 
 
-def open_source(path: Path, settings: Settings, stack: ExitStack) -> Source:
-    return named_source(path, _arrays(path), settings)
+def open_table(file: File) -> Table:
+    with _opened(file) as tensors:
+        arrays = {x: _array(file, x, tensors.get_slice(x)) for x in tensors.keys()}  # noqa: SIM118
+    return array_table(file, arrays)
 
 
-def open_keys(path: Path, name: str, settings: Settings, stack: ExitStack) -> KeyFile:
-    return key_file(path, _arrays(path), settings)
+def _array(file: File, name: str, tensor: Any) -> StoredArray:
+    stored = tensor.get_dtype()
+    dtype = numpy_dtype(_DTYPES.get(stored, "f4"))
+
+    def rows(span: slice) -> NDArray[Any]:
+        if stored not in _DTYPES:
+            raise file.refusal(f"{name} holds {stored} values, which are not supported")
+        # Opened anew for each batch, so that the pages already read do not stay in the process.
+        with _opened(file) as tensors:
+            return np.asarray(tensors.get_slice(name)[span], dtype)
+
+    return StoredArray(tuple(tensor.get_shape()), dtype, rows)
 
 
-def _arrays(path: Path) -> dict[str, StoredArray]:
+@contextmanager
+def _opened(file: File) -> Iterator[Any]:
     library = require("safetensors", "safetensors", "reading safetensors")
-
-    def array(name: str, tensor: Any) -> StoredArray:
-        stored = tensor.get_dtype()
-        dtype = numpy_dtype(_DTYPES.get(stored, "f4"))
-
-        def rows(span: slice) -> NDArray[Any]:
-            if stored not in _DTYPES:
-                raise InputError(f"{path}: {name} holds {stored} values, which are not supported")
-            if span.start == span.stop:
-                return np.empty(0, dtype)
-            # Opened anew for each batch, so that the pages already read do not stay in the process.
-            with guard(), library.safe_open(path, "numpy") as file:
-                return np.asarray(file.get_slice(name)[span], dtype)
-
-        return StoredArray(tuple(tensor.get_shape()), dtype, rows)
-
-    def guard() -> Any:
-        return decoding(path, "safetensors", library.SafetensorError)
-
-    with guard(), library.safe_open(path, "numpy") as file:
-        return {name: array(name, file.get_slice(name)) for name in file.keys()}  # noqa: SIM118
+    guard = file.decoding("safetensors", library.SafetensorError)
+    with guard, library.safe_open(file.path, "numpy") as tensors:
+        yield tensors

@@ -13,7 +13,8 @@ import truenear
 from truenear import Gallery, InputError, Rows
 from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._keys import KeyArray
-from truenear._readers.source import KeyType, Source, rows_per_batch
+from truenear._readers.keys import KeyType
+from truenear._readers.source import Source, rows_per_batch
 from truenear.cli import options
 from truenear.cli.groups import with_groups
 from truenear.cli.loading import VectorFile, fill_gallery

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from truenear import InputError
-from truenear._readers.source import KeyType
+from truenear._readers.keys import KeyType
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,30}")
 

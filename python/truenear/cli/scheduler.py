@@ -10,7 +10,7 @@ import typer
 
 from truenear import BackendError, Gallery, InputError
 from truenear._extras import require
-from truenear._readers.source import KeyType
+from truenear._readers.keys import KeyType
 from truenear.cli import tables
 from truenear.cli.groups import with_groups
 from truenear.cli.inputs import GalleryInput, Queries, require_fit

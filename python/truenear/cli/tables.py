@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from truenear import FileError, Gallery
 from truenear._readers import gallery_file
-from truenear._readers.source import KeyType, spans
+from truenear._readers.keys import KeyType
+from truenear._readers.source import spans
 from truenear.cli import binary_formats, options
 from truenear.cli.binary_formats import Columns, WriteBatch
 from truenear.cli.destination import open_destination

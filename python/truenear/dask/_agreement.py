@@ -12,7 +12,7 @@ import numpy as np
 
 from truenear._errors import InputError
 from truenear._keys import KeyArray
-from truenear._readers.source import KeyType
+from truenear._readers.keys import KeyType
 from truenear.dask._fleet import Fleet
 from truenear.dask._shelf import Resident
 

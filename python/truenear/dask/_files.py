@@ -14,11 +14,11 @@ from truenear._dtypes import BIT, RowType, ask_about_bytes, metric_and_dtype
 from truenear._errors import FileError, InputError, MissingFileError
 from truenear._gallery import Gallery
 from truenear._readers.columns import common_columns
+from truenear._readers.file import naming
 from truenear._readers.formats import format_of, open_file
 from truenear._readers.opening import require_ids_in_all_or_none
 from truenear._readers.paths import expand
 from truenear._readers.settings import NONE, Settings
-from truenear._readers.source import naming
 from truenear._reading import as_paths
 from truenear.dask._agreement import agreed
 from truenear.dask._fleet import Recipe

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truenear._keys import KeyArray
-from truenear._readers.source import KeyType
+from truenear._readers.keys import KeyType
 from truenear._results import RangeResult, SearchResult, SearchStats
 
 

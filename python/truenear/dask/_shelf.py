@@ -18,7 +18,8 @@ from truenear._core import MAX_THREADS
 from truenear._gallery import Gallery
 from truenear._keys import KeyArray
 from truenear._readers.gallery_file import key_types
-from truenear._readers.source import KeyType, rows_per_batch, spans
+from truenear._readers.keys import KeyType
+from truenear._readers.source import rows_per_batch, spans
 
 _Result = TypeVar("_Result")
 
