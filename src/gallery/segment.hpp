@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "base/masks.hpp"
 #include "base/spin.hpp"
 #include "gallery/keys.hpp"
 #include "gallery/label_table.hpp"
@@ -16,27 +16,8 @@
 
 namespace truenear::core {
 
-inline constexpr size_t kRowsPerWord = 64;
-
 // Fewer rows have too few panels to choose between, and tell too little of their directions.
 inline constexpr size_t kLeastLayoutRows = 1024;
-
-constexpr uint64_t row_bit(size_t row) { return uint64_t{1} << (row % kRowsPerWord); }
-
-inline size_t count_set_bits(std::span<const uint64_t> words) {
-  size_t count = 0;
-  for (const uint64_t word : words) count += static_cast<size_t>(std::popcount(word));
-  return count;
-}
-
-template <class Visit>
-void for_each_set_bit(std::span<const uint64_t> words, const Visit& visit) {
-  for (size_t word = 0; word < words.size(); ++word) {
-    for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
-      visit(word * kRowsPerWord + static_cast<size_t>(std::countr_zero(bits)));
-    }
-  }
-}
 
 size_t encoding_threads(const ThreadLimit& threads, size_t row_count, size_t dim);
 

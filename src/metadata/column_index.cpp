@@ -5,26 +5,25 @@
 #include <numeric>
 
 #include "base/failure.hpp"
+#include "base/masks.hpp"
 #include "base/sizes.hpp"
 #include "gallery/keys.hpp"
 
 namespace truenear::core {
 namespace {
 
-constexpr size_t kWordBits = 64;
 // Marking one row costs as much as going over so many words of a plane.
 constexpr size_t kWordsForOneRow = 2;
 // A search among the values costs about as much as testing so many.
 constexpr size_t kTestsPerSearch = 8;
 
-void set_bit(std::span<uint64_t> words, size_t row) {
-  words[row / kWordBits] |= uint64_t{1} << (row % kWordBits);
-}
-
 }  // namespace
 
 ColumnIndex::Builder::Builder(std::string_view name, size_t capacity)
-    : name_(name), present_(divide_up(capacity, kWordBits)), long_(present_.size()), cells_(64) {}
+    : name_(name),
+      present_(divide_up(capacity, kRowsPerWord)),
+      long_(present_.size()),
+      cells_(64) {}
 
 void ColumnIndex::Builder::add(size_t row, const Field& field) {
   set_bit(present_, row);
@@ -95,7 +94,7 @@ ColumnIndex::ColumnIndex(Builder&& builder)
 }
 
 size_t ColumnIndex::give_up(size_t row) noexcept {
-  if ((given_up_[row / kWordBits] >> (row % kWordBits) & 1U) == 0) ++given_up_count_;
+  if ((given_up_[row / kRowsPerWord] & row_bit(row)) == 0) ++given_up_count_;
   set_bit(given_up_, row);
   return given_up_count_;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/bytes.hpp"
 #include "base/failure.hpp"
 #include "metadata/values.hpp"
 
@@ -12,11 +13,6 @@ namespace {
 void require_within_limit(size_t bytes) {
   if (bytes > TN_MAX_METADATA_BYTES)
     throw BadValue{concat("is larger than the limit of ", TN_MAX_METADATA_BYTES >> 20, " MiB")};
-}
-
-template <class Number>
-void append_number(Number number, std::string& body) {
-  body.append(reinterpret_cast<const char*>(&number), sizeof(number));
 }
 
 // Returns the value's tag.
@@ -30,10 +26,10 @@ tn_value_kind append_body(const tn_value& value, size_t depth, std::string& body
     case TN_VALUE_INT64:
     case TN_VALUE_TIMESTAMP:
     case TN_VALUE_LOCAL_TIMESTAMP:
-      append_number(value.as.integer, body);
+      append_bytes(body, value.as.integer);
       return value.kind;
     case TN_VALUE_FLOAT64:
-      append_number(value.as.real, body);
+      append_bytes(body, value.as.real);
       return value.kind;
     case TN_VALUE_STRING:
       require_within_limit(value.count);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/bytes.hpp"
 #include "base/crc32c.hpp"
 #include "storage/payload_reader.hpp"
 
@@ -20,11 +21,6 @@ constexpr size_t kMostWindowBytes = size_t{128} << 10;
 // later document in the same place for its own.
 uint32_t checksum_of(uint32_t salt, uint32_t start, std::string_view body) {
   return core::crc32c(salt + start, body.data(), body.size());
-}
-
-template <class Value>
-void append(std::string& bytes, Value value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
 }
 
 uint32_t narrow(size_t count) { return static_cast<uint32_t>(count); }
@@ -89,20 +85,20 @@ DocumentRecord write_documents(const NamedFile& file, uint64_t offset,
                                std::span<const size_t> chosen) {
   const uint32_t salt = std::random_device()();
   std::string bytes(sizeof(uint32_t), '\0');
-  append(bytes, salt);
-  append(bytes, narrow(chosen.size()));
-  for (const size_t index : chosen) append(bytes, slots[index]);
+  core::append_bytes(bytes, salt);
+  core::append_bytes(bytes, narrow(chosen.size()));
+  for (const size_t index : chosen) core::append_bytes(bytes, slots[index]);
   std::string cells;
   for (const auto part : {&core::DocumentParts::short_part, &core::DocumentParts::long_part}) {
     for (const size_t index : chosen) {
       const std::string_view body = batch[index].*part;
-      if (!body.empty()) append(cells, checksum_of(salt, narrow(cells.size()), body));
-      append(bytes, narrow(cells.append(body).size()));
+      if (!body.empty()) core::append_bytes(cells, checksum_of(salt, narrow(cells.size()), body));
+      core::append_bytes(bytes, narrow(cells.append(body).size()));
     }
   }
   for (const auto& [name, types] : batch.schema().columns()) {
-    append(bytes, types);
-    append(bytes, narrow(name.size()));
+    core::append_bytes(bytes, types);
+    core::append_bytes(bytes, narrow(name.size()));
     bytes.append(name);
   }
   if (bytes.size() > UINT32_MAX) core::fail_input("the names of the columns take over 4 GiB");

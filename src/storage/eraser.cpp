@@ -66,8 +66,8 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
       std::ranges::for_each(segment.documents[slot.row], drop);
     const uint64_t vector = segment.extent.payload + slot.row * header.row_bytes();
     ranges.emplace_back(vector, vector + header.row_bytes());
-    set_bit(segment.removed, slot.row);
-    set_bit(fresh[slot.segment], slot.row);
+    core::set_bit(segment.removed, slot.row);
+    core::set_bit(fresh[slot.segment], slot.row);
   }
   for (const auto& [start, stop] : ranges) obsolete_bytes_ += stop - start;
   if (!wipes) return;

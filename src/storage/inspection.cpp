@@ -53,7 +53,7 @@ class Inspection {
     size_t done = 0;
     for (const auto& [index, segment] : changes_.segments) {
       RowBits unusable{};
-      for (const Slot slot : changes_.removed_from(index)) set_bit(unusable, slot.row);
+      for (const Slot slot : changes_.removed_from(index)) core::set_bit(unusable, slot.row);
       const RowBits removed = unusable;
       const size_t row_count = gather_rows(index, segment, relabelled, unusable);
       for (const Unread& codes : segment.codes) check_codes(codes, row_count, removed, unusable);
@@ -225,7 +225,7 @@ class Inspection {
                sound_document(slot, id)});
           continue;
         }
-        set_bit(unusable, slot.row);
+        core::set_bit(unusable, slot.row);
         if (!has_id) continue;
         note_at(segment.extent->payload + slot.row * header_.row_bytes(), "the vector of id ",
                 core::quote_key(id, run.id_kind), " fails its checksum");

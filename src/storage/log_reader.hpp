@@ -15,9 +15,6 @@ namespace truenear::storage {
 // A bit for each row that a segment can have.
 using RowBits = std::array<uint64_t, (size_t{1} << core::Slot::kRowBits) / core::kRowsPerWord>;
 
-inline void set_bit(RowBits& bits, size_t row) {
-  bits[row / core::kRowsPerWord] |= core::row_bit(row);
-}
 RowBits removed_rows(const core::Segment& segment);
 
 // A payload that reading the log passes over.

@@ -20,9 +20,14 @@ RecordHeader LogWriter::seal(RecordHeader header, size_t segment, const Place& p
   return header;
 }
 
-void LogWriter::extent(size_t segment, const Place& place) {
-  const RecordHeader header = seal({.type = RecordType::kExtent}, segment, place);
+// For a record whose payload is in the file already, or comes later.
+void LogWriter::write_header(const RecordHeader& unsealed, size_t segment, const Place& place) {
+  const RecordHeader header = seal(unsealed, segment, place);
   file_.write(place.header, &header, sizeof(header));
+}
+
+void LogWriter::extent(size_t segment, const Place& place) {
+  write_header({.type = RecordType::kExtent}, segment, place);
 }
 
 void LogWriter::rows(size_t segment, const RowRun& run) {
@@ -48,16 +53,14 @@ void LogWriter::record(RecordType type, size_t segment, std::string_view payload
 }
 
 void LogWriter::codes(size_t segment, const Unread& payload) {
-  const RecordHeader header =
-      seal({.type = RecordType::kCodes, .flags = kSkippable, .payload_checksum = payload.checksum},
-           segment, payload.place);
-  file_.write(payload.place.header, &header, sizeof(header));
+  write_header(
+      {.type = RecordType::kCodes, .flags = kSkippable, .payload_checksum = payload.checksum},
+      segment, payload.place);
 }
 
 void LogWriter::documents(const DocumentRecord& record) {
-  const RecordHeader header =
-      seal({.type = RecordType::kDocuments, .payload_checksum = record.checksum}, 0, record.place);
-  file_.write(record.place.header, &header, sizeof(header));
+  write_header({.type = RecordType::kDocuments, .payload_checksum = record.checksum}, 0,
+               record.place);
 }
 
 }  // namespace truenear::storage

@@ -24,6 +24,7 @@ class LogWriter {
 
  private:
   [[nodiscard]] uint64_t next_payload() const { return tip_.end + sizeof(RecordHeader); }
+  void write_header(const RecordHeader& unsealed, size_t segment, const Place& place);
   void record(RecordType type, size_t segment, std::string_view payload);
   RecordHeader seal(RecordHeader header, size_t segment, const Place& place);
 

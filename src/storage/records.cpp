@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/bytes.hpp"
 #include "base/crc32c.hpp"
 #include "storage/payload_reader.hpp"
 
@@ -29,7 +30,7 @@ class Writer {
   void text(std::string_view some) { frame_.append(some); }
   template <class Value>
   void value(Value one) {
-    frame_.append(reinterpret_cast<const char*>(&one), sizeof(one));
+    core::append_bytes(frame_, one);
   }
   void number(size_t count) { value(static_cast<uint32_t>(count)); }
   void slots(const std::vector<core::Slot>& all) {

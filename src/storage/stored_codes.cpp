@@ -8,7 +8,7 @@ namespace truenear::storage {
 StoredCodes::Cache StoredCodes::newest_sound(const Changes& changes, uint32_t segment) const {
   RowBits removed =
       segment < rows_.segment_count() ? removed_rows(rows_.segment(segment)) : RowBits{};
-  for (const core::Slot slot : changes.removed_from(segment)) set_bit(removed, slot.row);
+  for (const core::Slot slot : changes.removed_from(segment)) core::set_bit(removed, slot.row);
   const std::vector<Unread>& records = changes.segments.at(segment).codes;
   for (size_t index = records.size(); index-- > 0;) {
     const Unread& codes = records[index];
