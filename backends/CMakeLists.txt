@@ -38,13 +38,13 @@ set_source_files_properties(cpu/coded_queries.cpp cpu/layout/fit.cpp
   cpu/layout/order.cpp cpu/query_ball.cpp cpu/rotation.cpp cpu/row_coder.cpp cpu/screen.cpp
   gpu/query_coder.cpp
   PROPERTIES
-  COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;-fno-trapping-math")
+  COMPILE_OPTIONS "${TRUENEAR_FUSED_MATH};${TRUENEAR_QUIET_MATH}")
 
-# Builds libtruenear-NAME.so beside the library, where the registry looks for it.
+# Builds libtruenear-NAME.so, or .dll, beside the library, where the registry looks for it.
 function(truenear_plugin name)
   truenear_inner_library(truenear-${name} MODULE ${ARGN})
   set_target_properties(truenear-${name} PROPERTIES
-    SUFFIX .so LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
+    PREFIX lib LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/src)
   set_property(GLOBAL APPEND PROPERTY TRUENEAR_PLUGINS truenear-${name})
 endfunction()
 

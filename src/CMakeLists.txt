@@ -1,13 +1,28 @@
 # What plug-ins use too. Each gets its own copy, so nothing here may hold state that is shared.
 truenear_inner_library(truenear_base STATIC
-  base/cpu_report.cpp
   base/crc32c.cpp
   base/elements.cpp
   base/isa.cpp
+  base/os/cpu_report.cpp
+  base/os/file_system.cpp
+  base/os/paths.cpp
   base/pages.cpp
   base/scratch.cpp
-  base/shared_library.cpp)
-target_link_libraries(truenear_base PUBLIC ${CMAKE_DL_LIBS})
+  base/shared_library.cpp
+  base/whole_file.cpp)
+
+set(platform file_system libraries locks memory paths permissions process programs)
+if(WIN32)
+  list(APPEND platform api names)
+  list(TRANSFORM platform REPLACE "(.+)" "base/os/windows/\\1.cpp")
+  target_compile_definitions(truenear_base PRIVATE _WIN32_WINNT=0x0A00)
+  set(system_libraries advapi32 Threads::Threads)
+else()
+  list(TRANSFORM platform REPLACE "(.+)" "base/os/posix/\\1.cpp")
+  set(system_libraries ${CMAKE_DL_LIBS} Threads::Threads)
+endif()
+target_sources(truenear_base PRIVATE ${platform})
+target_link_libraries(truenear_base PUBLIC ${system_libraries})
 
 add_subdirectory(module)
 
@@ -118,8 +133,6 @@ truenear_inner_library(truenear_core OBJECT
   storage/open_gallery.cpp
   storage/open_gallery_changes.cpp
   storage/open_gallery_sharing.cpp
-  storage/posix_file_system.cpp
-  storage/posix_locks.cpp
   storage/records.cpp
   storage/records_v1.cpp
   storage/replay.cpp
@@ -131,26 +144,36 @@ set_source_files_properties(api/library.cpp PROPERTIES
 
 # Lets the loops of comparisons and square roots vectorise; no result changes.
 set_source_files_properties(search/dense_finish.cpp search/score.cpp PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+  COMPILE_OPTIONS "${TRUENEAR_QUIET_MATH}")
 
 # Its bound holds whether or not products are fused with their additions.
 set_source_files_properties(search/float_check.cpp PROPERTIES
-  COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno")
+  COMPILE_OPTIONS "${TRUENEAR_FUSED_MATH}")
 
 set(objects $<TARGET_OBJECTS:truenear_core> $<TARGET_OBJECTS:truenear_builtin_backends>)
-set(dependencies truenear_module_code truenear_base truenear_codes Threads::Threads)
+set(parts truenear_module_code truenear_codes truenear_base)
 
 add_library(truenear SHARED ${objects})
 add_library(truenear::truenear ALIAS truenear)
-target_include_directories(truenear PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(truenear PRIVATE ${dependencies})
-if(NOT APPLE)
+target_link_libraries(truenear PRIVATE ${parts})
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # The pool's threads run the library's code for as long as the process lives.
   target_link_options(truenear PRIVATE LINKER:-z,nodelete)
 endif()
 
-if(TRUENEAR_BUILD_TESTS OR TRUENEAR_FUZZ)
-  # The same code with its inner symbols in reach.
-  truenear_inner_library(truenear_internal STATIC ${objects})
-  target_link_libraries(truenear_internal PUBLIC ${dependencies})
-endif()
+# One archive that holds all the parts.
+list(TRANSFORM parts REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects_of_parts)
+add_library(truenear_static STATIC ${objects} ${objects_of_parts})
+add_library(truenear::static ALIAS truenear_static)
+set_target_properties(truenear_static PROPERTIES EXPORT_NAME static OUTPUT_NAME truenear-static)
+target_link_libraries(truenear_static PRIVATE ${system_libraries})
+
+foreach(target truenear truenear_static)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+endforeach()
+
+# The same archive for the tests, with the inner headers in reach.
+add_library(truenear_internal INTERFACE)
+target_link_libraries(truenear_internal INTERFACE truenear_static)
+target_include_directories(truenear_internal INTERFACE . ${PROJECT_SOURCE_DIR}/backends)

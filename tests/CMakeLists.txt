@@ -1,7 +1,7 @@
 if(CMAKE_CROSSCOMPILING)
   # Debian ships the sources beside the host's build.
   add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
-  target_compile_options(gtest PRIVATE -O0)
+  target_compile_options(gtest PRIVATE -O0 -w)
 else()
   find_package(GTest REQUIRED)
 endif()
@@ -42,7 +42,9 @@ function(truenear_test name library)
   set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
 endfunction()
 
-add_subdirectory(emulator)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(emulator)
+endif()
 
 add_library(conformance_tests OBJECT
   cpp/conformance/annex_test.cpp
@@ -63,13 +65,12 @@ add_library(conformance_tests OBJECT
   cpp/conformance/scores_test.cpp
   cpp/conformance/survey_test.cpp)
 truenear_test_code(conformance_tests)
+target_include_directories(conformance_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 truenear_test_program(conformance_test truenear::truenear $<TARGET_OBJECTS:conformance_tests>)
 
 # One entry for each back end, so that they run side by side.
 get_property(plugins GLOBAL PROPERTY TRUENEAR_PLUGINS)
-if(NOT CMAKE_CROSSCOMPILING)
-  add_dependencies(conformance_test truenear_example_plugin ${plugins})
-endif()
+add_dependencies(conformance_test truenear_example_plugin ${plugins})
 set(isa_header ${PROJECT_SOURCE_DIR}/src/base/isa.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${isa_header})
 file(STRINGS ${isa_header} configurations REGEX "NamedIsa{")
@@ -86,8 +87,42 @@ foreach(name IN LISTS configurations)
   set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 3600
     SKIP_REGULAR_EXPRESSION "cannot run here: " FAIL_REGULAR_EXPRESSION " 0 tests from")
 endforeach()
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES wine)
+  set(drive Z:)
+endif()
 set_tests_properties(conformance_example PROPERTIES ENVIRONMENT
-  "TRUENEAR_PLUGIN_PATH=$<TARGET_FILE_DIR:truenear_example_plugin>;TRUENEAR_TEST_REQUIRE=example")
+  "TRUENEAR_PLUGIN_PATH=${drive}$<TARGET_FILE_DIR:truenear_example_plugin>;TRUENEAR_TEST_REQUIRE=example")
+
+truenear_test(api_test truenear::truenear
+  cpp/bad_input_test.cpp
+  cpp/concurrency_test.cpp
+  cpp/front_end_test.cpp
+  cpp/oracle_test.cpp
+  cpp/progress_test.cpp)
+
+truenear_test(bound_test truenear_internal
+  cpp/bound_test.cpp
+  cpp/device_bound_check.cpp
+  cpp/float_check_test.cpp
+  cpp/frame_test.cpp
+  cpp/staged_bound_check.cpp
+  cpp/staged_bound_test.cpp)
+target_link_libraries(bound_test PRIVATE truenear_blas_code truenear_codes)
+truenear_test(best_last_test truenear_internal cpp/best_last_test.cpp)
+truenear_test(elements_test truenear_internal cpp/elements_test.cpp)
+truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
+
+foreach(target conformance_tests api_test)
+  target_precompile_headers(${target} PRIVATE <gtest/gtest.h> <truenear/truenear.hpp>)
+endforeach()
+add_subdirectory(kernels)
+add_subdirectory(platform)
+add_subdirectory(storage)
+
+# The rest fork, read /proc, or stand in for Linux's drivers.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
 
 # The example with its entry point renamed: alone a library that is no plug-in, and with puppet.c
 # one that has whichever fault a test asks for.
@@ -101,14 +136,9 @@ target_include_directories(puppet PRIVATE cpp)
 target_link_libraries(puppet PRIVATE renamed_example ${CMAKE_DL_LIBS})
 truenear_warnings(puppet)
 
-truenear_test(api_test truenear::truenear
-  cpp/bad_input_test.cpp
-  cpp/concurrency_test.cpp
-  cpp/front_end_test.cpp
+target_sources(api_test PRIVATE
   cpp/layout_builder_test.cpp
-  cpp/oracle_test.cpp
   cpp/process_test.cpp
-  cpp/progress_test.cpp
   cpp/registry/logging_test.cpp
   cpp/registry/plugins_test.cpp)
 add_dependencies(api_test no_entry puppet)
@@ -123,28 +153,14 @@ truenear_test(auto_test truenear_internal
 add_dependencies(auto_test puppet)
 target_compile_definitions(auto_test PRIVATE PUPPET_FILE="$<TARGET_FILE:puppet>")
 
-truenear_test(bound_test truenear_internal
-  cpp/bound_test.cpp
-  cpp/device_bound_check.cpp
-  cpp/float_check_test.cpp
-  cpp/frame_test.cpp
-  cpp/staged_bound_check.cpp
-  cpp/staged_bound_test.cpp)
-target_link_libraries(bound_test PRIVATE truenear_blas_code truenear_codes)
-truenear_test(best_last_test truenear_internal cpp/best_last_test.cpp)
-truenear_test(elements_test truenear_internal cpp/elements_test.cpp)
-truenear_test(plan_test truenear_internal cpp/plan_test.cpp)
 truenear_test(quota_test truenear_internal cpp/quota_test.cpp)
 truenear_test(out_of_memory_test truenear_internal
   cpp/out_of_memory_test.cpp
   cpp/small_search_test.cpp
   cpp/support/failing_new.cpp)
 
-foreach(target conformance_tests api_test)
-  target_precompile_headers(${target} PRIVATE <gtest/gtest.h> <truenear/truenear.hpp>)
-endforeach()
-add_subdirectory(kernels)
 add_subdirectory(module)
-add_subdirectory(opencl)
-add_subdirectory(drivers)
-add_subdirectory(storage)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(opencl)
+  add_subdirectory(drivers)
+endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/os/system.hpp"
 #include "base/shared_library.hpp"
 
 namespace truenear::blas {
@@ -17,14 +18,12 @@ constexpr int kTranspose = 112;
 core::SharedLibrary open_library() {
   return core::SharedLibrary::first_of(
       "TRUENEAR_BLAS_LIBRARY",
-#if defined(__APPLE__)
-      {"/System/Library/Frameworks/Accelerate.framework/Accelerate"}
-#else
-      {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so", "libblis-mt.so.5",
-       "libblis.so.5", "libblis.so.4", "libblis.so.3", "libflexiblas.so.3", "libcblas.so.3",
-       "libblas.so.3"}
-#endif
-  );
+      os::by_system<std::vector<std::string>>(
+          {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2", "libmkl_rt.so",
+           "libblis-mt.so.5", "libblis.so.5", "libblis.so.4", "libblis.so.3", "libflexiblas.so.3",
+           "libcblas.so.3", "libblas.so.3"},
+          {"/System/Library/Frameworks/Accelerate.framework/Accelerate"},
+          {"libopenblas.dll", "openblas.dll", "mkl_rt.3.dll", "mkl_rt.2.dll", "libcblas.dll"}));
 }
 
 }  // namespace

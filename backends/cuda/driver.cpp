@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/failure.hpp"
+#include "base/os/system.hpp"
 #include "cuda/api.hpp"
 #include "cuda/family/context.hpp"
 
@@ -13,7 +14,9 @@ class Runtime final : public cuda_family::Runtime {
  public:
   explicit Runtime(const tn_host& host)
       : cuda_family::Runtime(
-            host, core::SharedLibrary::first_of("TRUENEAR_CUDA_LIBRARY", {"libcuda.so.1"}),
+            host,
+            core::SharedLibrary::first_of("TRUENEAR_CUDA_LIBRARY",
+                                          {os::kIsWindows ? "nvcuda.dll" : "libcuda.so.1"}),
             kDriverCalls) {
     device_calls.bind(library());
     call(calls().initialise, 0U);
@@ -59,8 +62,9 @@ class PrimaryContext final : public cuda_family::Context {
     for (const int major : {13, 12, 11}) {
       // A cuBLAS opens, and then fails, if it is newer than the driver or has dropped the GPU.
       if (major > cuda_.version / 1000 || (major >= 13 && info().architecture < 75)) continue;
-      names.push_back(core::concat("libcublas.so.", major));
-      names.push_back("/usr/local/cuda/lib64/" + names.back());
+      names.push_back(os::kIsWindows ? core::concat("cublas64_", major, ".dll")
+                                     : core::concat("libcublas.so.", major));
+      if (!os::kIsWindows) names.push_back("/usr/local/cuda/lib64/" + names.back());
     }
     cuda_family::Blas cublas = kCublas;
     cublas.bind(core::SharedLibrary::first_of("TRUENEAR_CUBLAS_LIBRARY", names));
@@ -135,5 +139,5 @@ std::unique_ptr<gpu::Driver> open_driver(const tn_host& host) {
 const truenear::gpu::Vendor truenear::gpu::kVendor{
     "cuda", module::Kind::kCuda,
     "it needs an NVIDIA GPU and its driver, but no toolkit; set TRUENEAR_CUDA_LIBRARY if "
-    "libcuda.so.1 is in an unusual place",
+    "the driver's library is in an unusual place",
     cuda::open_driver};

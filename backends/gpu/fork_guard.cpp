@@ -1,21 +1,20 @@
 #include "gpu/fork_guard.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 
 namespace truenear::gpu {
 namespace {
 
-std::atomic<pid_t> driver_process{0};
+std::atomic<os::ProcessId> driver_process{0};
 
 }  // namespace
 
-void note_driver_opened() { driver_process = getpid(); }
+void note_driver_opened() { driver_process = os::process_id(); }
 
-bool is_forked_child() { return driver_process != 0 && driver_process != getpid(); }
+bool is_forked_child() { return driver_process != 0 && driver_process != os::process_id(); }
 
 void require_same_process() {
   if (is_forked_child()) {

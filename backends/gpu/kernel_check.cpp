@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kDim = 333;
 
 std::vector<float> whole_numbers(size_t count, int32_t limit) {
-  std::minstd_rand random(count);
+  std::minstd_rand random(word(count));
   std::vector<float> values(count);
   for (float& value : values)
     value =

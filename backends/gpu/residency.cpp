@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 
 namespace truenear::gpu {
 namespace {
 
 uint64_t limit_from_environment() {
-  const std::string_view text = core::environment_variable("TRUENEAR_DEVICE_MEMORY");
+  const std::string text = os::environment_variable("TRUENEAR_DEVICE_MEMORY");
   uint64_t limit = UINT64_MAX;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
   if (!text.empty() && (error != std::errc() || end != text.data() + text.size())) {

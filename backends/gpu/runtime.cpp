@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/os/paths.hpp"
 #include "base/shared_library.hpp"
 #include "gpu/fork_guard.hpp"
 #include "gpu/kernel_check.hpp"
@@ -54,8 +55,9 @@ KernelSet OpenDevice::load(const module::Image& image) {
 // The build leaves a module beside the plug-in. The sources are the way out if it is missing, or
 // has no code for a device that is newer or older than the build knew.
 KernelSet OpenDevice::load_own_module() {
-  std::ifstream file(core::concat(core::own_folder(), "/libtruenear-", kVendor.name, ".tnm"),
-                     std::ios::binary);
+  std::ifstream file(
+      os::native_path(core::concat(core::own_folder(), "/libtruenear-", kVendor.name, ".tnm")),
+      std::ios::binary);
   std::string first_failure;
   if (file) {
     bool was_source = false;

@@ -1,20 +1,17 @@
 #include "opencl/api.hpp"
 
 #include "base/failure.hpp"
+#include "base/os/system.hpp"
 #include "base/shared_library.hpp"
 
 namespace truenear::opencl {
 namespace {
 
 Api open_api() {
-  const auto library =
-      core::SharedLibrary::first_of("TRUENEAR_OPENCL_LIBRARY",
-#if defined(__APPLE__)
-                                    {"/System/Library/Frameworks/OpenCL.framework/OpenCL"}
-#else
-                                    {"libOpenCL.so.1"}
-#endif
-      );
+  const auto library = core::SharedLibrary::first_of(
+      "TRUENEAR_OPENCL_LIBRARY",
+      {os::by_system("libOpenCL.so.1", "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+                     "OpenCL.dll")});
   Api functions;
 #define TRUENEAR_REQUIRE(name, result, parameters) library.require(#name, functions.name);
   TRUENEAR_OPENCL_FUNCTIONS(TRUENEAR_REQUIRE)

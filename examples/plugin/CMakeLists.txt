@@ -7,7 +7,7 @@ if(NOT TARGET truenear::plugin)
 endif()
 
 add_library(truenear_example_plugin MODULE example.c)
-target_link_libraries(truenear_example_plugin PRIVATE truenear::plugin m)
+target_link_libraries(truenear_example_plugin PRIVATE truenear::plugin $<$<NOT:$<PLATFORM_ID:Windows>>:m>)
 target_compile_features(truenear_example_plugin PRIVATE c_std_99)
 set_target_properties(truenear_example_plugin PROPERTIES
-  PREFIX lib OUTPUT_NAME truenear-example SUFFIX .so C_VISIBILITY_PRESET hidden)
+  PREFIX lib OUTPUT_NAME truenear-example C_VISIBILITY_PRESET hidden)

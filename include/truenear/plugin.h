@@ -1,7 +1,7 @@
 /* The table of C functions behind every truenear back end, built in or plugged in.
  *
- * A plug-in is a shared library named libtruenear-NAME.so that exports tn_plugin_entry. It does not
- * link to libtruenear, and is never unloaded.
+ * A plug-in is a shared library named libtruenear-NAME.so, or .dll on Windows, that exports
+ * tn_plugin_entry. It does not link to libtruenear, and is never unloaded.
  *
  * A back end narrows a search down; the core scores what is left and orders it. The back end sees
  * each metric as a *merit*, for which higher is always better: the float64 value of
@@ -279,7 +279,10 @@ typedef struct tn_backend {
 
 /* The one symbol that a plug-in exports. It is given the core's TN_PLUGIN_ABI, so that it can serve
  * several, and returns a table that lives as long as the process. It should do nothing else. */
-TN_API const tn_backend* tn_plugin_entry(uint32_t core_abi);
+#if defined(_WIN32)
+__declspec(dllexport)
+#endif
+    TN_API const tn_backend* tn_plugin_entry(uint32_t core_abi);
 
 #ifdef __cplusplus
 }

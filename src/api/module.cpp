@@ -2,7 +2,7 @@
 #include "api/module.hpp"
 
 #include "api/boundary.hpp"
-#include "module/files.hpp"
+#include "base/whole_file.hpp"
 
 using namespace truenear::core;
 namespace modules = truenear::module;
@@ -80,7 +80,7 @@ void tn_module_free(tn_module* module) { delete module; }
 
 tn_status tn_module_save(const tn_module* module, const char* path) {
   return api_call([&] {
-    modules::write_file_atomically(&required(path, "path"), required(module, "module").bytes());
+    truenear::core::write_whole_file(&required(path, "path"), required(module, "module").bytes());
   });
 }
 

@@ -1,31 +1,18 @@
 #include "base/cores.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstdint>
 #include <fstream>
-#include <thread>
 #include <vector>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
+#include "base/os/system.hpp"
 #include "base/sizes.hpp"
 
 namespace truenear::core {
 namespace {
-
-size_t cores_in_affinity_mask() {
-#if defined(__linux__)
-  std::array<cpu_set_t, 8> mask{};  // one set holds only 1,024 cores
-  if (sched_getaffinity(0, sizeof(mask), mask.data()) == 0) {
-    return static_cast<size_t>(CPU_COUNT_S(sizeof(mask), mask.data()));
-  }
-#endif
-  return std::thread::hardware_concurrency();
-}
 
 // No limit reads "max" in v2 and -1 in v1.
 std::optional<size_t> quota_of_group(const std::string& folder) {
@@ -46,7 +33,7 @@ std::vector<std::string> mount_points(const std::string& mount, const std::strin
 }
 
 size_t threads_from_environment() {
-  const std::string_view text = environment_variable("TRUENEAR_THREADS");
+  const std::string text = os::environment_variable("TRUENEAR_THREADS");
   if (text.empty()) return 0;
   size_t threads = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
@@ -86,8 +73,10 @@ std::optional<size_t> cgroup_core_quota(const std::string& membership_file,
 
 size_t available_cores() {
   static const size_t quota =
-      cgroup_core_quota("/proc/self/cgroup", "/sys/fs/cgroup").value_or(TN_MAX_THREADS);
-  return std::clamp<size_t>(std::min(cores_in_affinity_mask(), quota), 1, TN_MAX_THREADS);
+      (os::kSystem == os::System::kLinux ? cgroup_core_quota("/proc/self/cgroup", "/sys/fs/cgroup")
+                                         : std::nullopt)
+          .value_or(TN_MAX_THREADS);
+  return std::clamp<size_t>(std::min(os::allowed_cores(), quota), 1, TN_MAX_THREADS);
 }
 
 ThreadLimit::ThreadLimit(size_t requested)

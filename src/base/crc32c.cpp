@@ -1,7 +1,10 @@
 #include "base/crc32c.hpp"
 
 #include <array>
+#include <atomic>
 #include <cstring>
+
+#include "base/os/cpu_report.hpp"
 
 #if defined(__x86_64__)
 #include <nmmintrin.h>
@@ -14,7 +17,7 @@ using Table = std::array<uint32_t, 256>;
 
 // A state is a polynomial over GF(2) with x^0 in its highest bit.
 constexpr uint32_t kPolynomial = 0x82F63B78;
-constexpr uint32_t kOne = 0x80000000;
+[[maybe_unused]] constexpr uint32_t kOne = 0x80000000;
 
 constexpr uint32_t times_x(uint32_t state) {
   return state >> 1U ^ ((state & 1U) != 0 ? kPolynomial : 0);
@@ -70,8 +73,8 @@ uint64_t word_at(const uint8_t* bytes) {
 }
 
 // The instruction takes three cycles but can start every cycle, so three streams run side by side.
-__attribute__((target("sse4.2"))) uint32_t crc32c_sse42(uint32_t crc, const uint8_t* bytes,
-                                                        size_t size) {
+__attribute__((target("sse4.2,crc32"))) uint32_t crc32c_sse42(uint32_t crc, const uint8_t* bytes,
+                                                              size_t size) {
   uint64_t state = ~crc;
   for (; size >= 3 * kStreamBytes; size -= 3 * kStreamBytes, bytes += 3 * kStreamBytes) {
     uint64_t second = 0;
@@ -110,8 +113,12 @@ uint32_t crc32c_portable(uint32_t crc, const void* data, size_t size) {
 
 uint32_t crc32c(uint32_t crc, const void* data, size_t size) {
 #if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("sse4.2")) {
+  constexpr uint32_t kSse42 = 1U << 20U;
+  // Threads that race here find the same, and there is no lock for a fork to leave held.
+  static constinit std::atomic<uint32_t> features{0};
+  if (features.load(std::memory_order_relaxed) == 0)
+    features.store(read_cpu_report().leaf1_ecx | 1U, std::memory_order_relaxed);
+  if ((features.load(std::memory_order_relaxed) & kSse42) != 0) {
     return crc32c_sse42(crc, static_cast<const uint8_t*>(data), size);
   }
 #endif

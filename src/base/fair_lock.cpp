@@ -1,13 +1,11 @@
 #include "base/fair_lock.hpp"
 
-#include <pthread.h>
-
 #include <charconv>
 #include <new>
 #include <utility>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 #include "base/scope_exit.hpp"
 
 namespace truenear::core {
@@ -21,10 +19,10 @@ thread_local const FairLock::Hold* innermost_hold = nullptr;
 
 uint32_t seconds_of_patience() {
   constexpr uint32_t kUsual = 10;
-  const std::string_view text = environment_variable("TRUENEAR_WAIT_SECONDS");
+  const std::string text = os::environment_variable("TRUENEAR_WAIT_SECONDS");
   uint32_t seconds = kUsual;
-  if (!text.empty() &&
-      (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0))
+  const char* const end = text.data() + text.size();
+  if (!text.empty() && (std::from_chars(text.data(), end, seconds).ptr != end || seconds == 0))
     fail_input("TRUENEAR_WAIT_SECONDS is '", text, "'; it must be a whole number above 0");
   return seconds;
 }
@@ -32,8 +30,7 @@ uint32_t seconds_of_patience() {
 }  // namespace
 
 const bool FairLock::kForkHandlersInstalled =
-    pthread_atfork([] { list_mutex.lock(); }, [] { list_mutex.unlock(); }, reset_all_after_fork) ==
-    0;
+    os::on_fork({[] { list_mutex.lock(); }, [] { list_mutex.unlock(); }, reset_all_after_fork});
 
 // The child has none of the threads that held or awaited a lock. Making the fork wait for writers
 // instead could deadlock: the forking thread may hold what a writer's progress callback needs.

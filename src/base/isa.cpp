@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 
 namespace truenear::core {
 namespace {
@@ -50,7 +50,7 @@ bool has_vector_popcount(Isa isa) {
 Isa best_isa() { return std::ranges::find_if(kIsas, can_run, &NamedIsa::isa)->isa; }
 
 Isa choose_isa() {
-  const std::string_view wanted = environment_variable("TRUENEAR_ISA");
+  const std::string wanted = os::environment_variable("TRUENEAR_ISA");
   std::string choices;
   for (const NamedIsa& entry : kIsas) {
     if (!can_run(entry.isa)) continue;

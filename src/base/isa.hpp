@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "base/cpu_report.hpp"
+#include "base/os/cpu_report.hpp"
 
 #if defined(__x86_64__)
 #define TRUENEAR_AVX2 [[gnu::target("avx2,fma,f16c,popcnt")]]

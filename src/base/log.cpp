@@ -1,14 +1,13 @@
 #include "base/log.hpp"
 
-#include <strings.h>
-
 #include <array>
 #include <atomic>
 #include <cstdio>
 #include <mutex>
 
-#include "base/environment.hpp"
 #include "base/float_environment.hpp"
+#include "base/letters.hpp"
+#include "base/os/process.hpp"
 #include "base/process_mutex.hpp"
 
 namespace truenear::core {
@@ -27,12 +26,12 @@ std::atomic<tn_log_level> current_level{kUnread};
 ProcessMutex sink_mutex;
 Sink current_sink;
 
-void read_level_from_environment() noexcept {
-  const std::string_view wanted = environment_variable("TRUENEAR_LOG");
+void read_level_from_environment() {
+  const std::string wanted = os::environment_variable("TRUENEAR_LOG");
   tn_log_level level = TN_LOG_WARN;
   bool understood = wanted.empty();
   for (size_t index = 0; index < kLevelNames.size(); ++index) {
-    if (strcasecmp(wanted.data(), kLevelNames[index]) != 0) continue;
+    if (in_lower_case(wanted) != kLevelNames[index]) continue;
     level = static_cast<tn_log_level>(index);
     understood = true;
   }
@@ -45,7 +44,11 @@ void read_level_from_environment() noexcept {
 }  // namespace
 
 tn_log_level log_level() noexcept {
-  if (current_level == kUnread) read_level_from_environment();
+  try {
+    if (current_level == kUnread) read_level_from_environment();
+  } catch (const std::exception&) {
+    return TN_LOG_WARN;  // out of memory; the next call reads it again
+  }
   return current_level;
 }
 

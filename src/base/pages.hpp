@@ -4,9 +4,6 @@
 
 namespace truenear::core {
 
-// For the part of a block that can have them. They take far fewer faults to fill.
-void ask_for_huge_pages(void* block, size_t bytes);
-
 // Zeroed memory, aligned to a cache line, that never moves. A large block takes up no physical
 // memory until it is written, and asks for huge pages.
 class Pages {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <thread>
+
+#include "base/os/process.hpp"
 
 namespace truenear::core {
 
@@ -13,7 +13,7 @@ namespace truenear::core {
 class ProcessMutex {
  public:
   [[nodiscard]] bool try_lock() {
-    const pid_t self = getpid();
+    const os::ProcessId self = os::process_id();
     return holder_.exchange(self, std::memory_order_acquire) != self;
   }
   void lock() {
@@ -22,7 +22,7 @@ class ProcessMutex {
   void unlock() { holder_.store(0, std::memory_order_release); }
 
  private:
-  std::atomic<pid_t> holder_{0};
+  std::atomic<os::ProcessId> holder_{0};
 };
 
 }  // namespace truenear::core

@@ -13,7 +13,7 @@ namespace truenear::core {
 inline constexpr size_t kWidestDigit = 11;
 
 inline size_t digit_bits_for(size_t item_count) {
-  return std::clamp<size_t>(std::bit_width(item_count) + 1, 4, kWidestDigit);
+  return std::clamp<size_t>(static_cast<size_t>(std::bit_width(item_count)) + 1, 4, kWidestDigit);
 }
 
 // Sorts fewer than 2^32 items by those bits of key(item) from `lowest` to before `end`, and keeps

@@ -1,14 +1,14 @@
 #include "base/scratch.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <new>
 #include <utility>
 
-#include "base/pages.hpp"
+#include "base/os/memory.hpp"
+#include "base/os/process.hpp"
 
 namespace truenear::core {
 namespace {
@@ -31,14 +31,30 @@ struct Kept {
   std::array<FreeBlock*, std::bit_width(kLargestBlock) + 1> by_size;
   size_t bytes;
 };
-thread_local Kept kept;
+// On the heap, since some runtimes free a thread's variables before they report its end.
+thread_local Kept* kept = nullptr;
 
-// A thread-local destructor would do, but the C library aborts if it has no memory to register one.
-pthread_key_t thread_end;
-const bool kHasThreadEnd = pthread_key_create(&thread_end, [](void*) { release_scratch(); }) == 0;
+void free_blocks(Kept& own) noexcept {
+  for (FreeBlock*& first : own.by_size) {
+    while (first != nullptr) ::operator delete(std::exchange(first, first->next), kAlignment);
+  }
+  own.bytes = 0;
+}
 
-bool frees_at_thread_end(Kept& own) {
-  return own.bytes != 0 || (kHasThreadEnd && pthread_setspecific(thread_end, &own) == 0);
+// In a program that links statically, it refuses threads until it has been constructed.
+const os::ThreadEnd kThreadEnd([](void* own) {
+  free_blocks(*static_cast<Kept*>(own));
+  if (kept == own) kept = nullptr;
+  std::free(own);
+});
+
+// Null if this thread can keep nothing.
+Kept* own_store() noexcept {
+  if (kept != nullptr) return kept;
+  void* made = std::calloc(1, sizeof(Kept));
+  if (made != nullptr && kThreadEnd.expect(made)) return kept = static_cast<Kept*>(made);
+  std::free(made);
+  return nullptr;
 }
 
 size_t exponent_of(size_t bytes) {
@@ -52,33 +68,30 @@ bool is_kept(size_t bytes) { return bytes != 0 && bytes <= kLargestBlock; }
 void* take_scratch(size_t bytes) {
   if (!is_kept(bytes)) {
     void* block = ::operator new(bytes, kAlignment);
-    ask_for_huge_pages(block, bytes);
+    os::ask_for_huge_pages(block, bytes);
     return block;
   }
   const size_t exponent = exponent_of(bytes);
-  Kept& own = kept;
-  FreeBlock*& first = own.by_size[exponent];
-  if (first == nullptr) return ::operator new (size_t{1} << exponent, kAlignment);
-  own.bytes -= size_t{1} << exponent;
+  Kept* const own = kept;
+  if (own == nullptr || own->by_size[exponent] == nullptr)
+    return ::operator new (size_t{1} << exponent, kAlignment);
+  FreeBlock*& first = own->by_size[exponent];
+  own->bytes -= size_t{1} << exponent;
   return std::exchange(first, first->next);
 }
 
 void return_scratch(void* block, size_t bytes) noexcept {
-  Kept& own = kept;
-  if (!is_kept(bytes) || own.bytes + (size_t{1} << exponent_of(bytes)) > kMostKeptBytes ||
-      !frees_at_thread_end(own)) {
+  Kept* const own = is_kept(bytes) ? own_store() : nullptr;
+  if (own == nullptr || own->bytes + (size_t{1} << exponent_of(bytes)) > kMostKeptBytes) {
     return ::operator delete(block, kAlignment);
   }
-  FreeBlock*& first = own.by_size[exponent_of(bytes)];
+  FreeBlock*& first = own->by_size[exponent_of(bytes)];
   first = new (block) FreeBlock{first};
-  own.bytes += size_t{1} << exponent_of(bytes);
+  own->bytes += size_t{1} << exponent_of(bytes);
 }
 
 void release_scratch() noexcept {
-  for (FreeBlock*& first : kept.by_size) {
-    while (first != nullptr) ::operator delete(std::exchange(first, first->next), kAlignment);
-  }
-  kept.bytes = 0;
+  if (kept != nullptr) free_blocks(*kept);
 }
 
 }  // namespace truenear::core

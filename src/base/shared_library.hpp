@@ -37,7 +37,8 @@ class SharedLibrary {
   void* handle_;
 };
 
-// The absolute folder of the library that holds this code, as it was when that was loaded.
+// The absolute folder of the library or program that holds this code, as it was when that was
+// loaded.
 const std::string& own_folder();
 
 }  // namespace truenear::core

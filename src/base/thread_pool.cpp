@@ -1,18 +1,15 @@
 #include "base/thread_pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <mutex>
 #include <new>
-#include <thread>
 
 #include "base/cores.hpp"
 #include "base/float_environment.hpp"
+#include "base/os/process.hpp"
 #include "base/spin.hpp"
 
 namespace truenear::core {
@@ -84,8 +81,8 @@ class Pool {
     {
       const std::unique_lock lock = acquire();
       // If the system allows no more threads, those that exist do the work.
-      const auto serve = [](void* pool) { static_cast<Pool*>(pool)->serve(); };
-      while (workers_ < job.free_seats && start_thread(serve, this)) ++workers_;
+      const auto serve = [](void* self) { static_cast<Pool*>(self)->serve(); };
+      while (workers_ < job.free_seats && os::start_thread(serve, this)) ++workers_;
       job.older = newest_;
       newest_ = &job;
       to_wake = std::min(sleepers_, job.free_seats);
@@ -147,44 +144,33 @@ class Pool {
 // the mutex may be held, so it builds a new pool in the same place.
 alignas(Pool) std::byte pool_storage[sizeof(Pool)];
 
-Pool* const pool = []() noexcept {
-  pthread_atfork(nullptr, nullptr, [] { new (pool_storage) Pool; });
-  return new (pool_storage) Pool;
-}();
+Pool& pool() {
+  static Pool* const made = [] {
+    os::on_fork({.in_child = [] { new (pool_storage) Pool; }});
+    return new (pool_storage) Pool;
+  }();
+  return *made;
+}
+
+// Made at load, so that no fork can come in the middle of it.
+[[maybe_unused]] const Pool& kPoolAtLoad = pool();
 
 }  // namespace
 
 Caller::Caller() {
-  Crowd& crowd = pool->crowd;
+  Crowd& crowd = pool().crowd;
   const ptrdiff_t size = ++crowd.callers;
   if (size <= 1) return;
   crowd.last_size = static_cast<size_t>(size);
   crowd.forgotten_at = std::chrono::steady_clock::now() + kCrowdMemory;
 }
 
-Caller::~Caller() { --pool->crowd.callers; }
+Caller::~Caller() { --pool().crowd.callers; }
 
 size_t Caller::share_of_cores() {
-  const Crowd& crowd = pool->crowd;
+  const Crowd& crowd = pool().crowd;
   if (std::chrono::steady_clock::now() >= crowd.forgotten_at.load()) return SIZE_MAX;
   return std::max<size_t>(1, available_cores() / crowd.last_size);
-}
-
-bool start_thread(void (*body)(void* context), void* context) noexcept {
-  // Signals belong to the host program's threads; a new thread inherits this mask.
-  sigset_t all;
-  sigset_t saved;
-  sigfillset(&all);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-  pthread_sigmask(SIG_SETMASK, &all, &saved);
-  bool started = true;
-  try {
-    std::thread(body, context).detach();
-  } catch (const std::exception&) {
-    started = false;
-  }
-  pthread_sigmask(SIG_SETMASK, &saved, nullptr);
-  return started;
 }
 
 void parallel_for(size_t count, size_t threads, Task task, void* context) {
@@ -193,7 +179,7 @@ void parallel_for(size_t count, size_t threads, Task task, void* context) {
     return;
   }
   Job job{task, context, count, std::min(count, threads) - 1};
-  pool->run(job);
+  pool().run(job);
   if (job.failure) std::rethrow_exception(job.failure);
 }
 

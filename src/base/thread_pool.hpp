@@ -5,9 +5,6 @@
 
 namespace truenear::core {
 
-// Runs body(context) on a detached thread outside the pool. False if the system allows no more.
-bool start_thread(void (*body)(void* context), void* context) noexcept;
-
 // Held by a thread for the length of its own work. Where several threads keep calling, they fill
 // the cores by themselves, and helpers would only get in their way.
 class Caller {

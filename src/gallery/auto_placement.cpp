@@ -1,7 +1,5 @@
 #include "gallery/auto_placement.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -9,6 +7,7 @@
 
 #include "base/last_error.hpp"
 #include "base/log.hpp"
+#include "base/os/process.hpp"
 #include "base/scope_exit.hpp"
 #include "gallery/layout_builder.hpp"
 
@@ -177,7 +176,7 @@ bool AutoPlacement::try_move(const Placement& placement, Progress& progress) {
 void AutoPlacement::move_if_due(Progress& progress) {
   const char* before = rows_.placement().name;
   if (advice_ == Advice::kGoToDevice) {
-    device_process_ = getpid();
+    device_process_ = os::process_id();
     if (offer_devices([&](const Placement& device) { return try_move(device, progress); })) {
       log(TN_LOG_INFO, "a gallery of ", rows_.live_count(), " rows moves to back end '",
           rows_.placement().name, "'");
@@ -205,7 +204,9 @@ void AutoPlacement::retreat_from(const Failure& failure, Progress& progress) {
       "a gallery moves to back end 'cpu', because '", device, "' failed: ", failure.what());
 }
 
-bool AutoPlacement::is_stranded() const { return is_on_device() && device_process_ != getpid(); }
+bool AutoPlacement::is_stranded() const {
+  return is_on_device() && device_process_ != os::process_id();
+}
 
 void AutoPlacement::leave_if_stranded(Progress& progress) {
   if (!is_stranded()) return;

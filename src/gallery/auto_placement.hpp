@@ -1,13 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <chrono>
 #include <functional>
 #include <optional>
 
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 #include "base/process_mutex.hpp"
 #include "gallery/placement_ledger.hpp"
 #include "gallery/row_store.hpp"
@@ -99,7 +98,7 @@ class AutoPlacement {
   LayoutBuilder& layout_builder_;
   bool enabled_;
   bool has_warned_ = false;
-  pid_t device_process_ = 0;
+  os::ProcessId device_process_ = 0;
   std::atomic<Advice> advice_{Advice::kStay};
 
   ProcessMutex finding_mutex_;

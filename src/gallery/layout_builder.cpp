@@ -6,6 +6,7 @@
 
 #include "base/last_error.hpp"
 #include "base/log.hpp"
+#include "base/os/process.hpp"
 #include "base/thread_pool.hpp"
 #include "gallery/layout_job.hpp"
 
@@ -126,7 +127,7 @@ void LayoutBuilder::start_background() {
   }
   threads_.background().enter();
   const auto work = [](void* self) { static_cast<LayoutBuilder*>(self)->work_in_background(); };
-  if (start_thread(work, this)) return;
+  if (os::start_thread(work, this)) return;
   threads_.background().leave();
   alive_->leave();
   back_off();

@@ -1,18 +1,17 @@
 #include "gallery/segment.hpp"
 
-#include <pthread.h>
-
 #include <mutex>
 #include <utility>
 
+#include "base/os/process.hpp"
 #include "base/sizes.hpp"
 
 namespace truenear::core {
 namespace {
 
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { Segment::codes_lock().lock(); }, [] { Segment::codes_lock().unlock(); },
-                   [] { Segment::codes_lock().unlock(); });
+[[maybe_unused]] const bool kForkHandlersInstalled =
+    os::on_fork({[] { Segment::codes_lock().lock(); }, [] { Segment::codes_lock().unlock(); },
+                 [] { Segment::codes_lock().unlock(); }});
 
 }  // namespace
 

@@ -113,8 +113,8 @@ void Pigeonholes::search_hand(size_t hand, Search& search, std::vector<Pair>& pa
   if (search.found > search.most) return;
   // A counting sort, which keeps the rows of a hole in their order.
   const size_t count = slots_.size() - search.first;
-  const auto shift =
-      static_cast<unsigned>(64 - std::clamp<size_t>(std::bit_width(count), 3, 26) + 2);
+  const auto shift = static_cast<unsigned>(
+      64 - std::clamp<size_t>(static_cast<size_t>(std::bit_width(count)), 3, 26) + 2);
   std::vector<uint32_t> holes(count);
   std::vector<size_t> ends((size_t{1} << (64 - shift)) + 1);
   for (size_t at = 0; at < count; ++at) {

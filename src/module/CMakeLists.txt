@@ -17,7 +17,6 @@ truenear_inner_library(truenear_module_code STATIC
   compile.cpp
   compiler_libraries.cpp
   compiler_programs.cpp
-  files.cpp
   generate.cpp
   image.cpp
   target.cpp

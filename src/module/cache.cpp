@@ -1,26 +1,25 @@
 #include "module/cache.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <utility>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/paths.hpp"
+#include "base/os/process.hpp"
+#include "base/whole_file.hpp"
 #include "module/compiler.hpp"
-#include "module/files.hpp"
 
 namespace truenear::module {
 namespace {
 
 // Relative paths are passed over, since code is never loaded by way of the working directory.
 std::string cache_folder() {
-  for (const auto& [variable, suffix] : {std::pair{"TRUENEAR_CACHE_DIR", ""},
-                                         {"XDG_CACHE_HOME", "/truenear"},
-                                         {"HOME", "/.cache/truenear"}}) {
-    const std::string base(core::environment_variable(variable));
-    if (base.starts_with('/')) return base + suffix;
+  constexpr std::pair kUsersOwn = os::kIsWindows ? std::pair{"LOCALAPPDATA", "/truenear/cache"}
+                                                 : std::pair{"HOME", "/.cache/truenear"};
+  for (const auto& [variable, suffix] :
+       {std::pair{"TRUENEAR_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/truenear"}, kUsersOwn}) {
+    const std::string base = os::environment_variable(variable);
+    if (os::is_absolute(base)) return base + suffix;
   }
   return "";
 }
@@ -60,12 +59,12 @@ CacheEntry::CacheEntry(const Image& source, const std::string& architecture,
 std::vector<CacheEntry> CacheEntry::all(const Image& source, const std::string& architecture) {
   const std::string stem = common_stem(architecture, key_text(source, architecture));
   std::vector<CacheEntry> entries;
-  std::error_code error;
-  for (std::filesystem::directory_iterator file(cache_folder(), error), end; !error && file != end;
-       file.increment(error)) {
-    if (!file->path().filename().string().starts_with(stem)) continue;
+  const std::string folder = cache_folder();
+  for (const std::string& name : os::names_in(folder)) {
+    if (!name.starts_with(stem) || !name.ends_with(".tnm")) continue;
     try {
-      const std::vector<Source> key = parse(read_file(file->path())).sources;
+      const std::vector<Source> key =
+          parse(core::read_whole_file(core::concat(folder, "/", name))).sources;
       if (!key.empty()) entries.emplace_back(source, architecture, key.back().text);
     } catch (const core::Failure&) {
       continue;  // damaged
@@ -78,7 +77,7 @@ std::vector<CacheEntry> CacheEntry::all(const Image& source, const std::string& 
 std::optional<Image> CacheEntry::load() const {
   if (folder_.empty()) return std::nullopt;
   try {
-    Image image = parse(read_file(path_));
+    Image image = parse(core::read_whole_file(path_));
     if (image.sources != key_) return std::nullopt;
     image.sources = source_.sources;
     return image;
@@ -89,15 +88,14 @@ std::optional<Image> CacheEntry::load() const {
 
 void CacheEntry::store(Image compiled) const {
   if (folder_.empty()) core::fail(TN_ERROR_FILE, "there is no folder; set TRUENEAR_CACHE_DIR");
-  // A folder that cannot be made shows when the file is written.
-  for (size_t end = 0; end != std::string::npos;) {
-    end = folder_.find('/', end + 1);
-    mkdir(folder_.substr(0, end).c_str(), 0700);
-  }
+  os::make_private_folders(folder_);
   compiled.sources = key_;
-  write_file_atomically(path_, serialise(compiled));
+  core::write_whole_file(path_, serialise(compiled));
 }
 
-void CacheEntry::remove() const { unlink(path_.c_str()); }
+void CacheEntry::remove() const {
+  std::error_code ignored;
+  std::filesystem::remove(os::native_path(path_), ignored);
+}
 
 }  // namespace truenear::module

@@ -4,8 +4,8 @@
 #include <array>
 #include <functional>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/os/process.hpp"
 #include "module/compiler.hpp"
 #include "module/toolkit.hpp"
 
@@ -28,16 +28,16 @@ constexpr std::array<Choice, 4> kChoices{{
 }};
 
 std::string_view checked_compiler(std::string_view given, Kind kind) {
-  const std::string_view name =
-      given.empty() ? core::environment_variable("TRUENEAR_COMPILER") : given;
+  const std::string name =
+      given.empty() ? os::environment_variable("TRUENEAR_COMPILER") : std::string(given);
   if (name.empty() || name == "auto") return "auto";
-  if (name == "none") return name;
-  const auto* choice = std::ranges::find(kChoices, name, &Choice::name);
+  if (name == "none") return "none";
+  const auto choice = std::ranges::find(kChoices, name, &Choice::name);
   if (choice == kChoices.end()) {
     core::fail_input("there is no compiler '", name,
                      "'; choose from: auto, none, nvrtc, nvcc, hiprtc, hipcc");
   }
-  if (choice->kind == kind) return name;
+  if (choice->kind == kind) return choice->name;
   if (given.empty()) return "auto";  // the variable is about the other vendor
   core::fail_input(name, " does not compile for ", kind_name(kind));
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/os/system.hpp"
 #include "base/scope_exit.hpp"
 #include "base/shared_library.hpp"
 #include "module/compiler.hpp"
@@ -100,16 +101,20 @@ class Nvrtc : public LibraryCompiler {
   std::vector<int> capabilities_;
 };
 
+std::vector<std::string> hiprtc_names() {
+  if (!os::kIsWindows)
+    return {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "/opt/rocm/lib/libhiprtc.so"};
+  return {"hiprtc0702.dll", "hiprtc0701.dll", "hiprtc0700.dll", "hiprtc0604.dll",
+          "hiprtc0603.dll", "hiprtc0602.dll", "hiprtc0601.dll", "hiprtc0507.dll"};
+}
+
 class Hiprtc : public LibraryCompiler {
  public:
   // Older releases have it in libamdhip64.so.5, which is opened only when named: Debian's shares
   // LLVM with PoCL, and LLVM aborts a process that uses both.
   Hiprtc()
       : LibraryCompiler(Kind::kHip, "hiprtc",
-                        SharedLibrary::first_of("TRUENEAR_HIPRTC_LIBRARY",
-                                                {"libhiprtc.so.7", "libhiprtc.so.6",
-                                                 "libhiprtc.so.5", "/opt/rocm/lib/libhiprtc.so"})) {
-  }
+                        SharedLibrary::first_of("TRUENEAR_HIPRTC_LIBRARY", hiprtc_names())) {}
 
   // It has no list, and fails on a name that it does not know.
   [[nodiscard]] bool knows(const std::string& /*architecture*/) const override { return true; }
@@ -126,6 +131,7 @@ Compilers open_nvrtc() {
                                  "libnvrtc.so",
                                  "/usr/local/cuda/lib64/libnvrtc.so",
                                  "/usr/local/cuda-12/lib64/libnvrtc.so.12"};
+  if (os::kIsWindows) names = {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"};
   Compilers found;
   while (!names.empty()) {
     try {

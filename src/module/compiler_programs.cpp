@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/whole_file.hpp"
 #include "module/compiler.hpp"
-#include "module/files.hpp"
 #include "module/workshop.hpp"
 
 namespace truenear::module {
@@ -13,11 +13,11 @@ std::string compile_with(std::vector<std::string> command, Kind kind, const std:
                          std::vector<std::string> variables = {}) {
   const Workshop workshop;
   const std::string input = kind == Kind::kCuda ? "kernels.cu" : "kernels.hip";
-  write_file_atomically(workshop.path_of(input), source);
+  core::write_whole_file(workshop.path_of(input), source);
   for (const std::string& option : compiler_options(kind)) command.push_back(option);
   command.insert(command.end(), {input, "-o", "kernels.out"});
   workshop.run(std::move(command), std::move(variables));
-  return read_file(workshop.path_of("kernels.out"));
+  return core::read_whole_file(workshop.path_of("kernels.out"));
 }
 
 class Nvcc : public Compiler {

@@ -1,10 +1,11 @@
 #include "module/factory.hpp"
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
+#include "base/letters.hpp"
 #include "base/log.hpp"
+#include "base/os/process.hpp"
+#include "base/whole_file.hpp"
 #include "module/compile.hpp"
-#include "module/files.hpp"
 #include "module/generate.hpp"
 
 namespace truenear::core {
@@ -15,11 +16,8 @@ std::string backend_of(module::Kind kind) {
 }
 
 bool fallback_is_forced() {
-  const std::string_view given = environment_variable("TRUENEAR_FORCE_FALLBACK");
-  std::string word(given);
-  for (char& letter : word) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
+  const std::string given = os::environment_variable("TRUENEAR_FORCE_FALLBACK");
+  const std::string word = in_lower_case(given);
   if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
   if (word.empty() || word == "0" || word == "false" || word == "no" || word == "off") return false;
   fail_input("TRUENEAR_FORCE_FALLBACK is '", given, "'; it must be 1, 0, true or false");
@@ -62,7 +60,7 @@ Module compile_module(std::string_view target_text, const tn_compile_options& op
 }
 
 Module load_module(const std::string& path) {
-  const std::string bytes = module::read_file(path);
+  const std::string bytes = core::read_whole_file(path);
   module::Image image;
   try {
     image = module::parse(bytes);
@@ -91,10 +89,8 @@ size_t Module::find_function(std::string_view name) const {
 Placement Module::placement(std::string_view backend, size_t dim) const {
   const std::string own = backend_of(image_.kind);
   const auto is_own = [&](std::string_view name) { return name.substr(0, name.find(':')) == own; };
-  if (backend.empty() || backend == "auto") {
-    const std::string_view preferred = environment_variable("TRUENEAR_BACKEND");
-    backend = is_own(preferred) ? preferred : own;
-  }
+  const std::string preferred = os::environment_variable("TRUENEAR_BACKEND");
+  if (backend.empty() || backend == "auto") backend = is_own(preferred) ? preferred : own;
   if (!is_own(backend)) {
     fail_input("the module is for the back end '", own, "', not '", backend, "'");
   }

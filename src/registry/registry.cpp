@@ -1,17 +1,16 @@
 #include "registry/registry.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <charconv>
 #include <list>
 
-#include "base/environment.hpp"
 #include "base/failure.hpp"
 #include "base/last_error.hpp"
 #include "base/log.hpp"
+#include "base/os/libraries.hpp"
+#include "base/os/process.hpp"
 #include "base/process_mutex.hpp"
 #include "cpu/backend.hpp"
 #include "reference/backend.hpp"
@@ -26,7 +25,7 @@ std::array<const tn_backend*, 2> built_in_tables() {
 
 ProcessMutex registry_mutex;
 // Never destroyed: galleries point into it, and may outlive static destructors.
-std::list<Backend>* const known_backends = new std::list<Backend>;
+constinit std::list<Backend>* known_backends = nullptr;
 
 // Holds the registry. It is re-entrant, because the log callback runs under it.
 class Registry {
@@ -49,14 +48,14 @@ class Registry {
   template <class... Arguments>
   Backend& find_or_add(std::string_view name, std::string_view path,
                        const Arguments&... arguments) {
-    for (Backend& backend : backends_) {
+    if (known_backends == nullptr) known_backends = new std::list<Backend>;
+    for (Backend& backend : *known_backends) {
       if (backend.name() == name && backend.path() == path) return backend;
     }
-    return backends_.emplace_back(arguments...);
+    return known_backends->emplace_back(arguments...);
   }
 
   static inline thread_local int depth = 0;
-  std::list<Backend>& backends_ = *known_backends;
 };
 
 // A plug-in cannot take the name of a built-in back end.
@@ -141,7 +140,8 @@ bool succeeds(const Step& step) {
 Placement cpu_placement() { return {&cpu::backend(), 0, cpu::backend().name}; }
 
 std::optional<Placement> find_placement(std::string_view name) {
-  if (name.empty() || name == "auto") name = environment_variable("TRUENEAR_BACKEND");
+  const std::string preferred = os::environment_variable("TRUENEAR_BACKEND");
+  if (name.empty() || name == "auto") name = preferred;
   if (name.empty() || name == "auto") return std::nullopt;
   for (const tn_backend* table : built_in_tables()) {
     if (name == table->name) return Placement{table, 0, table->name};
@@ -172,8 +172,8 @@ std::string why_no_device(const std::string& name) {
   const std::map<std::string, std::string> files = plugin_files();
   const auto file = files.find(name);
   if (file == files.end()) {
-    return concat("the plug-in libtruenear-", name,
-                  ".so is missing. Remedy: put it beside the library or on TRUENEAR_PLUGIN_PATH");
+    return concat("the plug-in libtruenear-", name, os::kPluginSuffix,
+                  " is missing. Remedy: put it beside the library or on TRUENEAR_PLUGIN_PATH");
   }
   Registry registry;
   Backend& backend = registry.plugin(name, file->second);
@@ -184,7 +184,7 @@ std::string why_no_device(const std::string& name) {
 size_t next_turn() {
   static std::atomic<size_t> turns{0};
   // Workers' ids often rise in even steps, which must not bring them all to one device.
-  const uint64_t scattered = static_cast<uint64_t>(getpid()) * 0x9E3779B97F4A7C15U;
+  const uint64_t scattered = static_cast<uint64_t>(os::process_id()) * 0x9E3779B97F4A7C15U;
   return static_cast<size_t>(scattered >> 40U) + turns++;
 }
 

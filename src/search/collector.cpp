@@ -23,7 +23,7 @@ void sort_many(Scratch<Hit>& hits, const BetterHit& better) {
     lowest = std::min(lowest, rank_of(hit));
     highest = std::max(highest, rank_of(hit));
   }
-  const size_t bits = std::bit_width(highest - lowest);
+  const auto bits = static_cast<size_t>(std::bit_width(highest - lowest));
   const size_t dropped = bits - std::min(bits, 2 * digit_bits_for(hits.size()));
   const auto key = [=](const Hit& hit) { return (rank_of(hit) - lowest) >> dropped; };
   Scratch<Hit> spare;
@@ -41,7 +41,7 @@ void sort_many(Scratch<Hit>& hits, const BetterHit& better) {
 }  // namespace
 
 void Collector::start(size_t /*first*/, size_t query_count) {
-  queries_ = Scratch<QueryState>(query_count);
+  Scratch<QueryState>(query_count).swap(queries_);  // libc++ assigns only what can be moved
   // Here, so that the thread that frees the room is the one that took it.
   for (QueryState& query : queries_) query.hits.reserve(depth_ + depth_ / 4 + 1);
 }

@@ -1,10 +1,9 @@
 #include "search/result.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/os/memory.hpp"
 #include "base/sizes.hpp"
 
 namespace truenear::core {
@@ -15,9 +14,7 @@ size_t require_room(size_t query_count, size_t columns) {
   constexpr size_t kHitBytes = sizeof(float) + sizeof(int64_t);
   size_t hits = 0;
   if (__builtin_mul_overflow(query_count, columns, &hits)) throw TooManyHits{};
-  if (hits > TN_MAX_HITS &&
-      hits > static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kHitBytes)
-    throw TooManyHits{};
+  if (hits > TN_MAX_HITS && hits > os::physical_memory_bytes() / kHitBytes) throw TooManyHits{};
   return hits;
 }
 

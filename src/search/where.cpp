@@ -115,7 +115,7 @@ class Parser {
     Scratch<Condition> parts;
     for (const tn_value& member : items_of(asked, depth)) {
       const std::string_view name = name_of(member);
-      const auto* used = std::ranges::find(kOperators, name, &Operator::name);
+      const auto used = std::ranges::find(kOperators, name, &Operator::name);
       if (name == "$not") {
         parts.push_back(Condition::opposite(on_column(column, member, depth + 1)));
       } else if (used != kOperators.end()) {

@@ -11,9 +11,15 @@
 
 #include "base/elements.hpp"
 #include "base/failure.hpp"
-#include "storage/file_system.hpp"
+#include "base/os/file_system.hpp"
 
 namespace truenear::storage {
+
+using os::File;
+using os::file_system;
+using os::FileSystem;
+using os::Mapping;
+using os::Mark;
 
 // Rows are used where they are mapped, so they could not be converted.
 static_assert(std::endian::native == std::endian::little, "gallery files are little-endian");

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-#include <unistd.h>
-
+#include "base/os/process.hpp"
 #include "base/process_mutex.hpp"
 #include "gallery/gallery.hpp"
 #include "storage/eraser.hpp"
@@ -43,7 +41,7 @@ class GalleryFile final : public core::RowSpace {
   [[nodiscard]] bool is_outdated() const { return header_.version != kFormatVersion; }
   // Whether this process is the writer, and knows what the file holds.
   [[nodiscard]] bool is_ours() const {
-    return writable_ && process_ == getpid() && !outcome_is_unknown_;
+    return writable_ && process_ == os::process_id() && !outcome_is_unknown_;
   }
   // For a reader that has just locked the file and caught up. The second also unlocks it.
   void start_writing(const core::Gallery& gallery);
@@ -126,7 +124,7 @@ class GalleryFile final : public core::RowSpace {
   LogTip tip_;
   Mark mark_;  // on the end of the gallery's state, or of an earlier one with the same rows removed
   bool writable_;
-  pid_t process_ = getpid();
+  os::ProcessId process_ = os::process_id();
 
   // How far a reader has looked past its state, and the first of its rows that was removed there.
   mutable core::ProcessMutex lookout_mutex_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/os/process.hpp"
 #include "storage/gallery_file.hpp"
 #include "storage/replay.hpp"
 #include "storage/snapshot.hpp"
@@ -47,7 +48,7 @@ void GalleryFile::start_writing(const core::Gallery& gallery) {
   // Erasing alone makes a commit point with the same end.
   point_ = newest;
   wiped_end_ = std::max(wiped_end_, point_.erased_end);
-  process_ = getpid();
+  process_ = os::process_id();
   writable_ = has_written_ = true;
   if (!is_outdated()) take_over(points, gallery);
 }
@@ -65,7 +66,7 @@ void GalleryFile::require_writable(const core::Gallery& gallery) {
     core::fail(TN_ERROR_FILE, file_.path,
                " is open for reading only; open it with mode \"r+\" or \"a\" to change it");
   }
-  if (process_ != getpid()) {
+  if (process_ != os::process_id()) {
     core::fail(TN_ERROR_FILE, file_.path,
                " was opened for writing before a fork, and only the parent may change it");
   }

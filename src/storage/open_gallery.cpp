@@ -64,7 +64,7 @@ OpenGallery::OpenGallery(const ExistingFile& where, const char* model, core::Set
       patience_(where.patience) {
   auto file = open_existing(path_, where.writable, patience_.has_value());
   header_ = {file->header().format()};
-  if (file->is_writable()) remove_abandoned_snapshot(path_);
+  if (file->is_writable()) core::PartialFile::remove_abandoned(path_);
   State state = load(std::move(file), progress);
   known_ = {model_after(model_of(state.file->traits())), state.file->traits().threshold};
   known_.model = model_after(model);

@@ -45,7 +45,7 @@ void OpenGallery::take_turn(core::Progress& progress, WriterQueue::Seconds patie
     try {
       refresh(progress);
       if (is_locked && state_.file->file().file == file.file) {
-        remove_abandoned_snapshot(path_);
+        core::PartialFile::remove_abandoned(path_);
         return state_.file->start_writing(gallery());
       }
     } catch (...) {

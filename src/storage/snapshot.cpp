@@ -13,28 +13,9 @@
 namespace truenear::storage {
 namespace {
 
-std::string partial_path_of(const std::string& path) { return path + ".partial"; }
-
-NamedFile create_partial(const std::string& path, const File* replaced, const File* source) {
-  remove_abandoned_snapshot(path);
-  const std::string partial = partial_path_of(path);
-  NamedFile created{file_system().create(partial, replaced, source), path};
-  if (!created.file || !created->try_lock(partial) || !created->is_at(partial)) {
-    core::fail_file(EWOULDBLOCK, path, " is being written by another writer, as ", partial);
-  }
-  return created;
-}
+void warn(const std::string& message) { core::log(TN_LOG_WARN, message); }
 
 }  // namespace
-
-void remove_abandoned_snapshot(const std::string& path) {
-  const std::string partial = partial_path_of(path);
-  const std::unique_ptr<File> file = file_system().open(partial, FileSystem::Mode::kRead);
-  if (!file) return;
-  // A crash in the middle of renaming can leave it as a second name of the gallery itself.
-  if (file->is_at(path) || (file->try_lock(partial) && file->is_at(partial)))
-    file_system().remove(partial);
-}
 
 CommitPoint counters_of(const core::Gallery& gallery) {
   return {.next_id = gallery.next_id(),
@@ -42,8 +23,8 @@ CommitPoint counters_of(const core::Gallery& gallery) {
           .label_kind = gallery.labels().kind()};
 }
 
-Snapshot::Snapshot(Unwritten, const std::string& path, const File* replaced,
-                   const Contents& contents, const core::ThreadLimit& threads)
+Snapshot::Snapshot(const std::string& path, const File* replaced, const Contents& contents,
+                   const core::ThreadLimit& threads)
     : header_(contents.header),
       point_{.next_id = contents.counters.next_id,
              .id_kind = contents.counters.id_kind,
@@ -52,25 +33,12 @@ Snapshot::Snapshot(Unwritten, const std::string& path, const File* replaced,
       row_count_(contents.row_count),
       segment_rows_(std::min(row_count_, core::largest_segment(header_.dim))),
       vectors_(segment_rows_ * header_.row_bytes()),
-      partial_path_(partial_path_of(path)),
-      file_(create_partial(path, replaced, contents.source)),
+      partial_(path, replaced, contents.source, warn),
+      file_{partial_.file(), path},
       replaces_(replaced != nullptr),
-      log_(*file_.file, {}) {}
-
-// Delegating makes the destructor run if the body throws.
-Snapshot::Snapshot(const std::string& path, const File* replaced, const Contents& contents,
-                   const core::ThreadLimit& threads)
-    : Snapshot(Unwritten{}, path, replaced, contents, threads) {
+      log_(*file_.file, {}) {
   write_header(*file_.file, header_);
   log_.traits(contents.traits);
-}
-
-Snapshot::~Snapshot() {
-  try {
-    if (!published_) file_system().remove(partial_path_);
-  } catch (const std::exception& error) {
-    core::log(TN_LOG_WARN, "an unfinished file is left behind: ", error.what());
-  }
 }
 
 void Snapshot::add(const core::RowView& vector, const core::Key& id,
@@ -163,8 +131,7 @@ const NamedFile& Snapshot::finish() {
 }
 
 void Snapshot::publish() {
-  published_ = file_system().rename(partial_path_, file_.path, replaces_);
-  if (!published_) {
+  if (!partial_.publish(replaces_)) {
     core::fail_file(EEXIST, file_.path, " exists already; open it, or remove it first");
   }
 }

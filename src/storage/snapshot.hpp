@@ -3,14 +3,13 @@
 #include <optional>
 
 #include "base/pages.hpp"
+#include "base/whole_file.hpp"
 #include "gallery/gallery.hpp"
 #include "storage/log_writer.hpp"
 
 namespace truenear::storage {
 
-// A whole new gallery file, written beside its path as PATH.partial and then renamed to it. The
-// name is fixed so that the next attempt clears up after a crash: what is left may hold erased
-// rows.
+// A whole new gallery file, which takes its path only when it is finished.
 class Snapshot {
  public:
   struct Contents {
@@ -24,7 +23,6 @@ class Snapshot {
   // `replaced` is the file now at the path, locked by the caller; null to refuse to replace any.
   Snapshot(const std::string& path, const File* replaced, const Contents& contents,
            const core::ThreadLimit& threads);
-  ~Snapshot();
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;
 
@@ -40,9 +38,6 @@ class Snapshot {
   void finish_and_publish_durably();
 
  private:
-  struct Unwritten {};
-  Snapshot(Unwritten, const std::string& path, const File* replaced, const Contents& contents,
-           const core::ThreadLimit& threads);
   void write_segment(core::Progress& progress);
   void write_waiting_documents();
 
@@ -52,10 +47,9 @@ class Snapshot {
   size_t row_count_;
   size_t segment_rows_;
   core::Pages vectors_;
-  std::string partial_path_;
+  core::PartialFile partial_;
   NamedFile file_;
   bool replaces_;
-  bool published_ = false;
   LogWriter log_;
   size_t segment_count_ = 0;
   size_t rows_added_ = 0;
@@ -68,8 +62,5 @@ class Snapshot {
 };
 
 CommitPoint counters_of(const core::Gallery& gallery);
-
-// Removes what a crash left of a snapshot for this path, unless one is being written.
-void remove_abandoned_snapshot(const std::string& path);
 
 }  // namespace truenear::storage

@@ -1,6 +1,6 @@
 # truenear as outside programs meet it. A few small programs are built once; the scripts copy them
 # into temporary folders and run them there.
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
   message(STATUS "Skipping the consumer tests, which inspect ELF files and glibc's loader")
   return()
 endif()
@@ -14,7 +14,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_options(-O0)
 
 add_custom_target(consumers)
-add_dependencies(consumers truenear ${TRUENEAR_SHIPPED_PLUGINS})
+add_dependencies(consumers truenear truenear_static ${TRUENEAR_SHIPPED_PLUGINS})
 
 function(truenear_consumer target)
   target_link_libraries(${target} PRIVATE ${ARGN})
@@ -64,6 +64,7 @@ file(GENERATE OUTPUT build.json CONTENT "{
   \"library\": \"$<TARGET_SONAME_FILE:truenear>\",
   \"plugins\": [\"${plugins}\"],
   \"binding\": \"$<$<TARGET_EXISTS:_core>:$<TARGET_FILE:$<IF:$<TARGET_EXISTS:_core>,_core,truenear>>>\",
+  \"example_plugin\": \"$<TARGET_FILE:truenear_example_plugin>\",
   \"lib_dir\": \"${CMAKE_INSTALL_LIBDIR}\",
   \"cmake\": \"${CMAKE_COMMAND}\",
   \"generator\": \"${CMAKE_GENERATOR}\",
@@ -74,11 +75,10 @@ file(GENERATE OUTPUT build.json CONTENT "{
 }
 ")
 
-foreach(topic search_order opening modules binaries install windows)
+foreach(topic search_order opening modules binaries install)
   add_test(NAME consumer_${topic}
     COMMAND Python::Interpreter -B -m unittest --verbose test_${topic}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(consumer_${topic} PROPERTIES
     ENVIRONMENT CONSUMER_BUILD=${CMAKE_CURRENT_BINARY_DIR} TIMEOUT 900)
 endforeach()
-set_tests_properties(consumer_windows PROPERTIES LABELS slow)

@@ -6,7 +6,7 @@ import unittest
 from harness import BUILD, HERE, LIBRARY, PLUGINS, ROOT, dynamic_entries, exported, run, same
 
 PINS = "".join(file.read_text() for file in (HERE / "abi").glob("*.c"))
-HEADERS = "".join(file.read_text() for file in (ROOT / "include" / "truenear").glob("*.h"))
+HEADERS = "".join(file.read_text() for file in (ROOT / "include" / "truenear").rglob("*.h"))
 HEADERS = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.DOTALL)
 # A list of what is allowed, so that CUDA, HIP, OpenCL, BLAS and OpenMP are out under any name.
 RUNTIME = re.compile(

@@ -64,6 +64,24 @@ class Installed(unittest.TestCase):
         assert LIBRARY.name in dynamic_entries(program, "NEEDED")
         same(run(program, "available", "search").lines, ["available", "row 2"])
 
+    def test_find_package_static(self):
+        program = self.consumers / "with_static"
+        assert LIBRARY.name not in dynamic_entries(program, "NEEDED")
+        same(run(program, "available", "search").lines, ["available", "row 2"])
+
+    def test_pkg_config_static(self):
+        source = ROOT / "examples" / "c" / "search.c"
+        program = self.compile_with_pkg_config("truenear-static", BUILD["cc"], source)
+        assert LIBRARY.name not in dynamic_entries(program, "NEEDED")
+        assert run(program).lines
+
+    def test_a_static_program_finds_the_plugins_beside_it(self):
+        folder = self.folder / "beside"
+        folder.mkdir()
+        program = shutil.copy(self.consumers / "with_static", folder)
+        shutil.copy(BUILD["example_plugin"], folder)
+        same(run(program, "search=example").lines, ["row 2"])
+
     def test_find_package_runtime_load(self):
         program = self.consumers / "with_runtime_load"
         assert LIBRARY.name not in dynamic_entries(program, "NEEDED")

@@ -111,7 +111,7 @@ SIMULATED_TEST(CudaOnlySaysWhichDriverThePluginNeeds) {
 SIMULATED_TEST(RocmOnlyFindsRocblasKernelsInTheFolderOfTheXnackMode) {
   for (const std::string mode : {"xnack-", "xnack+"}) {
     const TemporaryFolder kernels;
-    const std::string folder = kernels / ("gfx90a-" + mode).c_str();
+    const std::string folder = kernels / ("gfx90a-" + mode);
     std::filesystem::create_directory(folder);
     std::ofstream(folder + "/TensileLibrary_lazy_gfx90a.dat") << "";
     const ScopedVariable variable("ROCBLAS_TENSILE_LIBPATH", (kernels / "").c_str());

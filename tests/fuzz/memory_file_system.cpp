@@ -18,7 +18,7 @@ class MemoryMapping;
 struct MemoryFileSystem::Contents {
   std::string bytes;
   std::set<MemoryMapping*> mappings;
-  const storage::File* locked_by = nullptr;
+  const os::File* locked_by = nullptr;
   std::multimap<uint64_t, std::weak_ptr<const void>> marks;
 };
 
@@ -27,7 +27,7 @@ namespace {
 using Contents = MemoryFileSystem::Contents;
 
 // A copy in a block of its own, so that the sanitizer guards both of its ends.
-class MemoryMapping final : public storage::Mapping {
+class MemoryMapping final : public os::Mapping {
  public:
   MemoryMapping(std::shared_ptr<Contents> file, size_t offset, size_t size)
       : file_(std::move(file)),
@@ -62,7 +62,7 @@ class MemoryMapping final : public storage::Mapping {
   std::byte* data_;
 };
 
-class MemoryFile final : public storage::File {
+class MemoryFile final : public os::File {
  public:
   MemoryFile(const MemoryFileSystem& system, std::shared_ptr<Contents> file)
       : system_(system), file_(std::move(file)) {}
@@ -90,8 +90,7 @@ class MemoryFile final : public storage::File {
 
   void sync() override {}
 
-  [[nodiscard]] std::unique_ptr<storage::Mapping> map(uint64_t offset,
-                                                      size_t bytes) const override {
+  [[nodiscard]] std::unique_ptr<os::Mapping> map(uint64_t offset, size_t bytes) const override {
     return std::make_unique<MemoryMapping>(file_, offset, bytes);
   }
 
@@ -108,8 +107,8 @@ class MemoryFile final : public storage::File {
     return system_.find(path) == file_.get();
   }
 
-  [[nodiscard]] storage::Mark mark(const std::string& /*path*/, uint64_t number) const override {
-    storage::Mark made = std::make_shared<char>();
+  [[nodiscard]] os::Mark mark(const std::string& /*path*/, uint64_t number) const override {
+    os::Mark made = std::make_shared<char>();
     file_->marks.emplace(number, made);
     return made;
   }
@@ -141,13 +140,13 @@ const Contents* MemoryFileSystem::find(const std::string& path) const {
   return found == files_.end() ? nullptr : found->second.get();
 }
 
-std::unique_ptr<storage::File> MemoryFileSystem::open(const std::string& path, Mode /*mode*/) {
+std::unique_ptr<os::File> MemoryFileSystem::open(const std::string& path, Mode /*mode*/) {
   return files_.contains(path) ? std::make_unique<MemoryFile>(*this, files_.at(path)) : nullptr;
 }
 
-std::unique_ptr<storage::File> MemoryFileSystem::create(const std::string& path,
-                                                        const storage::File* /*replaced*/,
-                                                        const storage::File* /*source*/) {
+std::unique_ptr<os::File> MemoryFileSystem::create(const std::string& path,
+                                                   const os::File* /*replaced*/,
+                                                   const os::File* /*source*/) {
   if (files_.contains(path)) return nullptr;
   put(path, "");
   return open(path, Mode::kWrite);

@@ -5,18 +5,18 @@
 #include <string>
 #include <string_view>
 
-#include "storage/file_system.hpp"
+#include "base/os/file_system.hpp"
 
 namespace truenear::fuzz {
 
 // Files on the heap, for one thread. While it lives, it is the library's file system. Reading a
 // mapping outside its range, or past the end of its file, is an AddressSanitizer error.
-class MemoryFileSystem final : public storage::FileSystem {
+class MemoryFileSystem final : public os::FileSystem {
  public:
   struct Contents;
 
-  MemoryFileSystem() { storage::set_file_system(this); }
-  ~MemoryFileSystem() override { storage::set_file_system(nullptr); }
+  MemoryFileSystem() { os::set_file_system(this); }
+  ~MemoryFileSystem() override { os::set_file_system(nullptr); }
   MemoryFileSystem(const MemoryFileSystem&) = delete;
   MemoryFileSystem& operator=(const MemoryFileSystem&) = delete;
 
@@ -24,9 +24,9 @@ class MemoryFileSystem final : public storage::FileSystem {
   [[nodiscard]] const Contents* find(const std::string& path) const;
 
   std::string resolve(const std::string& path) override { return path; }
-  std::unique_ptr<storage::File> open(const std::string& path, Mode mode) override;
-  std::unique_ptr<storage::File> create(const std::string& path, const storage::File* replaced,
-                                        const storage::File* source) override;
+  std::unique_ptr<os::File> open(const std::string& path, Mode mode) override;
+  std::unique_ptr<os::File> create(const std::string& path, const os::File* replaced,
+                                   const os::File* source) override;
   bool rename(const std::string& from, const std::string& to, bool replace) override;
   void remove(const std::string& path) override { files_.erase(path); }
   void sync_folder_of(const std::string& /*path*/) override {}

@@ -17,7 +17,7 @@ endfunction()
 set(end_to_end RunsWhatWasAskedFor Golden ExactOnHurtfulData ExactAtEveryEdge ExactInTheLargest
     Layouts.AreBuiltAndScanned)
 
-if(CMAKE_CROSSCOMPILING)
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES "qemu-aarch64")
   # Each model of CPU must get its own kernel, and would die of a later one's instructions.
   set(models cortex-a72 neoverse-n1 max)
   set(best_isas portable neon-dotprod neon-i8mm)
@@ -37,7 +37,7 @@ endif()
 
 add_test(NAME cpu_kernels_test COMMAND cpu_kernels_test --gtest_brief=1)
 
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   return()
 endif()
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512/dpbusd.h)

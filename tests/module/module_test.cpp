@@ -8,7 +8,7 @@
 
 #include "base/crc32c.hpp"
 #include "base/failure.hpp"
-#include "module/files.hpp"
+#include "base/whole_file.hpp"
 #include "module/generate.hpp"
 #include "module/workshop.hpp"
 #include "support/environment.hpp"
@@ -41,9 +41,9 @@ class Cache : public testing::Test {
  protected:
   void SetUp() override {
     std::filesystem::create_directory(folder_.path_of("bin"));
-    module::write_file_atomically(folder_.path_of("runs"), "");
+    core::write_whole_file(folder_.path_of("runs"), "");
     const std::string nvcc = folder_.path_of("bin/nvcc");
-    module::write_file_atomically(nvcc, R"(#!/bin/sh
+    core::write_whole_file(nvcc, R"(#!/bin/sh
 if [ "$1" = --list-gpu-code ]; then printf 'sm_80\nsm_90\n'; exit; fi
 if [ "$1" = --version ]; then echo "release 12.4, V12.4.$PATCH"; exit; fi
 printf . >> "$CUDA_HOME/runs"
@@ -58,7 +58,9 @@ printf . >> "$CUDA_HOME/runs"
                                   [](const Image&) {});
   }
 
-  [[nodiscard]] size_t runs() const { return module::read_file(folder_.path_of("runs")).size(); }
+  [[nodiscard]] size_t runs() const {
+    return core::read_whole_file(folder_.path_of("runs")).size();
+  }
   [[nodiscard]] std::string only_entry() const {
     return std::filesystem::directory_iterator(cache_)->path();
   }
@@ -91,10 +93,10 @@ TEST_F(Cache, TellsTheVersionsOfACompilerApart) {
 TEST_F(Cache, RebuildsAnEntryThatIsDamagedOrForAnotherKey) {
   const Image first = compiled("sm_90");
   const std::string entry = only_entry();
-  Image foreign = module::parse(module::read_file(entry));
+  Image foreign = module::parse(core::read_whole_file(entry));
   foreign.sources.front().text += " ";
-  for (const std::string& bad : {module::read_file(entry).substr(0, 99), serialise(foreign)}) {
-    module::write_file_atomically(entry, bad);
+  for (const std::string& bad : {core::read_whole_file(entry).substr(0, 99), serialise(foreign)}) {
+    core::write_whole_file(entry, bad);
     EXPECT_TRUE(compiled("sm_90") == first);
     EXPECT_TRUE(compiled("sm_90") == first);
   }
@@ -102,7 +104,7 @@ TEST_F(Cache, RebuildsAnEntryThatIsDamagedOrForAnotherKey) {
 }
 
 TEST_F(Cache, MayBeUnwritable) {
-  module::write_file_atomically(folder_.path_of("nested"), "a file in the folder's way");
+  core::write_whole_file(folder_.path_of("nested"), "a file in the folder's way");
   EXPECT_TRUE(compiled("sm_90") == compiled("sm_90"));
   EXPECT_EQ(runs(), 2);
 }

@@ -126,8 +126,7 @@ class Damage : public testing::Test {
 
   // Commits a record of a type that no version knows yet to the current disk.
   static void append_unknown_record(std::uint16_t flags) {
-    const storage::NamedFile opened =
-        storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
+    const storage::NamedFile opened = storage::open_locked(kPath, os::FileSystem::Mode::kWrite);
     storage::CommitPoint point = storage::read_commit_points(opened, {}).newest().value();
     const std::string_view payload = "sixteen bytes...";
     RecordHeader header{.type = static_cast<RecordType>(999),
@@ -285,8 +284,7 @@ class ForgedLayout : public testing::Test {
     Image image = unsealed(forged);
     std::memcpy(&image[kPath][place.header], &header, sizeof(header));
     const SimulatedDisk disk(image);
-    const storage::NamedFile opened =
-        storage::open_locked(kPath, storage::FileSystem::Mode::kWrite);
+    const storage::NamedFile opened = storage::open_locked(kPath, os::FileSystem::Mode::kWrite);
     storage::CommitPoint point = storage::read_commit_points(opened, {}).newest().value();
     point.chain = 0;
     for (const Record& record : records) point.chain = record.header.chained_to(point.chain);

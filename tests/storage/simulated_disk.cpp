@@ -73,7 +73,7 @@ struct SimulatedDisk::Inode {
   }
 };
 
-class SimulatedDisk::View final : public storage::Mapping {
+class SimulatedDisk::View final : public os::Mapping {
  public:
   View(std::shared_ptr<Inode> inode, std::uint64_t offset)
       : inode_(std::move(inode)), offset_(offset) {}
@@ -87,7 +87,7 @@ class SimulatedDisk::View final : public storage::Mapping {
   std::uint64_t offset_;
 };
 
-class SimulatedDisk::Handle final : public storage::File {
+class SimulatedDisk::Handle final : public os::File {
  public:
   Handle(SimulatedDisk& disk, std::shared_ptr<Inode> inode)
       : disk_(disk), inode_(std::move(inode)) {}
@@ -135,8 +135,7 @@ class SimulatedDisk::Handle final : public storage::File {
     ++disk_.syncs;
   }
 
-  [[nodiscard]] std::unique_ptr<storage::Mapping> map(uint64_t offset,
-                                                      size_t bytes) const override {
+  [[nodiscard]] std::unique_ptr<os::Mapping> map(uint64_t offset, size_t bytes) const override {
     disk_.enter({"map", false});
     require_within_largest(offset + bytes);
     return std::make_unique<View>(inode_, offset);
@@ -158,9 +157,9 @@ class SimulatedDisk::Handle final : public storage::File {
     return named != disk_.names_.end() && named->second == inode_;
   }
 
-  [[nodiscard]] storage::Mark mark(const std::string& /*path*/, uint64_t number) const override {
+  [[nodiscard]] os::Mark mark(const std::string& /*path*/, uint64_t number) const override {
     disk_.enter({"mark", false});
-    storage::Mark made = std::make_shared<char>();
+    os::Mark made = std::make_shared<char>();
     inode_->marks.emplace(number, made);
     return made;
   }
@@ -195,10 +194,10 @@ SimulatedDisk::SimulatedDisk(const Image& image, std::uint64_t seed) : random_(s
     inode.durable = bytes;
   }
   durable_names_ = names_;
-  storage::set_file_system(this);
+  os::set_file_system(this);
 }
 
-SimulatedDisk::~SimulatedDisk() { storage::set_file_system(previous_); }
+SimulatedDisk::~SimulatedDisk() { os::set_file_system(previous_); }
 
 Image SimulatedDisk::visible() const {
   Image image;
@@ -234,14 +233,14 @@ std::string SimulatedDisk::resolve(const std::string& path) {
   return path;
 }
 
-std::unique_ptr<storage::File> SimulatedDisk::open(const std::string& path, Mode /*mode*/) {
+std::unique_ptr<os::File> SimulatedDisk::open(const std::string& path, Mode /*mode*/) {
   enter({"open", false});
   return names_.contains(path) ? std::make_unique<Handle>(*this, names_.at(path)) : nullptr;
 }
 
-std::unique_ptr<storage::File> SimulatedDisk::create(const std::string& path,
-                                                     const storage::File* /*replaced*/,
-                                                     const storage::File* /*source*/) {
+std::unique_ptr<os::File> SimulatedDisk::create(const std::string& path,
+                                                const os::File* /*replaced*/,
+                                                const os::File* /*source*/) {
   enter({"create", true});
   if (names_.contains(path)) return nullptr;
   change_name({"", path, std::make_shared<Inode>()});

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/file_system.hpp"
+#include "base/os/file_system.hpp"
 #include "support/data.hpp"
 
 namespace truenear::test {
@@ -24,7 +24,7 @@ enum class Survives { kNothing, kSome, kAll };
 
 // One folder in memory, which is the library's file system for as long as it is the newest one.
 // It keeps what programs see apart from what is durable, for contents and for names.
-class SimulatedDisk final : public storage::FileSystem {
+class SimulatedDisk final : public os::FileSystem {
  public:
   struct Call {
     std::string_view name;
@@ -51,9 +51,9 @@ class SimulatedDisk final : public storage::FileSystem {
   [[nodiscard]] Image after_power_cut(Survives survives);
 
   std::string resolve(const std::string& path) override;
-  std::unique_ptr<storage::File> open(const std::string& path, Mode mode) override;
-  std::unique_ptr<storage::File> create(const std::string& path, const storage::File* replaced,
-                                        const storage::File* source) override;
+  std::unique_ptr<os::File> open(const std::string& path, Mode mode) override;
+  std::unique_ptr<os::File> create(const std::string& path, const os::File* replaced,
+                                   const os::File* source) override;
   bool rename(const std::string& from, const std::string& to, bool replace) override;
   void remove(const std::string& path) override;
   void sync_folder_of(const std::string& path) override;
@@ -76,7 +76,7 @@ class SimulatedDisk final : public storage::FileSystem {
   void enter(const Call& call) const;
   void change_name(const NameChange& change);
 
-  storage::FileSystem* previous_ = &storage::file_system();
+  os::FileSystem* previous_ = &os::file_system();
   Random random_;
   Names names_;
   Names durable_names_;

@@ -313,7 +313,7 @@ class Gallery {
   // Of its file, absolute; nothing in memory.
   [[nodiscard]] std::optional<std::filesystem::path> path() const {
     const char* name = describe().path;
-    return name != nullptr ? std::optional<std::filesystem::path>(name) : std::nullopt;
+    return name != nullptr ? std::optional(detail::path_from(name)) : std::nullopt;
   }
 
   // For the C ABI. The gallery stays the owner.

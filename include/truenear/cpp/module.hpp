@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "call.hpp"
 #include "error.hpp"
+#include "paths.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
 
@@ -50,18 +52,16 @@ class Module {
   }
 
   // A module that is cut, altered or of another version is a FileError, here and in from_bytes.
-  [[nodiscard]] static Module load(const std::string& path) {
-    detail::check_no_nul(path, "a path");
-    return make(TRUENEAR_CALL(tn_module_load), path.c_str());
+  [[nodiscard]] static Module load(const std::filesystem::path& path) {
+    return make(TRUENEAR_CALL(tn_module_load), detail::native_path(path).c_str());
   }
   [[nodiscard]] static Module from_bytes(std::span<const std::byte> bytes) {
     return make(TRUENEAR_CALL(tn_module_from_bytes), bytes.data(), bytes.size());
   }
 
   // The file appears whole or not at all.
-  void save(const std::string& path) const {
-    detail::check_no_nul(path, "a path");
-    detail::check(TRUENEAR_CALL(tn_module_save)(native(), path.c_str()));
+  void save(const std::filesystem::path& path) const {
+    detail::check(TRUENEAR_CALL(tn_module_save)(native(), detail::native_path(path).c_str()));
   }
 
   [[nodiscard]] std::string kind() const { return info().kind; }

@@ -3,7 +3,6 @@
 #define TRUENEAR_CPP_NATIVE_OPTIONS_HPP
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include "call.hpp"
 #include "error.hpp"
 #include "options.hpp"
+#include "paths.hpp"
 #include "progress.hpp"
 
 TRUENEAR_NAMESPACE_BEGIN
@@ -23,12 +23,6 @@ constexpr std::uint32_t all_fields() { return TN_GET_VECTORS | TN_GET_IDS | TN_G
 
 inline const tn_keys* or_null(const std::optional<Keys>& keys) {
   return keys ? keys->native() : nullptr;
-}
-
-inline std::string native_path(const std::filesystem::path& path) {
-  std::string text = path.string();
-  check_no_nul(text, "a path");
-  return text;
 }
 
 inline const char* native_model(const std::optional<std::string>& model) {

@@ -4,7 +4,7 @@ project(consumer LANGUAGES CXX)
 
 find_package(truenear 0.1 REQUIRED)
 
-foreach(mode truenear runtime_load)
+foreach(mode truenear static runtime_load)
   add_executable(with_${mode} ../programs/main.cpp ../programs/commands.cpp)
   target_link_libraries(with_${mode} PRIVATE truenear::${mode} ${CMAKE_DL_LIBS})
 endforeach()

@@ -5,6 +5,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "base/float_environment.hpp"
 #include "conformance/fixture.hpp"
 
 namespace truenear::test {
@@ -68,7 +69,6 @@ TEST_P(Conformance, SameBitsInAnyInsertionOrder) {
 class ScopedFloatMode {
  public:
   ScopedFloatMode(int rounding, bool flush_to_zero) {
-    std::fegetenv(&before_);
     std::fesetround(rounding);
 #if defined(__x86_64__)
     constexpr unsigned kFlushInputsAndOutputs = 0x8040;
@@ -79,7 +79,7 @@ class ScopedFloatMode {
   }
   ScopedFloatMode(const ScopedFloatMode&) = delete;
   ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
-  ~ScopedFloatMode() { std::fesetenv(&before_); }
+  ~ScopedFloatMode() { std::fesetround(FE_TONEAREST); }
 
   // Tells the modes apart by what they do.
   static std::array<float, 3> probe() {
@@ -89,7 +89,8 @@ class ScopedFloatMode {
   }
 
  private:
-  std::fenv_t before_{};
+  // mingw-w64's fesetenv would leave the rounding of SSE as it is.
+  core::DefaultFloatEnvironment puts_back_the_mode_;
 };
 
 TEST_P(Conformance, SameBitsInAnyFloatingPointModeOfTheCaller) {

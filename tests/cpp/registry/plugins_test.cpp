@@ -33,7 +33,7 @@ TEST_F(BrokenPlugin, IsNoLibrary) {
 
 // The system's loader maps such a file, and dies of SIGBUS when it touches the part that is gone.
 TEST_F(BrokenPlugin, IsCutShort) {
-  for (const std::uintmax_t size : {40U, 200U, 1000U, 5000U, 9000U}) {
+  for (const std::uintmax_t size : {40U, 200U, 1000U, 5000U, 7000U}) {
     const std::string name = "cut" + std::to_string(size);
     place(name);
     ASSERT_GT(fs::file_size(file(name)), size);

@@ -16,10 +16,22 @@ std::atomic<std::int64_t> allocations_left = kUnlimited;
 
 void* try_allocate(std::size_t size, std::align_val_t alignment = {}) noexcept {
   if (allocations_left.fetch_sub(1) <= 0) return nullptr;
-  void* memory = nullptr;
   const std::size_t boundary =
       std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
+#if defined(_WIN32)
+  return _aligned_malloc(std::max<std::size_t>(size, 1), boundary);
+#else
+  void* memory = nullptr;
   return posix_memalign(&memory, boundary, std::max<std::size_t>(size, 1)) == 0 ? memory : nullptr;
+#endif
+}
+
+void release(void* memory) noexcept {
+#if defined(_WIN32)
+  _aligned_free(memory);
+#else
+  std::free(memory);
+#endif
 }
 
 void* allocate(std::size_t size, std::align_val_t alignment = {}) {
@@ -57,15 +69,15 @@ void* operator new[](std::size_t size, std::align_val_t align,
   return try_allocate(size, align);
 }
 
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete[](void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-void operator delete[](void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*align*/) noexcept { std::free(memory); }
-void operator delete[](void* memory, std::align_val_t /*align*/) noexcept { std::free(memory); }
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete[](void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { release(memory); }
+void operator delete[](void* memory, std::size_t /*size*/) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t /*align*/) noexcept { release(memory); }
+void operator delete[](void* memory, std::align_val_t /*align*/) noexcept { release(memory); }
 void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*align*/) noexcept {
-  std::free(memory);
+  release(memory);
 }
 void operator delete[](void* memory, std::size_t /*size*/, std::align_val_t /*align*/) noexcept {
-  std::free(memory);
+  release(memory);
 }

@@ -1,11 +1,8 @@
 #ifndef TRUENEAR_TESTS_SUPPORT_TEMPORARY_FOLDER_HPP
 #define TRUENEAR_TESTS_SUPPORT_TEMPORARY_FOLDER_HPP
 
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
-#include <stdexcept>
+#include <random>
 #include <string>
 
 namespace truenear::test {
@@ -13,11 +10,14 @@ namespace truenear::test {
 // In memory where the system has such a folder, so that syncs cost nothing.
 class TemporaryFolder {
  public:
-  TemporaryFolder()
-      : path_(
-            (access("/dev/shm", W_OK) == 0 ? "/dev/shm" : std::filesystem::temp_directory_path()) /
-            "truenear-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot make " + path_);
+  TemporaryFolder() {
+    namespace fs = std::filesystem;
+    const fs::path memory = "/dev/shm";
+    const fs::path parent =
+        memory.is_absolute() && fs::is_directory(memory) ? memory : fs::temp_directory_path();
+    do {
+      path_ = (parent / ("truenear-" + std::to_string(std::random_device()()))).string();
+    } while (!fs::create_directory(path_));
   }
   ~TemporaryFolder() {
     std::error_code ignored;
@@ -26,7 +26,7 @@ class TemporaryFolder {
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
 
-  std::string operator/(const char* name) const { return path_ + "/" + name; }
+  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
 
  private:
   std::string path_;

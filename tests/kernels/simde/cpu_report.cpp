@@ -1,5 +1,5 @@
 // Stands in for the library's own, so that dispatch picks the kernels that SIMDe has built.
-#include "base/cpu_report.hpp"
+#include "base/os/cpu_report.hpp"
 
 namespace truenear::core {
 

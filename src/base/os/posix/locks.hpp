@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "storage/file_system.hpp"
+#include "base/os/file_system.hpp"
 
-namespace truenear::storage {
+namespace truenear::os {
 
 // A forked child closes its descriptor at once, so that the lock ends with the writer.
 class WriterLock {
@@ -33,4 +33,4 @@ class WriterLock {
 Mark put_mark(int file, const std::string& path, uint64_t number);
 uint64_t find_first_mark(int file, uint64_t first, uint64_t end);
 
-}  // namespace truenear::storage
+}  // namespace truenear::os

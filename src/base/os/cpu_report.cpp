@@ -1,4 +1,4 @@
-#include "base/cpu_report.hpp"
+#include "base/os/cpu_report.hpp"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

@@ -1,4 +1,4 @@
-// Every access to a gallery file goes through here, so that tests can fail any call and cut the
+// Every access to a file goes through here, so that tests can fail any call and cut the
 // power. Failures are TN_ERROR_FILE, with the path and the system's words.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-namespace truenear::storage {
+namespace truenear::os {
 
 // A read-only view of part of a file, which shows later writes and outlives the File.
 class Mapping {
@@ -33,12 +33,14 @@ class File {
   virtual void read(uint64_t offset, void* destination, size_t bytes) const = 0;
   // Writing past the end leaves a hole of zeros. After a failure any part may have been written.
   virtual void write(uint64_t offset, const void* source, size_t bytes) = 0;
+  // Windows cannot shorten a file that any process has mapped, so there the rest may become zeros.
   virtual void truncate(uint64_t size) = 0;
   // Makes all earlier writes survive a loss of power.
   virtual void sync() = 0;
   // Where bytes may next be other than zero, from `offset` on.
   [[nodiscard]] virtual uint64_t skip_hole(uint64_t offset) const { return offset; }
-  // The range may reach past the end, but only what has been written may be read.
+  // A writer's range may reach past the end, and the file may then grow to hold it. Only what has
+  // been written may be read.
   [[nodiscard]] virtual std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const = 0;
 
   // Excludes every other File on the same file, in any process, until this one is unlocked or
@@ -47,11 +49,15 @@ class File {
   virtual void unlock() noexcept = 0;
   // Whether the path names this very file now.
   [[nodiscard]] virtual bool is_at(const std::string& path) const = 0;
-  // Puts a mark on a number, which every process can see, and which a forked child holds too. It is
-  // null if the file is no longer at `path`, where no writer can be waiting for it.
+  // Puts a mark on a number, which every process can see, and which a forked child holds too. It
+  // may be null if the file is no longer at `path`, where no writer can be waiting for it.
   [[nodiscard]] virtual Mark mark(const std::string& path, uint64_t number) const = 0;
   // The lowest marked number from `first` on, or else `end`.
   [[nodiscard]] virtual uint64_t first_mark(uint64_t first, uint64_t end) const = 0;
+
+  // For a file that was made to replace another: who can no longer use it, as words that follow "a
+  // file that". It is null if nobody lost access.
+  [[nodiscard]] virtual const char* lost_permissions() const { return nullptr; }
 };
 
 class FileSystem {
@@ -76,8 +82,10 @@ class FileSystem {
   virtual void sync_folder_of(const std::string& path) = 0;
 };
 
+FileSystem& native_file_system();
+// The one in use.
 FileSystem& file_system();
 // For tests; null restores the operating system's.
-void set_file_system(FileSystem* replacement);
+void set_file_system(FileSystem* other);
 
-}  // namespace truenear::storage
+}  // namespace truenear::os

@@ -1,12 +1,12 @@
+#include "base/os/file_system.hpp"
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -15,17 +15,16 @@
 
 #include "base/failure.hpp"
 #include "base/file_failure.hpp"
-#include "base/log.hpp"
+#include "base/lasting.hpp"
+#include "base/os/posix/locks.hpp"
+#include "base/os/posix/permissions.hpp"
+#include "base/os/system.hpp"
 #include "base/scope_exit.hpp"
-#include "storage/file_system.hpp"
-#include "storage/posix_locks.hpp"
 
-namespace truenear::storage {
+namespace truenear::os {
 namespace {
 
 using core::fail_for_errno;
-
-constexpr const char* kAccessList = "system.posix_acl_access";
 
 // Some systems refuse a single transfer of 2 GiB.
 constexpr size_t kLongestTransfer = size_t{1} << 30;
@@ -40,11 +39,12 @@ auto uninterrupted(const Call& call) {
 }
 
 int sync_to_medium(int descriptor) {
-#if defined(__APPLE__)
-  return fcntl(descriptor, F_FULLFSYNC);  // there, fsync stops at the drive's cache
-#else
-  return uninterrupted([&] { return fsync(descriptor); });
+#if defined(F_FULLFSYNC)
+  // On macOS fsync stops at the drive's cache, but it is all that network shares and FAT offer.
+  if (uninterrupted([&] { return fcntl(descriptor, F_FULLFSYNC); }) == 0) return 0;
+  if (errno != ENOTSUP && errno != ENOTTY && errno != EINVAL) return -1;
 #endif
+  return uninterrupted([&] { return fsync(descriptor); });
 }
 
 class PosixMapping final : public Mapping {
@@ -86,23 +86,26 @@ class PosixMapping final : public Mapping {
 
 class PosixFile final : public File {
  public:
-  explicit PosixFile(std::string path) : path_(std::move(path)) {}
+  explicit PosixFile(std::string path) : file_{.path = std::move(path)} {}
   PosixFile(const PosixFile&) = delete;
   PosixFile& operator=(const PosixFile&) = delete;
 
   ~PosixFile() override {
-    if (descriptor_ >= 0) close(descriptor_);
+    if (file_.number >= 0) close(file_.number);
   }
 
   // Returns false, with errno set, if that fails.
   bool open(int flags, mode_t mode = 0) {
     // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    descriptor_ =
-        uninterrupted([&] { return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode); });
-    if (descriptor_ >= 0 && !S_ISREG(status().st_mode)) {
-      core::fail(TN_ERROR_FILE, "cannot open ", path_, ": it is not a regular file");
+    file_.number = uninterrupted(
+        [&] { return ::open(file_.path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, mode); });
+    if (file_.number < 0) return false;
+    const struct stat found = status();
+    identity_ = {found.st_dev, found.st_ino};
+    if (!S_ISREG(found.st_mode)) {
+      core::fail(TN_ERROR_FILE, "cannot open ", file_.path, ": it is not a regular file");
     }
-    return descriptor_ >= 0;
+    return true;
   }
 
   [[nodiscard]] uint64_t size() const override { return static_cast<uint64_t>(status().st_size); }
@@ -115,111 +118,76 @@ class PosixFile final : public File {
   }
 
   void truncate(uint64_t size) override {
-    if (uninterrupted([&] { return ftruncate(descriptor_, static_cast<off_t>(size)); }) != 0) {
-      fail_for_errno("truncate", path_);
+    if (uninterrupted([&] { return ftruncate(file_.number, static_cast<off_t>(size)); }) != 0) {
+      fail_for_errno("truncate", file_.path);
     }
   }
 
   void sync() override {
-    if (sync_to_medium(descriptor_) != 0) fail_for_errno("sync", path_);
+    if (sync_to_medium(file_.number) != 0) fail_for_errno("sync", file_.path);
   }
 
   [[nodiscard]] uint64_t skip_hole(uint64_t offset) const override {
-    const off_t found = lseek(descriptor_, static_cast<off_t>(offset), SEEK_DATA);
+    // From inside data, macOS would go on to the data after the next hole.
+    if (kSystem == System::kMacOs) return offset;
+    const off_t found = lseek(file_.number, static_cast<off_t>(offset), SEEK_DATA);
     if (found >= 0) return static_cast<uint64_t>(found);
     return errno == ENXIO ? UINT64_MAX : offset;
   }
 
   [[nodiscard]] std::unique_ptr<Mapping> map(uint64_t offset, size_t bytes) const override {
-    return std::make_unique<PosixMapping>(descriptor_, path_, offset, bytes);
+    return std::make_unique<PosixMapping>(file_.number, file_.path, offset, bytes);
   }
 
-  bool try_lock(const std::string& path) override { return lock_.try_lock(descriptor_, path); }
+  bool try_lock(const std::string& path) override { return lock_.try_lock(file_.number, path); }
   void unlock() noexcept override { lock_.unlock(); }
 
   [[nodiscard]] bool is_at(const std::string& path) const override {
     struct stat named {};
-    if (stat(path.c_str(), &named) != 0) return false;
-    const struct stat own = status();
-    return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+    return stat(path.c_str(), &named) == 0 && identity_ == std::pair(named.st_dev, named.st_ino);
   }
 
   // A snapshot is marked under the name that it was made with, until it is renamed.
   [[nodiscard]] Mark mark(const std::string& path, uint64_t number) const override {
-    const Mark made = put_mark(descriptor_, path, number);
-    return made || path == path_ ? made : put_mark(descriptor_, path_, number);
+    const Mark made = put_mark(file_.number, path, number);
+    return made || path == file_.path ? made : put_mark(file_.number, file_.path, number);
   }
   [[nodiscard]] uint64_t first_mark(uint64_t first, uint64_t end) const override {
-    return find_first_mark(descriptor_, first, end);
+    return find_first_mark(file_.number, first, end);
   }
 
-  [[nodiscard]] std::string access_list() const {
-    std::string list(XATTR_SIZE_MAX, '\0');
-    list.resize(static_cast<size_t>(
-        std::max<ssize_t>(0, fgetxattr(descriptor_, kAccessList, list.data(), list.size()))));
-    return list;
+  void take_permissions_of(const PosixFile* replaced, const PosixFile* source) {
+    has_lost_group_ = !take_permissions(file_, replaced != nullptr ? &replaced->file_ : nullptr,
+                                        source != nullptr ? &source->file_ : nullptr);
+  }
+  [[nodiscard]] const char* lost_permissions() const override {
+    return has_lost_group_ ? "its group cannot use, as this user is not in that group" : nullptr;
   }
 
-  // Of the permissions that the file may give, those that another may give too.
-  [[nodiscard]] mode_t shared_modes(gid_t group) const {
-    // Under an access list, the mode shows the most that anyone may do, and not what a group may.
-    if (!access_list().empty()) return 0700;
-    const struct stat own = status();
-    return 0700 | (own.st_mode & (group == own.st_gid ? 0077 : (own.st_mode & 07) * 011));
-  }
-
-  void take_permissions(const PosixFile* replaced, const PosixFile* source) {
-    const struct stat wanted = (replaced != nullptr ? replaced : source)->status();
-    // Only root may give a file away, and anyone may keep a group that they are in.
-    const bool kept_group =
-        (replaced != nullptr && fchown(descriptor_, wanted.st_uid, wanted.st_gid) == 0) ||
-        fchown(descriptor_, static_cast<uid_t>(-1), wanted.st_gid) == 0;
-    if (replaced != nullptr && !kept_group && (wanted.st_mode & 0070) != 0) {
-      core::log(TN_LOG_WARN, replaced->path_, " is replaced by a file that its group cannot use, ",
-                "as this user is not in that group");
-    }
-    // The folder may have given the new file a list that the old one did not have.
-    const std::string list = replaced != nullptr && kept_group ? replaced->access_list() : "";
-    if (list.empty()) {
-      fremovexattr(descriptor_, kAccessList);
-    } else if (fsetxattr(descriptor_, kAccessList, list.data(), list.size(), 0) != 0) {
-      fail_for_errno("set the permissions of", path_);
-    }
-    const struct stat own = status();
-    mode_t mode = (replaced != nullptr ? wanted : own).st_mode &
-                  (kept_group || replaced == nullptr ? 0777 : 0707);
-    if (source != nullptr) mode &= source->shared_modes(own.st_gid);
-    if (mode != (own.st_mode & 0777) && fchmod(descriptor_, mode) != 0) {
-      fail_for_errno("set the permissions of", path_);
-    }
-  }
-
-  [[nodiscard]] struct stat status() const {
-    struct stat found {};
-    if (fstat(descriptor_, &found) != 0) fail_for_errno("examine", path_);
-    return found;
-  }
+  [[nodiscard]] struct stat status() const { return file_.status(); }
 
  private:
   template <class Call, class Byte>
   void transfer(const char* action, Call call, Byte* memory, uint64_t offset, size_t bytes) const {
     for (size_t done = 0; done < bytes;) {
       const ssize_t count = uninterrupted([&] {
-        return call(descriptor_, memory + done, std::min(bytes - done, kLongestTransfer),
+        return call(file_.number, memory + done, std::min(bytes - done, kLongestTransfer),
                     static_cast<off_t>(offset + done));
       });
-      if (count < 0) fail_for_errno(action, path_);
+      if (count < 0) fail_for_errno(action, file_.path);
       if (count == 0) {
-        core::fail(TN_ERROR_FILE, "cannot ", action, " ", path_, ": it ends at byte ",
+        core::fail(TN_ERROR_FILE, "cannot ", action, " ", file_.path, ": it ends at byte ",
                    offset + done);
       }
       done += static_cast<size_t>(count);
     }
   }
 
-  std::string path_;
-  int descriptor_ = -1;
+  Descriptor file_;
+  // Kept, since NFS can say nothing of a file that another machine has replaced.
+  std::pair<dev_t, ino_t> identity_;
   WriterLock lock_;
+  bool has_lost_group_ = false;
 };
 
 class PosixFileSystem final : public FileSystem {
@@ -250,7 +218,7 @@ class PosixFileSystem final : public FileSystem {
       return nullptr;
     }
     if (replaced != nullptr || source != nullptr)
-      file->take_permissions(static_cast<const PosixFile*>(replaced), origin);
+      file->take_permissions_of(static_cast<const PosixFile*>(replaced), origin);
     return file;
   }
 
@@ -281,13 +249,10 @@ class PosixFileSystem final : public FileSystem {
   }
 };
 
-PosixFileSystem* const kPosix = new PosixFileSystem;
-std::atomic<FileSystem*> current{kPosix};
+constinit core::Lasting<PosixFileSystem> native;
 
 }  // namespace
 
-FileSystem& file_system() { return *current; }
+FileSystem& native_file_system() { return native.value; }
 
-void set_file_system(FileSystem* replacement) { current = replacement ? replacement : kPosix; }
-
-}  // namespace truenear::storage
+}  // namespace truenear::os
