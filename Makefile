@@ -18,13 +18,13 @@ TEST_PACKAGES := '/*/include/gtest:libgtest-dev' pkg-config:pkg-config readelf:b
 	/usr/include/simde:libsimde-dev
 
 # With those packages, a back end that is unavailable is a failure and not a skip.
-test test-all: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
+test test-slow: export TRUENEAR_TEST_REQUIRE ?= blas,opencl
 
 EXTRAS := dev
-test-all: EXTRAS := dev,test-all
+test-all test-slow: EXTRAS := dev,test-all
 
-.PHONY: demo docs test test-all test-arm test-clang slow-packages bench gpu-check lint format \
-	package build sanitize fuzz clean
+.PHONY: demo docs test test-all test-slow test-clang mutations slow-packages bench gpu-check \
+	lint format package build sanitize fuzz clean
 .NOTPARALLEL:
 
 # Without apt-get, see examples/python/demo.py for the files, and run: make demo IMAGES=FOLDER
@@ -40,23 +40,25 @@ docs: .venv/ready
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 	@echo 'To read and search it: python3 -m http.server --bind 127.0.0.1 --directory build/site'
 
-test: build lint
+# The Python tests leave a core idle, so the linters run beside them.
+test: build
 	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS) --label-exclude slow
-	$(BIN)/pytest -q
+	nice $(MAKE) --assume-old=build lint >$(BUILD)/lint.log 2>&1 & \
+		$(BIN)/pytest -q; tests=$$?; wait $$!; lint=$$?; cat $(BUILD)/lint.log; \
+		[ $$tests -eq 0 ] && [ $$lint -eq 0 ]
 
-test-all: slow-packages test test-arm test-clang sanitize fuzz
+test-all: slow-packages test test-platforms wheels test-clang sanitize fuzz test-slow mutations
+
+# The tests that are marked as slow, and the C++ tests again with more seeds.
+test-slow: slow-packages build
 	TRUENEAR_TEST_SEEDS=5 ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest -q -m slow
+
+mutations: .venv/ready
+	$(NEED) $(TEST_PACKAGES)
 	$(BIN)/python tests/mutation/narrow_the_bound.py
 
-# The library, cross-compiled, on emulated CPUs with and without each Arm extension.
-test-arm: .venv/ready
-	$(NEED) aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64:qemu-user \
-		/usr/src/googletest:googletest
-	cmake -S . -B build/arm -G Ninja --toolchain $(CURDIR)/tests/kernels/aarch64.cmake \
-		-DTRUENEAR_BUILD_TESTS=ON -DTRUENEAR_WERROR=ON -Wno-deprecated
-	cmake --build build/arm --target conformance_test cpu_kernels_test
-	ctest --test-dir build/arm --output-on-failure --parallel $(JOBS) --tests-regex '^arm_'
+include platforms.mk
 
 # The optimised library from the other compiler, which assumes other things of vector types.
 test-clang: .venv/ready
@@ -69,8 +71,7 @@ test-clang: .venv/ready
 
 # Before the build, which looks for these.
 slow-packages:
-	$(NEED) qemu-x86_64:qemu-user oclgrind:oclgrind hipcc:hipcc /usr/include/hip:libamdhip64-dev \
-		x86_64-w64-mingw32-g++-posix:g++-mingw-w64-x86-64-posix
+	$(NEED) qemu-x86_64:qemu-user oclgrind:oclgrind hipcc:hipcc /usr/include/hip:libamdhip64-dev
 
 # For example: make bench ARGS="search --only minilm"
 bench: package

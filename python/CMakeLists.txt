@@ -1,7 +1,12 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+# nanobind keeps to the stable ABI from Python 3.12 on.
+if(SKBUILD_SABI_COMPONENT)
+  set(stable_abi STABLE_ABI)
+endif()
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${stable_abi}
   binding/annex.cpp
   binding/arrays.cpp
   binding/backends.cpp
@@ -29,6 +34,7 @@ if(APPLE)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "@loader_path/lib")
 else()
   set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  truenear_export_only(_core "PyInit_*")
 endif()
 
 # The wheel builds only _core, and installs only this component.
@@ -42,7 +48,11 @@ install(TARGETS _core LIBRARY DESTINATION truenear ${wheel_only})
 # takes the place of the link that -ltruenear looks for.
 truenear_install(truenear_wheel truenear/lib truenear/include
   RULE ${wheel_only} LIBRARY NAMELINK_SKIP)
-if(NOT APPLE)
+if(APPLE)
+  # Its linker takes no such script, so a copy does.
+  install(FILES $<TARGET_FILE:truenear> DESTINATION truenear/lib RENAME libtruenear.dylib
+          ${wheel_only})
+elseif(NOT WIN32)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/libtruenear.ld)
   file(GENERATE OUTPUT ${script} CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:truenear>)\n")
   install(FILES ${script} DESTINATION truenear/lib RENAME libtruenear.so ${wheel_only})

@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cerrno>
 #include <exception>
 #include <new>
 
@@ -29,6 +30,8 @@ void set_error(tn_status status, const char* message, int error_number) {
   const nb::module_ errors = nb::module_::import_("truenear._errors");
   const nb::object text = nb::steal(decode_leniently(message));
   if (!text.is_valid()) return;
+  // The two differ only on Windows, where Python gives the first name to a socket's error.
+  if (error_number == EWOULDBLOCK) error_number = EAGAIN;
   const nb::object error = status == TN_ERROR_FILE ? errors.attr("file_error")(text, error_number)
                                                    : errors.attr(exception_name(status))(text);
   PyErr_SetObject(error.type().ptr(), error.ptr());

@@ -69,7 +69,7 @@ Keys Keys::strings(const nb::tuple& values) {
   keys.string_owner_ = values;
   keys.strings_.reserve(values.size());
   for (const nb::handle value : values) {
-    const char* text = value.is_none() ? nullptr : PyUnicode_AsUTF8(value.ptr());
+    const char* text = value.is_none() ? nullptr : PyUnicode_AsUTF8AndSize(value.ptr(), nullptr);
     if (text == nullptr && !value.is_none()) {
       throw nb::python_error();
     }

@@ -75,6 +75,7 @@ to `sys.unraisablehook`, and does not fail the call.
 # environment's newer one, and so break a later import of PyTorch.
 import numpy as _numpy  # noqa: F401
 
+import truenear._dll_folder as _dll_folder  # noqa: F401
 from truenear._annex import Annex, PromotionPolicy, Promotions
 from truenear._backends import BackendInfo, DeviceInfo, backends
 from truenear._calibration import Calibration, ErrorCurve, Suspects

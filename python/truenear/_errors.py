@@ -76,7 +76,7 @@ _CLASS_OF_ERRNO: dict[int | None, type[FileError]] = {
     errno.EEXIST: ExistingFileError,
     errno.EACCES: ForbiddenFileError,
     errno.EPERM: ForbiddenFileError,
-    errno.EWOULDBLOCK: LockedError,
+    errno.EAGAIN: LockedError,
 }
 
 

@@ -1,8 +1,14 @@
 """What the tests of gallery files share."""
 
+import os
 from pathlib import Path
 
 import numpy as np
+import pytest
+
+overwrites_an_open_file = pytest.mark.skipif(
+    os.name == "nt", reason="Windows refuses to copy over a file that is mapped"
+)
 
 
 def contents(gallery):

@@ -14,7 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 import truenear as tn
-from processes import TIMEOUT_SECONDS, output_of
+from processes import TIMEOUT_SECONDS, environment, output_of
 from truenear._readers import source
 from truenear.cli import app
 
@@ -170,7 +170,7 @@ def test_a_closed_pipe_is_no_failure(output_format):
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 def test_a_stream_that_the_shell_closed(redirection, status, words):
     process = subprocess.run(
-        ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, *SEARCH],
+        ["/bin/sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, *SEARCH],
         capture_output=True,
         text=True,
         timeout=TIMEOUT_SECONDS,
@@ -192,3 +192,12 @@ def test_a_terminal_gets_a_table_and_a_progress_bar(monkeypatch):
     assert process.returncode == 0
     assert all(text in shown for text in (b"Searching", b"rank", b"4.9"))
     assert b"query,rank" not in shown
+
+
+def test_the_command_works_on_files_with_any_names(tmp_path):
+    rows, gallery = tmp_path / "Größe 画廊.npy", tmp_path / "галерея 😀.tn"
+    np.save(rows, np.eye(2))
+    output_of(*COMMAND, "add", gallery, rows, env=environment(PYTHONIOENCODING="utf-8"))
+    assert gallery.is_file()
+    hits = output_of(*COMMAND, "search", gallery, rows, "-k1")
+    assert hits.splitlines() == ["query,rank,id,score,label", "0,1,0,1.0,", "1,1,1,1.0,"]

@@ -11,7 +11,7 @@ import pytest
 
 import truenear as tn
 from commands import run
-from gallery_files import contents, names_in
+from gallery_files import contents, names_in, overwrites_an_open_file
 
 
 @pytest.fixture
@@ -91,8 +91,9 @@ def test_remove_takes_labels_and_can_pass_over_missing_keys(path):
         assert (
             gallery.remove(["id-0.", "id-9.", "x"], labels=["name-0.", "y"], missing_ok=True) == 3
         )
-    assert "Removed 2 rows" in run(f"remove {path} --label name-1. --label y --missing-ok").stderr
-    assert "no row has the label" in run(f"remove {path} --label name-1.", 1).stderr
+    remove = f"remove {path.as_posix()} --label name-1."
+    assert "Removed 2 rows" in run(f"{remove} --label y --missing-ok").stderr
+    assert "no row has the label" in run(remove, 1).stderr
 
 
 @pytest.mark.parametrize(("changed", "rounds"), [(1000, 40), (10, 1000)])
@@ -128,6 +129,7 @@ def test_a_stale_reader_cannot_save_over_its_file(path, rows):
     assert tn.verify(path).rows == 401
 
 
+@overwrites_an_open_file
 def test_a_backup_that_is_copied_over_a_writer_stays_whole(path, rows):
     backup = shutil.copy(path, path.with_name("backup"))
     with tn.open(path, "r+") as writer:
@@ -144,6 +146,7 @@ def test_a_backup_that_is_copied_over_a_writer_stays_whole(path, rows):
 
 
 @pytest.mark.parametrize("count", [0, 400, 900])
+@overwrites_an_open_file
 def test_a_reader_notices_another_gallery_in_its_file(path, rows, count):
     with tn.create(path.with_name("other"), 16, "l2") as other:
         other.add(np.resize(rows[::-1], (count, 16)), [f"xx-{row}." for row in range(count)])
@@ -164,10 +167,12 @@ def test_a_reader_notices_another_gallery_in_its_file(path, rows, count):
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o640])
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
 def test_nothing_made_from_a_gallery_is_more_open_than_it(path, monkeypatch, mode):
     monkeypatch.chdir(path.parent)
     path.chmod(mode)
     path.with_name("old.csv").touch(0o644)
+    pytest.importorskip("matplotlib")
     with tn.open(path) as gallery:
         gallery.save("saved.tn")
         gallery.calibrate().plot("plot.svg")
@@ -187,7 +192,7 @@ def test_errors_have_the_systems_classes(path):
             (lambda: tn.open(path.with_name("missing")), FileNotFoundError, errno.ENOENT),
             (lambda: tn.read(path.with_name("missing.npy")), FileNotFoundError, errno.ENOENT),
             (lambda: tn.create(path, 1), FileExistsError, errno.EEXIST),
-            (lambda: tn.open(path, "r+"), tn.LockedError, errno.EWOULDBLOCK),
+            (lambda: tn.open(path, "r+"), tn.LockedError, errno.EAGAIN),
         ]
         for call, kind, number in cases:
             with pytest.raises(kind) as raised:
@@ -206,6 +211,7 @@ def test_what_a_removed_persons_rows_had_in_common_goes_too(tmp_path, rng):
     assert traces(tmp_path / "g.tn", ada.tobytes(), np.float64(ada).tobytes()) == [False, False]
 
 
+@overwrites_an_open_file
 def test_a_reader_notices_a_later_copy_of_a_file_whose_writer_is_open(path, rows):
     with tn.open(path, "r+") as writer:
         replica = shutil.copy(path, path.with_name("replica.tn"))
@@ -237,6 +243,7 @@ def test_pages_of_pairs_outlast_a_compaction(tmp_path, rng):
         assert (len(sizes) > 1, sum(sizes)) == (True, len(gallery.pairs(0.9)))
 
 
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="this is Linux's form of access list")
 def test_an_access_list_is_kept_and_its_mask_is_given_to_no_group(path):
     # Version 2; then the owner, user 1234, the group, the mask and others.
     entries = [(1, 6, -1), (2, 4, 1234), (4, 0, -1), (16, 4, -1), (32, 0, -1)]

@@ -1,6 +1,7 @@
 """Galleries in files, within one process."""
 
 import os
+import sys
 import threading
 
 import numpy as np
@@ -61,6 +62,7 @@ def test_settings_and_closing(path):
     assert tn.Gallery(1).path is None
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name is Unicode")
 @pytest.mark.parametrize("form", [os.fsencode, str, lambda path: path])
 def test_a_path_need_not_be_utf8(tmp_path, form):
     path = tmp_path / os.fsdecode(b"caf\xe9.tn")

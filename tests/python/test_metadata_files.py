@@ -5,6 +5,7 @@ import pytest
 
 import format_reader
 import truenear as tn
+from gallery_files import overwrites_an_open_file
 
 
 def row(number):
@@ -78,6 +79,7 @@ def test_a_damaged_text_harms_only_the_calls_that_read_it(path, tmp_path):
     assert tn.open(tmp_path / "rest.tn").get_metadata([6, 7]) == [row(6), {}]
 
 
+@overwrites_an_open_file
 def test_a_backup_that_is_put_back_under_an_update_is_noticed(path):
     backup = path.read_bytes()
     with (  # noqa: PT012

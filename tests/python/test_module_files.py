@@ -1,5 +1,6 @@
 """The module file, read and written here from its description in docs/file-format.md."""
 
+import os
 import pickle
 import struct
 
@@ -100,6 +101,7 @@ def test_lengths_and_counts_are_not_trusted():
     assert "follow its last field" in refusal(sealed(body + b"\0"))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege, and Wine has none")
 def test_saving_replaces_the_file_that_a_link_names(tmp_path):
     module, file, link = tn.compile("opencl"), tmp_path / "kernels.tnm", tmp_path / "link"
     file.write_text("older")
