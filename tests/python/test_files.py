@@ -1,8 +1,11 @@
 """Galleries in files, within one process."""
 
 import os
+import re
 import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -192,3 +195,15 @@ def test_a_damaged_vector_is_never_used_and_the_rest_is_salvaged(path, rows):
     assert (report.rows, [where in place for place in report.damage]) == (299, [True])
     with tn.open(salvaged) as gallery:
         assert contents(gallery) == before[:7] + before[8:]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's list of a descriptor's locks")
+def test_exclusive_locks_are_on_descriptors_that_can_write_as_nfs_demands(tmp_path):
+    modes = set()
+    with tn.create(tmp_path / "g.tn", 2):
+        for info in Path("/proc/self/fdinfo").iterdir():
+            with suppress(FileNotFoundError):  # That of the listing itself has gone.
+                text, file = info.read_text(), Path("/proc/self/fd", info.name).readlink()
+                if " WRITE " in text and file.parent == tmp_path.resolve():
+                    modes.add(int(re.search(r"flags:\s*(\d+)", text)[1], 8) & os.O_ACCMODE)
+    assert modes == {os.O_RDWR}

@@ -34,6 +34,18 @@ def test_no_private_module_imports_itself_through_others():
     assert order.index("truenear._calibration_plot") < order.index("truenear._calibration")
 
 
+def test_only_the_platform_layer_includes_a_systems_headers():
+    # Those of the C++ library have no ending, and those of intrinsics belong to the compiler.
+    system_header = re.compile(r"(?m)^#include <(?!truenear/|nanobind/|\w*intrin|arm_)[\w/]+\.h>")
+    folders = {
+        file.parent.relative_to(REPOSITORY).as_posix()
+        for top in ("src", "backends", "python/binding")
+        for file in (REPOSITORY / top).rglob("*.?pp")
+        if system_header.search(file.read_text())
+    }
+    assert folders == {"src/base/os", "src/base/os/posix", "src/base/os/windows"}
+
+
 def test_stubs_agree_with_the_extension(tmp_path, monkeypatch):
     monkeypatch.setenv("MYPYPATH", str(REPOSITORY / "python"))
     stubtest = (sys.executable, "-m", "mypy.stubtest", "truenear._core")
