@@ -56,9 +56,8 @@ bool start_thread(void (*body)(void* context), void* context) noexcept {
   auto* start = new (std::nothrow) Start{body, context};
   if (start == nullptr) return false;
   keep_loaded();
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const Handle thread(
-      reinterpret_cast<HANDLE>(_beginthreadex(nullptr, 0, run_thread, start, 0, nullptr)));
+  const uintptr_t started = _beginthreadex(nullptr, 0, run_thread, start, 0, nullptr);
+  const Handle thread(reinterpret_cast<HANDLE>(started));  // NOLINT(performance-no-int-to-ptr)
   if (!thread) delete start;
   return thread != nullptr;
 }
