@@ -102,10 +102,16 @@ def test_a_late_fault_names_its_row_and_spares_the_old_output(name, monkeypatch)
     assert {path.name for path in Path().iterdir()} == {"out.csv", "queries.npy", "rows.npy"}
 
 
+def words_for_a_missing_file():
+    with pytest.raises(FileNotFoundError) as raised:
+        Path("no file has this name").stat()
+    return raised.value.strerror
+
+
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (Path.unlink, "No such file"),
+        (Path.unlink, words_for_a_missing_file()),
         (lambda path: path.write_bytes(b""), "not a .npy"),
         (lambda path: path.write_text("1,2,3,4,5,6"), "not a .npy"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4]), "cut short"),

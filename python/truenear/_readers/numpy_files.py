@@ -30,8 +30,12 @@ def open_table(file: File) -> Table:
     with file.decoding(".npy", *_HEADER_FAULTS), file.path.open("rb") as stream:
         if not stream.peek().startswith(np.lib.format.MAGIC_PREFIX):
             raise file.fault("not a .npy file; write one with numpy.save")
-        if _header(stream)[2].hasobject:
+        shape, _, dtype = _header(stream)
+        if dtype.hasobject:
             raise file.fault(_PICKLED)
+        # Windows would refuse to map it, and blame a lack of memory.
+        if _end_of_values(stream, shape, dtype) > file.path.stat().st_size:
+            raise EOFError("it ends before its last row")
         mapped = np.load(file.path, mmap_mode="r", allow_pickle=False)
     return arrays.nameless_table(file, {"0": arrays.mapped_array(mapped)})
 
@@ -67,9 +71,14 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     return np.lib.format.read_array_header_2_0(stream)
 
 
+def _end_of_values(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype[Any]) -> int:
+    """For a stream that has just been read to the end of its header."""
+    return stream.tell() + math.prod(shape) * dtype.itemsize
+
+
 def _member(file: File, stream: IO[bytes], member: zipfile.ZipInfo) -> StoredArray:
     shape, is_fortran, dtype = _header(stream)
-    if not dtype.hasobject and stream.tell() + math.prod(shape) * dtype.itemsize > member.file_size:
+    if not dtype.hasobject and _end_of_values(stream, shape, dtype) > member.file_size:
         raise file.fault(f"{member.filename} is cut short")
     stored = arrays.streamed_array(file, stream, shape[::-1] if is_fortran else shape, dtype)
     transposed = functools.cache(lambda: stored.rows(slice(0, shape[-1])).T)

@@ -24,7 +24,7 @@ from truenear.cli.commands.relabel import relabel
 from truenear.cli.commands.remove import remove
 from truenear.cli.commands.search import search
 from truenear.cli.commands.verify import verify
-from truenear.cli.failures import replace_closed_streams, reports_failures
+from truenear.cli.failures import is_closed_pipe, replace_closed_streams, reports_failures
 from truenear.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -35,9 +35,17 @@ for _command in _COMMANDS:
     app.command(cls=Command)(reports_failures(_command))
 
 
+@reports_failures
+def _write_version() -> None:
+    try:
+        typer.echo(f"truenear {truenear.__version__}")
+    except OSError as error:
+        raise (BrokenPipeError() if is_closed_pipe(error) else error) from None
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
-        reports_failures(typer.echo)(f"truenear {truenear.__version__}")
+        _write_version()
         raise typer.Exit
 
 
