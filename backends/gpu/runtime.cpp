@@ -1,12 +1,11 @@
 #include "gpu/runtime.hpp"
 
-#include <fstream>
-#include <iterator>
 #include <utility>
 
 #include "base/failure.hpp"
 #include "base/os/paths.hpp"
 #include "base/shared_library.hpp"
+#include "base/whole_file.hpp"
 #include "gpu/fork_guard.hpp"
 #include "gpu/kernel_check.hpp"
 #include "module/generate.hpp"
@@ -55,14 +54,12 @@ KernelSet OpenDevice::load(const module::Image& image) {
 // The build leaves a module beside the plug-in. The sources are the way out if it is missing, or
 // has no code for a device that is newer or older than the build knew.
 KernelSet OpenDevice::load_own_module() {
-  std::ifstream file(
-      os::native_path(core::concat(core::own_folder(), "/libtruenear-", kVendor.name, ".tnm")),
-      std::ios::binary);
+  const std::string path = core::concat(core::own_folder(), "/libtruenear-", kVendor.name, ".tnm");
   std::string first_failure;
-  if (file) {
+  if (os::exists(path)) {
     bool was_source = false;
     try {
-      const module::Image image = module::parse(std::string(std::istreambuf_iterator(file), {}));
+      const module::Image image = module::parse(core::read_whole_file(path));
       was_source = image.format == module::Format::kSource;
       return load(image);
     } catch (const core::Failure& failure) {

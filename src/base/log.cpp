@@ -6,9 +6,9 @@
 #include <mutex>
 
 #include "base/float_environment.hpp"
-#include "base/letters.hpp"
 #include "base/os/process.hpp"
 #include "base/process_mutex.hpp"
+#include "base/strings.hpp"
 
 namespace truenear::core {
 namespace {

@@ -6,6 +6,7 @@
 #include "base/failure.hpp"
 #include "base/os/paths.hpp"
 #include "base/os/process.hpp"
+#include "base/strings.hpp"
 #include "base/whole_file.hpp"
 #include "module/compiler.hpp"
 
@@ -32,7 +33,7 @@ uint64_t fnv1a(std::string_view text) {
 
 std::string key_text(const Image& source, const std::string& architecture) {
   std::string text =
-      core::concat(architecture, " ", join(compiler_options(source.kind), " "), "\n");
+      core::concat(architecture, " ", core::join(compiler_options(source.kind), " "), "\n");
   for (const Function& function : source.functions) {
     text += core::concat(function.name, " ", function.arguments.size(), " ", function.threads, " ",
                          function.tile_rows, " ", function.tile_queries, " ",

@@ -6,6 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/os/process.hpp"
+#include "base/strings.hpp"
 #include "module/compiler.hpp"
 #include "module/toolkit.hpp"
 
@@ -47,7 +48,7 @@ Image with_code(Image image, const Compiler& compiler, Architectures architectur
     image.code = compiler.compile(image.code, architectures);
     if (image.code.empty()) core::fail(TN_ERROR_BACKEND, "it produced no code");
   } catch (const core::Failure& failure) {
-    core::fail(TN_ERROR_BACKEND, failure.what(), " (for ", join(architectures, ", "), ")");
+    core::fail(TN_ERROR_BACKEND, failure.what(), " (for ", core::join(architectures, ", "), ")");
   }
   image.format = format_for(image.kind, architectures);
   if (image.kind == Kind::kCuda) {
@@ -100,10 +101,11 @@ Compiled first_success(const Image& source, std::string_view compiler, bool seve
       }
     }
   }
-  if (!failed.empty()) core::fail(TN_ERROR_BACKEND, "compiling failed. ", join(failed, "; "));
-  return {std::nullopt,
-          core::concat("no compiler was found (", join(absent, "; "), "); to get one, install ",
-                       source.kind == Kind::kCuda ? "the CUDA toolkit" : "ROCm's HIP compiler")};
+  if (!failed.empty()) core::fail(TN_ERROR_BACKEND, "compiling failed. ", core::join(failed, "; "));
+  return {
+      std::nullopt,
+      core::concat("no compiler was found (", core::join(absent, "; "), "); to get one, install ",
+                   source.kind == Kind::kCuda ? "the CUDA toolkit" : "ROCm's HIP compiler")};
 }
 
 }  // namespace

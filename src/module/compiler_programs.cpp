@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/strings.hpp"
 #include "base/whole_file.hpp"
 #include "module/compiler.hpp"
 #include "module/workshop.hpp"
@@ -44,7 +45,7 @@ class Nvcc : public Compiler {
 
  private:
   std::string program_ = find_program("nvcc", "CUDA_HOME", "/usr/local/cuda");
-  Architectures known_ = split(Workshop().run({program_, "--list-gpu-code"}), '\n');
+  Architectures known_ = core::split(Workshop().run({program_, "--list-gpu-code"}), '\n');
 };
 
 class Hipcc : public Compiler {
@@ -52,10 +53,10 @@ class Hipcc : public Compiler {
   // It also prints its complaints about the machine, which say nothing of the compiler.
   [[nodiscard]] std::string version() const override {
     std::vector<std::string> lines =
-        split(Workshop().run({program_, "--version"}, {kPlatform}), '\n');
+        core::split(Workshop().run({program_, "--version"}, {kPlatform}), '\n');
     std::erase_if(
         lines, [](const std::string& line) { return line.find(" version") == std::string::npos; });
-    return join(lines);
+    return core::join(lines);
   }
 
   // It has no list, and support also depends on which device libraries are installed.

@@ -1,9 +1,9 @@
 #include "module/factory.hpp"
 
 #include "base/failure.hpp"
-#include "base/letters.hpp"
 #include "base/log.hpp"
 #include "base/os/process.hpp"
+#include "base/strings.hpp"
 #include "base/whole_file.hpp"
 #include "module/compile.hpp"
 #include "module/generate.hpp"
@@ -83,7 +83,7 @@ size_t Module::find_function(std::string_view name) const {
     if (function.name == name) return names.size();
     names.push_back(function.name);
   }
-  fail_input("the module has no function '", name, "'; it has: ", module::join(names));
+  fail_input("the module has no function '", name, "'; it has: ", join(names));
 }
 
 Placement Module::placement(std::string_view backend, size_t dim) const {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/failure.hpp"
+#include "base/strings.hpp"
 
 namespace truenear::module {
 namespace {
@@ -41,7 +42,7 @@ Target parse_target(std::string_view text) {
   const size_t colon = text.find(':');
   Target target{kind_named(text.substr(0, colon)), {}};
   if (colon == std::string_view::npos) return target;
-  for (const std::string& name : split(text.substr(colon + 1), ',')) {
+  for (const std::string& name : core::split(text.substr(colon + 1), ',')) {
     check_architecture(target.kind, name);
     Architectures& named = target.architectures;
     if (std::find(named.begin(), named.end(), name) == named.end()) named.push_back(name);
@@ -75,22 +76,6 @@ uint32_t compute_capability(std::string_view architecture) {
   uint32_t number = 0;
   std::from_chars(architecture.data(), architecture.data() + architecture.size(), number);
   return number;
-}
-
-std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(text.empty() ? "" : separator).append(part);
-  return text;
-}
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find(separator));
-    if (!part.empty()) parts.emplace_back(part);
-    text.remove_prefix(std::min(text.size(), part.size() + 1));
-  }
-  return parts;
 }
 
 }  // namespace truenear::module

@@ -27,8 +27,4 @@ inline bool is_ptx(std::string_view architecture) { return architecture.starts_w
 // 90 for "sm_90", "sm_90a" and "compute_90".
 uint32_t compute_capability(std::string_view architecture);
 
-std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
-// Leaves out empty parts.
-std::vector<std::string> split(std::string_view text, char separator);
-
 }  // namespace truenear::module

@@ -1,9 +1,8 @@
 // What the standard library can do on every system.
 #include "base/os/paths.hpp"
 
-#include <sstream>
-
 #include "base/os/process.hpp"
+#include "base/strings.hpp"
 
 namespace truenear::os {
 
@@ -23,13 +22,7 @@ std::vector<std::string> names_in(std::string_view folder) {
 }
 
 std::vector<std::string> folders_in(const char* variable) {
-  std::vector<std::string> folders;
-  std::istringstream list(environment_variable(variable));
-  list.exceptions(std::ios::badbit);
-  for (std::string folder; std::getline(list, folder, kListSeparator);) {
-    if (!folder.empty()) folders.push_back(folder);
-  }
-  return folders;
+  return core::split(environment_variable(variable), kListSeparator);
 }
 
 }  // namespace truenear::os
