@@ -71,6 +71,12 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
     return std::ranges::all_of(range.words_of(parts_[range.part].mask),
                                [](uint64_t word) { return word == 0; });
   });
+  // A provisional row may not count, and then raises no cutoff, so the permanent rows go first.
+  if (const Corpus& corpus = collector.corpus(); corpus.annex() != nullptr) {
+    std::ranges::stable_partition(ranges_, [&](const BlockRange& range) {
+      return !corpus.is_provisional(parts_[range.part].first);
+    });
+  }
   blocks_.reserve(ranges_.size());
   for (const BlockRange& range : ranges_) {
     blocks_.push_back(

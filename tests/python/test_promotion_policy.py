@@ -101,3 +101,17 @@ def test_a_policy_must_suit_the_metric(metric_name, policy, words):
 def test_a_policy_is_frozen():
     with pytest.raises(dataclasses.FrozenInstanceError):
         tn.PromotionPolicy(0.5).threshold = 0
+
+
+def test_provisional_rows_that_name_nobody_are_ruled_out_without_their_scores():
+    people, promoted, dim = 8000, 5000, 64
+    random = np.random.default_rng(0)
+    references = random.standard_normal((people, dim))
+    gallery = tn.Gallery(dim, backend="cpu", threads=1)
+    gallery.add(references, labels=np.arange(people))
+    seen = references[:promoted] + 0.5 * random.standard_normal((promoted, dim))
+    promotions = gallery.annex.promote(seen, np.arange(promoted), policy=tn.PromotionPolicy(0.8))
+    assert promotions.promoted.sum() > 0.95 * promoted
+
+    strangers = random.standard_normal((20, dim))
+    assert gallery.identify(strangers, 0.6).stats.rows_rescored < 100 * len(strangers)
