@@ -73,7 +73,7 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
   });
   // A provisional row may not count, and then raises no cutoff, so the permanent rows go first.
   if (const Corpus& corpus = collector.corpus(); corpus.annex() != nullptr) {
-    std::ranges::stable_partition(ranges_, [&](const BlockRange& range) {
+    std::stable_partition(ranges_.begin(), ranges_.end(), [&](const BlockRange& range) {
       return !corpus.is_provisional(parts_[range.part].first);
     });
   }
