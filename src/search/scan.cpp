@@ -72,7 +72,7 @@ Scan::Scan(const Eligible& eligible, Collector& collector, size_t query_count, P
                                [](uint64_t word) { return word == 0; });
   });
   // A provisional row may not count, and then raises no cutoff, so the permanent rows go first.
-  if (const Corpus& corpus = collector.corpus(); corpus.annex() != nullptr) {
+  if (const Corpus& corpus = collector.corpus(); plan_.is_scattered && corpus.annex() != nullptr) {
     std::stable_partition(ranges_.begin(), ranges_.end(), [&](const BlockRange& range) {
       return !corpus.is_provisional(parts_[range.part].first);
     });
