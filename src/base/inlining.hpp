@@ -1,10 +1,11 @@
 // Forced inlining, by which shared code takes on the instruction set of its caller.
 //
-// With address or undefined-behaviour checks, GCC needs many minutes for a kernel that is one
-// function. Such builds leave inlining to the compiler, so marked code must be right without it.
+// With address or undefined-behaviour checks, or emulated instructions, GCC needs many minutes for
+// a kernel that is one function. Such builds leave inlining to the compiler, so marked code must be
+// right without it.
 #pragma once
 
-#ifdef TRUENEAR_CHECKS_ACCESSES
+#if defined(TRUENEAR_CHECKS_ACCESSES) || defined(TRUENEAR_EMULATES_INSTRUCTIONS)
 #define TRUENEAR_INLINE inline
 #define TRUENEAR_INLINED
 #define TRUENEAR_FLATTEN

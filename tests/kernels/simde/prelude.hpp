@@ -1,22 +1,14 @@
 // Comes before a VNNI kernel's own source, and has SIMDe build it from AVX2.
 #pragma once
 
+#define TRUENEAR_EMULATES_INSTRUCTIONS
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/cmp.h>
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/fmadd.h>
 #include <simde/x86/avx512/set1.h>
 
-#include "base/inlining.hpp"
 #include "base/isa.hpp"
-
-// As one function, an emulated kernel takes GCC minutes to compile.
-#undef TRUENEAR_INLINE
-#undef TRUENEAR_INLINED
-#undef TRUENEAR_FLATTEN
-#define TRUENEAR_INLINE inline
-#define TRUENEAR_INLINED
-#define TRUENEAR_FLATTEN
 
 #undef TRUENEAR_AVX_VNNI
 #undef TRUENEAR_AVX512_VNNI
