@@ -53,6 +53,18 @@ def test_a_high_threshold_reads_less_than_a_low_one(gallery):
     assert low == 1
 
 
+def test_rows_whose_variance_falls_slowly_wait_for_a_larger_gallery():
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((DIM, DIM)))[0]
+    deviations = np.arange(25, DIM + 25) ** -0.5
+    rows = np.random.default_rng(3).standard_normal((14_000, DIM)) * deviations @ turn
+    gallery = tn.Gallery(DIM, backend="cpu", threads=1)
+    for batch, is_laid_out in ((rows[:5000], False), (rows[5000:], True)):
+        gallery.add(batch)
+        plain = gallery.search_range(rows[:3], 0.99).stats.codes_read
+        gallery.optimize()
+        assert (gallery.search_range(rows[:3], 0.99).stats.codes_read < plain) == is_laid_out
+
+
 def test_other_back_ends_and_empty_galleries_have_nothing_to_build():
     reference = tn.Gallery(DIM, backend="reference")
     reference.optimize()

@@ -21,6 +21,9 @@ constexpr int kIterations = 6;
 constexpr double kNegligibleShare = 0.1;
 // A basis must gather this many times their even share into the leading quarter of the dimensions.
 constexpr double kLeastGathering = 1.4;
+// Where a gallery repays too few reflections to gather this share, the tails stay too long to rule
+// a panel out, and a layout would only add its costs.
+constexpr double kLeastTurnedShare = 0.5;
 constexpr size_t kScaleSamplePanels = 32;
 
 // One row from each of `count` stretches, centred and at unit length, so that long rows do not
@@ -218,13 +221,17 @@ std::unique_ptr<Basis> fit_basis(const Session& session, const Rows& rows, const
   basis->rotation = principal_axes(session, basis->frame, rows, most, crew);
 
   const std::vector<double> shares = spectrum(session, *basis, rows, crew);
+  const auto share_of = [&](size_t first_dims) {
+    return std::accumulate(shares.begin(), shares.begin() + static_cast<ptrdiff_t>(first_dims),
+                           0.0);
+  };
   const size_t leading = std::min(session.dim / 4, most);
-  const double gathered =
-      std::accumulate(shares.begin(), shares.begin() + static_cast<ptrdiff_t>(leading), 0.0);
-  if (gathered * static_cast<double>(session.dim) <
+  if (share_of(leading) * static_cast<double>(session.dim) <
       kLeastGathering * static_cast<double>(leading)) {
     return nullptr;
   }
+  if (most < most_reflections(session.dim, SIZE_MAX) && share_of(most) < kLeastTurnedShare)
+    return nullptr;
   basis->tail_share = tail_share(*basis, shares);
   return basis;
 }
