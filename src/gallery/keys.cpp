@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/failure.hpp"
+#include "base/hash.hpp"
 #include "base/sizes.hpp"
 
 namespace truenear::core {
@@ -32,11 +33,8 @@ size_t character_length(std::string_view text) {
 }  // namespace
 
 uint64_t hash_key(const Key& key) {
-  uint64_t hash = key.text.empty() ? static_cast<uint64_t>(key.integer)
-                                   : std::hash<std::string_view>()(key.text);
-  // Ids are often consecutive or share their low bits; these rounds spread them over all 64.
-  for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32U)) * 0x9E3779B97F4A7C15U;
-  return hash ^ (hash >> 32U);
+  return spread_bits(key.text.empty() ? static_cast<uint64_t>(key.integer)
+                                      : std::hash<std::string_view>()(key.text));
 }
 
 std::string quote_key(const Key& key, tn_key_kind kind) {

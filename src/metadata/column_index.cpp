@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "base/failure.hpp"
+#include "base/hash.hpp"
 #include "base/masks.hpp"
 #include "base/sizes.hpp"
-#include "gallery/keys.hpp"
 
 namespace truenear::core {
 namespace {
@@ -16,6 +16,8 @@ namespace {
 constexpr size_t kWordsForOneRow = 2;
 // A search among the values costs about as much as testing so many.
 constexpr size_t kTestsPerSearch = 8;
+// So that the few values of a usual column seldom collide, which costs a mispredicted branch.
+constexpr size_t kFirstCells = 1024;
 
 }  // namespace
 
@@ -23,20 +25,23 @@ ColumnIndex::Builder::Builder(std::string_view name, size_t capacity)
     : name_(name),
       present_(divide_up(capacity, kRowsPerWord)),
       long_(present_.size()),
-      cells_(64) {}
+      cells_(kFirstCells) {}
 
 void ColumnIndex::Builder::add(size_t row, const Field& field) {
   set_bit(present_, row);
   if (field.is_long) return set_bit(long_, row);
   has_lists_ = has_lists_ || field.tag == kStrings;
   for_each_scalar(field.tag, field.short_body, [&](const Scalar& value) {
-    entries_.push_back({number_of(value), static_cast<uint16_t>(row)});
+    entries_.push_back({number_of(value), static_cast<uint32_t>(row)});
   });
 }
 
-uint32_t& ColumnIndex::Builder::cell_for(const Scalar& value) {
+inline uint32_t& ColumnIndex::Builder::cell_for(const Scalar& value) {
   const size_t last = cells_.size() - 1;
-  size_t place = hash_key({std::bit_cast<int64_t>(value.rounded) ^ value.rest, value.text}) & last;
+  const uint64_t bits = value.text.empty() ? std::bit_cast<uint64_t>(value.rounded) ^
+                                                 static_cast<uint64_t>(value.rest)
+                                           : std::hash<std::string_view>()(value.text);
+  size_t place = spread_bits(bits) & last;
   while (cells_[place] != 0 && values_[cells_[place] - 1] != value) place = (place + 1) & last;
   return cells_[place];
 }
@@ -82,14 +87,18 @@ ColumnIndex::ColumnIndex(Builder&& builder)
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   std::vector<uint32_t> next = starts_;
   for (const Builder::Entry& entry : builder.entries_)
-    rows_[next[places[entry.value]]++] = entry.row;
+    rows_[next[places[entry.value]]++] = static_cast<uint16_t>(entry.row);
 
   const auto plane_count = static_cast<size_t>(std::bit_width(values_.size()));
   if (builder.has_lists_ || rows_.size() * kWordsForOneRow < plane_count * present_.size()) return;
   planes_.assign(plane_count, std::vector<uint64_t>(present_.size()));
   for (const Builder::Entry& entry : builder.entries_) {
-    for (uint32_t rank = places[entry.value] + 1; rank != 0; rank &= rank - 1)
-      set_bit(planes_[static_cast<size_t>(std::countr_zero(rank))], entry.row);
+    uint64_t rank = places[entry.value] + 1;
+    // Clear bits too, since a loop over the set ones would end unpredictably.
+    for (std::vector<uint64_t>& plane : planes_) {
+      plane[entry.row / kRowsPerWord] |= (rank & 1U) << entry.row % kRowsPerWord;
+      rank >>= 1U;
+    }
   }
 }
 

@@ -28,7 +28,7 @@ class ColumnIndex {
     friend class ColumnIndex;
     struct Entry {
       uint32_t value;
-      uint16_t row;
+      uint32_t row;
     };
 
     uint32_t number_of(const Scalar& value);

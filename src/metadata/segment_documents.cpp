@@ -21,7 +21,10 @@ const Document& SegmentDocuments::operator[](size_t row) const {
 }
 
 void SegmentDocuments::make_room(size_t row) {
-  if (row >= documents_.size()) documents_.resize(row + 1);
+  if (row < documents_.size()) return;
+  // Pages cost nothing until they are used, and growing by steps would use each twice.
+  documents_.reserve(capacity_);
+  documents_.resize(row + 1);
 }
 
 Document SegmentDocuments::exchange(size_t row, Document document) noexcept {
@@ -53,9 +56,12 @@ void SegmentDocuments::index(std::span<const std::string_view> columns) const {
   DocumentReader reader;
   Field field;
   for (size_t row = 0; !builders.empty() && row < documents_.size(); ++row) {
-    for (Fields fields(reader.read(documents_[row], DocumentPart::kShort)); fields.next(field);) {
+    Fields fields(reader.read(documents_[row], DocumentPart::kShort));
+    for (size_t missing = builders.size(); missing != 0 && fields.next(field);) {
       const auto builder = std::ranges::find(builders, field.name, &ColumnIndex::Builder::name);
-      if (builder != builders.end()) builder->add(row, field);
+      if (builder == builders.end()) continue;
+      builder->add(row, field);
+      --missing;
     }
   }
   for (ColumnIndex::Builder& builder : builders) indexes_.emplace_front(std::move(builder));

@@ -34,6 +34,7 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
     for (const RowRun& run : added.runs) {
       segment.ids.insert(segment.ids.end(), run.id_cells.begin(), run.id_cells.end());
       segment.labels.insert(segment.labels.end(), run.labels.cells.begin(), run.labels.cells.end());
+      segment.labels.resize(segment.ids.size());
     }
     segment.new_codes.insert(segment.new_codes.end(), added.codes.begin(), added.codes.end());
   }
@@ -55,7 +56,7 @@ void Eraser::take(const NamedFile& file, const Header& header, uint64_t end, boo
   const Edits& edits = changes.edits;
   for (size_t index = 0; index < edits.relabelled.size(); ++index) {
     const core::Slot slot = edits.relabelled[index];
-    drop(std::exchange(segments_[slot.segment].labels.at(slot.row), edits.labels.cells[index]));
+    drop(std::exchange(segments_[slot.segment].labels.at(slot.row), edits.labels.cell(index)));
   }
   std::map<uint32_t, RowBits> fresh;
   for (const core::Slot slot : edits.removed) {

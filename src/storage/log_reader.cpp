@@ -185,9 +185,9 @@ bool Changes::removes(core::Slot slot) const {
 std::vector<Cell> Changes::damaged_cells() const {
   std::vector<Cell> damaged;
   std::set<core::Slot> relabelled;
-  for (size_t index = edits.labels.cells.size(); index-- > 0;) {
+  for (size_t index = edits.relabelled.size(); index-- > 0;) {
     const core::Slot slot = edits.relabelled[index];
-    const Cell& cell = edits.labels.cells[index];
+    const Cell cell = edits.labels.cell(index);
     if (relabelled.insert(slot).second && !cell.is_sound && !removes(slot)) damaged.push_back(cell);
   }
   for (const auto& [number, segment] : segments) {
@@ -195,7 +195,7 @@ std::vector<Cell> Changes::damaged_cells() const {
       for (uint32_t index = 0; index < run.id_cells.size(); ++index) {
         const core::Slot slot{number, run.first_row + index};
         const Cell& id = run.id_cells[index];
-        const Cell& label = run.labels.cells[index];
+        const Cell label = run.labels.cell(index);
         if ((id.is_sound && label.is_sound) || removes(slot)) continue;
         if (!id.is_sound) damaged.push_back(id);
         if (!label.is_sound && !relabelled.contains(slot)) damaged.push_back(label);

@@ -109,12 +109,14 @@ class Reader {
 
   LabelList labels(size_t count) {
     LabelList list{.kind = frame.kind()};
+    if (list.kind == TN_KEYS_NONE) {
+      list.entries.resize(count);
+      return list;
+    }
     list.cells.resize(count);
     list.entries.reserve(count);
     char none = 0;
-    for (Cell& cell : list.cells)
-      list.push(list.kind != TN_KEYS_NONE ? key(list.kind, cell, &none, 0) : std::nullopt,
-                list.kind);
+    for (Cell& cell : list.cells) list.push(key(list.kind, cell, &none, 0), list.kind);
     return list;
   }
 
@@ -143,6 +145,7 @@ void extend(LabelList& list, const LabelList& next) {
   list.kind = common_kind(list.kind, next.kind);
   const auto shift = static_cast<uint32_t>(list.names.size());
   append(list.names, next.names, list.kind);
+  if (!next.cells.empty()) list.cells.resize(list.entries.size());
   append(list.cells, next.cells);
   for (const uint32_t entry : next.entries) list.entries.push_back(entry == 0 ? 0 : entry + shift);
 }

@@ -25,9 +25,12 @@ struct LabelList {
   tn_key_kind kind = TN_KEYS_NONE;
   core::KeyColumn names;
   std::vector<uint32_t> entries;  // 0 for none, or else 1 + the place in `names`
-  std::vector<Cell> cells;        // as read; version 1 has none
+  std::vector<Cell> cells;        // as read; those of unlabelled rows at the end may be left out
 
   void push(const std::optional<core::Key>& label, tn_key_kind label_kind);
+  [[nodiscard]] Cell cell(size_t index) const {
+    return index < cells.size() ? cells[index] : Cell{};
+  }
   [[nodiscard]] std::optional<core::Key> operator[](size_t index) const {
     return entries[index] == 0 ? std::nullopt : std::optional(names[entries[index] - 1]);
   }

@@ -48,6 +48,25 @@ def test_remove_upsert_and_relabel_erase(path, rows):
         assert contents(reopened) == kept
 
 
+@pytest.mark.parametrize("reopens", [False, True])
+def test_labels_between_unlabelled_batches_are_erased_with_their_own_rows(tmp_path, rng, reopens):
+    path = tmp_path / "mixed.tn"
+    gallery = tn.create(path, 4)
+    for labels in (None, ["ann", "bob", "cyd"], None, ["dot", "eve", "fay"], None):
+        gallery.add(rng.standard_normal((3, 4)), labels=labels and [f"Dr {x}" for x in labels])
+    if reopens:
+        gallery.close()
+        gallery = tn.open(path, "a")
+    gallery.remove([1, 4, 13])
+    gallery.relabel([9], [None])
+    gallery.close()
+
+    names = ("ann", "bob", "cyd", "dot", "eve", "fay")
+    stored = [name for name in names if f"Dr {name}".encode() in path.read_bytes()]
+    assert stored == ["ann", "cyd", "eve", "fay"]
+    assert tn.verify(path).rows == 12
+
+
 @pytest.mark.parametrize("finisher", ["this writer", "the next"])
 def test_a_reader_keeps_its_state_until_it_lets_go(path, rows, caplog, finisher):
     with tn.open(path) as reader:
