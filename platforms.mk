@@ -5,7 +5,8 @@ TOOLCHAINS := $(CURDIR)/cmake/toolchains
 WITH_TESTS := -G Ninja -DTRUENEAR_BUILD_TESTS=ON -Wno-deprecated
 CTEST := ctest --output-on-failure --parallel $(JOBS) --test-dir
 GOOGLETEST := /usr/src/googletest:googletest
-MINGW_CXX = $(wildcard /usr/lib/gcc/x86_64-w64-mingw32/*-posix/include/c++)
+# Left to the shell, since make would look before the recipe has installed it.
+MINGW_CXX := /usr/lib/gcc/x86_64-w64-mingw32/*-posix/include/c++
 
 test-platforms: test-arm test-windows test-musl build-macos
 
